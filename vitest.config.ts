@@ -1,0 +1,10 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{packages,apps,scripts}/**/*.test.{js,ts,tsx}"],
+    // A limit that only catches hangs: speed is for the benchmarks to judge.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
