@@ -1,0 +1,68 @@
+import type { MimeBundle, Output } from "../outputs.ts";
+
+export type Metadata = Record<string, unknown>;
+
+interface CellBase {
+  /** Unique in its notebook. */
+  id: string;
+  /** With "\n" line ends. */
+  source: string;
+  metadata: Metadata;
+}
+
+export interface CodeCell extends CellBase {
+  cell_type: "code";
+  execution_count: number | null;
+  outputs: readonly Output[];
+}
+
+export interface TextCell extends CellBase {
+  cell_type: "markdown" | "raw";
+  /** By file name, for `![](attachment:name)`. */
+  attachments?: Record<string, MimeBundle>;
+}
+
+export type Cell = CodeCell | TextCell;
+
+/** nbformat 4.5 with text as plain strings. It is JSON, so it can be stored and cloned. */
+export interface Notebook {
+  metadata: Metadata;
+  cells: readonly Cell[];
+}
+
+export function newCellId(): string {
+  // `crypto.randomUUID` is missing on plain-HTTP hosts.
+  const bytes = crypto.getRandomValues(new Uint8Array(6));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export function createCell(type: Cell["cell_type"], source = ""): Cell {
+  const base = { id: newCellId(), source, metadata: {} };
+  return type === "code"
+    ? { cell_type: type, ...base, execution_count: null, outputs: [] }
+    : { cell_type: type, ...base };
+}
+
+export function createNotebook(cells: readonly Cell[] = [createCell("code")]): Notebook {
+  const metadata = {
+    kernelspec: { name: "halfstep", display_name: "Halfstep", language: "typescript" },
+    language_info: { name: "typescript", file_extension: ".ts", mimetype: "text/typescript" },
+  };
+  return { metadata, cells };
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The language of a notebook whose cells we cannot run, such as "python"; else `undefined`. */
+export function foreignLanguage({ metadata }: Notebook): string | undefined {
+  const field = (section: unknown, key: string): unknown => isRecord(section) && section[key];
+  const kernelName = field(metadata.kernelspec, "name");
+  const language = [
+    field(metadata.kernelspec, "language"),
+    field(metadata.language_info, "name"),
+    typeof kernelName === "string" && kernelName.startsWith("python") && "python",
+  ].find((name): name is string => typeof name === "string" && name !== "");
+  return /^(typescript|javascript|ts|js)$/i.test(language ?? "ts") ? undefined : language;
+}
