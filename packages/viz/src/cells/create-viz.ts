@@ -1,7 +1,17 @@
+import { plot, type Plot, type PlotInput, type PlotOptions } from "../plot/call.ts";
+import { table, type Table, type TableOptions } from "../table/call.ts";
 import type { MimeBundle, VizHost } from "./host.ts";
+import { Outputs } from "./output.ts";
 
-/** The `viz` of a cell. */
-export type Viz = object;
+/** The `viz` of a cell. Each call adds one view to the cell's output. */
+export interface Viz {
+  /** An empty plot, to fill with `add`. It is drawn live, even during a synchronous loop. */
+  plot(options?: PlotOptions): Plot;
+  /** Lines or points: `viz.plot({ x, float16: ys, float32: zs }, { yScale: "log" })`. */
+  plot(series: PlotInput, options?: PlotOptions): Plot;
+  /** A list of rows, a record of named rows, or a record of columns. */
+  table(rows?: object, options?: TableOptions): Table;
+}
 
 export interface VizSession {
   readonly viz: Viz;
@@ -14,6 +24,14 @@ export interface VizSession {
   bundleOf(value: unknown): Promise<MimeBundle | null | undefined>;
 }
 
-export function createViz(_host: VizHost): VizSession {
-  return { viz: {}, flush: () => {}, bundleOf: () => Promise.resolve(undefined) };
+export function createViz(host: VizHost): VizSession {
+  const outputs = new Outputs(host);
+  return {
+    viz: {
+      plot: (first?: unknown, second?: unknown) => plot(outputs, first, second),
+      table: (rows, options) => table(outputs, rows, options),
+    },
+    flush: () => outputs.flush(),
+    bundleOf: (value) => Promise.resolve(outputs.isHandle(value) ? null : undefined),
+  };
 }

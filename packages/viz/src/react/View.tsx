@@ -1,4 +1,12 @@
-import type { ReactNode } from "react";
+import { Component, useMemo, type ComponentType, type ReactNode } from "react";
+import { parse, VERSION, type Kind } from "../data/kind.ts";
+import { plotKind } from "../plot/kind.ts";
+import { PlotView } from "../plot/PlotView.tsx";
+import { tableKind } from "../table/kind.ts";
+import { TableView } from "../table/TableView.tsx";
+import type { KindProps } from "./Frame.tsx";
+import { useWidth } from "./hooks.ts";
+import { STYLES } from "./styles.ts";
 
 export interface ViewProps {
   /** What an output holds under `VIEW_MIME_TYPE`. It is checked, so it may come from anywhere. */
@@ -9,7 +17,84 @@ export interface ViewProps {
   onRevealSource?: (place: { file: string; line: number }) => void;
 }
 
+type Draw = (props: Omit<KindProps<never>, "data">) => ReactNode;
+
+function entry<Stored, Data>(
+  kind: Kind<Stored, Data>,
+  KindView: ComponentType<KindProps<Data>>,
+): [string, (stored: unknown) => Draw] {
+  const read = (stored: unknown): Draw => {
+    const data = parse(kind.schema, stored);
+    // What the reader did to one run's view does not carry over to the next run's.
+    const { source } = stored as { source?: unknown };
+    return (props) => <KindView key={String(source)} data={data} {...props} />;
+  };
+  return [kind.name, read];
+}
+
+const READERS = new Map<unknown, (stored: unknown) => Draw>([
+  entry(plotKind, PlotView),
+  entry(tableKind, TableView),
+]);
+
+function Refusal({ children }: { children: string }): ReactNode {
+  return (
+    <div className="hsv" role="note">
+      <p className="hsv-note">This view cannot be drawn. {children}</p>
+    </div>
+  );
+}
+
+function read(stored: unknown): Draw {
+  const refuse = (reason: string): Draw => {
+    return () => <Refusal>{reason}</Refusal>;
+  };
+  const { version, kind } = Object(stored) as Record<string, unknown>;
+  if (typeof version !== "number" || typeof kind !== "string") {
+    return refuse("Its data has no version or no kind.");
+  }
+  const reader = READERS.get(kind);
+  if (version > VERSION || reader === undefined) {
+    return refuse("It needs a newer version of Halfstep. Run its cell to draw it again.");
+  }
+  try {
+    return reader(stored);
+  } catch (error) {
+    return refuse(`Its data is malformed (${(error as Error).message}).`);
+  }
+}
+
+type BoundaryProps = { data: unknown; children: ReactNode };
+type BoundaryState = { data?: unknown; error?: unknown };
+
+/** Keeps a fault in one view from taking down the page around it. */
+class Boundary extends Component<BoundaryProps, BoundaryState> {
+  override state: BoundaryState = {};
+
+  static getDerivedStateFromError(error: unknown): BoundaryState {
+    return { error };
+  }
+
+  static getDerivedStateFromProps({ data }: BoundaryProps, state: BoundaryState): BoundaryState {
+    return data === state.data ? state : { data, error: undefined };
+  }
+
+  override render(): ReactNode {
+    const { error } = this.state;
+    return error instanceof Error ? <Refusal>{error.message}</Refusal> : this.props.children;
+  }
+}
+
 /** Draws any output of `viz`. It brings its own styles, and follows the CSS `color-scheme`. */
-export function View(_props: ViewProps): ReactNode {
-  return <p role="note">This output is of a kind that this version cannot draw.</p>;
+export function View({ data, query, onRevealSource }: ViewProps): ReactNode {
+  const draw = useMemo(() => read(data), [data]);
+  const [width, ref] = useWidth();
+  return (
+    <div ref={ref} className="hsv-root">
+      <style href="halfstep-viz" precedence="default">
+        {STYLES}
+      </style>
+      <Boundary data={data}>{draw({ width, query, onRevealSource })}</Boundary>
+    </div>
+  );
 }

@@ -1,0 +1,102 @@
+import { parse, VERSION, type Kind } from "../data/kind.ts";
+import { toSvg } from "../figure/figure.ts";
+import { VIEW_MIME_TYPE } from "../mime.ts";
+import type { MimeBundle, QueryHandler, VizHost } from "./host.ts";
+
+const STATIC_WIDTH = 640;
+const LIVE_INTERVAL_MS = 80;
+
+type Titled = { title: string };
+
+/** A draft, which is replaced in a moment, goes without the static picture. */
+export function bundle<Stored, Data extends Titled>(
+  kind: Kind<Stored, Data>,
+  stored: Stored,
+  draft = false,
+): MimeBundle {
+  const data = parse(kind.schema, stored);
+  const text = kind.text(data);
+  const fields = Object.entries(stored as object).filter(([, value]) => value !== undefined);
+  return {
+    [VIEW_MIME_TYPE]: { version: VERSION, kind: kind.name, ...Object.fromEntries(fields) },
+    "text/plain": data.title ? `${data.title}\n${text}` : text,
+    ...(!draft && {
+      "image/svg+xml": toSvg(kind.figure(data, STATIC_WIDTH), data.title, text, "light"),
+    }),
+  };
+}
+
+/** The outputs of one kernel. */
+export class Outputs {
+  readonly #host: VizHost;
+  // Ids outlive the kernel in saved notebooks, and must not name another kernel's views.
+  readonly #prefix = `viz-${Math.random().toString(36).slice(2, 10)}`;
+  #count = 0;
+  readonly #unfinished = new Set<() => void>();
+  readonly #handles = new WeakSet<object>();
+
+  constructor(host: VizHost) {
+    this.#host = host;
+  }
+
+  #nextId(): string {
+    return `${this.#prefix}-${++this.#count}`;
+  }
+
+  show<Stored, Data extends Titled>(kind: Kind<Stored, Data>, stored: Stored): void {
+    this.#host.display(bundle(kind, stored), this.#nextId());
+  }
+
+  /** Gives the id by which a view reaches `handler`. */
+  serve(handler: QueryHandler): string {
+    const id = this.#nextId();
+    this.#host.onQuery(id, handler);
+    return id;
+  }
+
+  /** Shows a view that will change, and gives the function to call each time that it has. */
+  live<Stored, Data extends Titled>(
+    kind: Kind<Stored, Data>,
+    snapshot: (draft: boolean) => Stored,
+  ): () => void {
+    const id = this.#nextId();
+    let due = 0;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const finish = (): void => {
+      clearTimeout(timer);
+      timer = undefined;
+      this.#unfinished.delete(finish);
+      this.#host.update(bundle(kind, snapshot(false)), id);
+    };
+    const finishLater = (): void => {
+      this.#unfinished.add(finish);
+      // For changes made after the cell has ended, or before a long `await`.
+      timer ??= setTimeout(finish, 4 * LIVE_INTERVAL_MS);
+    };
+    this.#host.display(bundle(kind, snapshot(true), true), id);
+    finishLater();
+    return () => {
+      finishLater();
+      const start = performance.now();
+      if (start < due) return;
+      this.#host.update(bundle(kind, snapshot(true), true), id);
+      // However large the view grows, drawing takes at most a tenth of the loop's time.
+      const end = performance.now();
+      due = end + Math.max(LIVE_INTERVAL_MS, 9 * (end - start));
+    };
+  }
+
+  /** Notes that `handle` stands for a view on show, so that a cell does not print it. */
+  adopt<Handle extends object>(handle: Handle): Handle {
+    this.#handles.add(handle);
+    return handle;
+  }
+
+  isHandle(value: unknown): boolean {
+    return this.#handles.has(value as object);
+  }
+
+  flush(): void {
+    for (const finish of this.#unfinished) finish();
+  }
+}

@@ -1,0 +1,171 @@
+import { range } from "d3-array";
+import { scaleLinear, scaleLog, type ScaleContinuousNumeric } from "d3-scale";
+import { GRID, INK, RULE } from "./colors.ts";
+import { brief, clamp, whole } from "./format.ts";
+import { CENTRED, fitText, label, line, RIGHT, shape, textWidth } from "./svg.ts";
+import type { Box, Shape } from "./svg.ts";
+
+export type Scale = ScaleContinuousNumeric<number, number>;
+export type Domain = readonly [low: number, high: number];
+
+export interface Axis {
+  title: string;
+  domain: Domain;
+  log?: boolean;
+  /** Keeps the domain as given, where it would be widened to round numbers. */
+  exact?: boolean;
+  wholeNumbers?: boolean;
+}
+
+export interface Tick {
+  value: number;
+  content: Shape["children"];
+  width: number;
+}
+
+// Leaves room to subtract two ends of a domain, and to round them up.
+const LARGEST = 1e300;
+
+export const fitsAxis = (value: number, log = false): boolean =>
+  Number.isFinite(value) && (!log || value > 0);
+
+/** The span of the values that an axis can show. It is never empty. */
+export function domainOf(lists: Iterable<ArrayLike<number>>, log = false): Domain {
+  let [low, high] = [Infinity, -Infinity];
+  for (const values of lists) {
+    for (let at = 0; at < values.length; at++) {
+      const value = values[at];
+      if (!fitsAxis(value, log)) continue;
+      if (value < low) low = value;
+      if (value > high) high = value;
+    }
+  }
+  if (low > high) return log ? [1, 10] : [0, 1];
+  [low, high] = [low, high].map((end) => clamp(end, log ? 1 / LARGEST : -LARGEST, LARGEST));
+  if (high - low > (log ? 0 : 1 / LARGEST)) return [low, high];
+  if (log) return [low / 10, high * 10];
+  const margin = Math.abs(low) > 1 / LARGEST ? Math.abs(low) / 2 : 1;
+  return [low - margin, high + margin];
+}
+
+export function power(base: number, exponent: number): Shape["children"] {
+  const raised = String(exponent).replace("-", "−");
+  return [String(base), shape("tspan", { dy: -5, fontSize: 9 }, [raised])];
+}
+
+function plainTicks(values: number[]): Tick[] {
+  const spell = (value: number): string =>
+    Number.isInteger(value) && Math.abs(value) >= 1e4 && Math.abs(value) < 1e7
+      ? whole(value)
+      : brief(value || 0, 15).replace(/^-/, "−");
+  return values.map((value) => {
+    const text = spell(value);
+    return { value, content: [text], width: textWidth(text, 11) };
+  });
+}
+
+function logTicks(scale: Scale, wanted: number): Tick[] {
+  const [low, high] = scale.domain().map(Math.log10);
+  if (high - low < 0.8) return plainTicks(scaleLinear(scale.domain(), [0, 1]).ticks(wanted));
+  if (high - low < Math.max(2, wanted / 2.5)) {
+    const leading = (value: number): string => value.toExponential()[0];
+    return plainTicks(scale.ticks(10).filter((value) => "125".includes(leading(value))));
+  }
+  const stride =
+    [1, 2, 3, 4, 5, 10, 20, 50, 100].find((n) => (high - low) / n <= wanted + 1) ?? 200;
+  const first = Math.ceil(low / stride - 1e-9) * stride;
+  const exponents = range(first, high + 1e-9, stride);
+  if (low >= -3.01 && high <= 4.01) return plainTicks(exponents.map((n) => Number(`1e${n}`)));
+  return exponents.map((n) => ({ value: Number(`1e${n}`), content: power(10, n), width: 34 }));
+}
+
+export function ticksOf(axis: Axis, scale: Scale, wanted: number): Tick[] {
+  if (axis.log) return logTicks(scale, wanted);
+  return plainTicks(scale.ticks(wanted).filter((n) => !axis.wholeNumbers || Number.isInteger(n)));
+}
+
+export function scaleOf(axis: Axis, pixels: [number, number], wanted: number): Scale {
+  if (!axis.log) {
+    const scale = scaleLinear(axis.domain, pixels);
+    return axis.exact ? scale : scale.nice(wanted);
+  }
+  // Whole decades would leave most of a narrow range's picture blank.
+  const [low, high] = axis.domain;
+  const margin = axis.exact ? 1 : 10 ** ((Math.log10(high) - Math.log10(low)) * 0.04);
+  return scaleLog([Math.max(low / margin, 1e-307), Math.min(high * margin, 1e307)], pixels);
+}
+
+export const TICK = { fontSize: 11 };
+
+/** The ticks and the title under `box`. Labels that would collide are dropped evenly. */
+export function bottomAxis(title: string, ticks: Tick[], x: Scale, box: Box): Shape[] {
+  const bottom = box.y + box.height;
+  const right = box.x + box.width;
+  const widest = Math.max(0, ...ticks.map((tick) => tick.width));
+  const gaps = ticks.slice(1).map((tick, at) => Math.abs(x(tick.value) - x(ticks[at].value)));
+  const stride = Math.ceil((widest + 8) / Math.max(1, Math.min(box.width, ...gaps)));
+  const marks = ticks.flatMap(({ value, content, width }, at) => {
+    const mark = line([x(value), bottom], [x(value), bottom + 4], RULE);
+    if (at % stride !== 0) return [mark];
+    const middle = clamp(x(value), width / 2, right + RIGHT_MARGIN - width / 2);
+    return [mark, label([middle, bottom + 14], content, { ...TICK, ...CENTRED })];
+  });
+  return [
+    line([box.x, bottom], [right, bottom], RULE),
+    ...marks,
+    label([box.x + box.width / 2, bottom + 33], fitText(title, box.width), {
+      ...CENTRED,
+      fill: INK,
+    }),
+  ];
+}
+
+export const BOTTOM_MARGIN = 42;
+export const RIGHT_MARGIN = 12;
+const TOP_MARGIN = 28;
+
+export interface Chart {
+  box: Box;
+  x: Scale;
+  y: Scale;
+  /** The grid, the ticks and the titles, to draw first. */
+  axes: Shape[];
+}
+
+export function chartBox(width: number, height: number, left: number): Box {
+  const [innerWidth, innerHeight] = [width - left - RIGHT_MARGIN, height - TOP_MARGIN];
+  return { x: left, y: TOP_MARGIN, width: innerWidth, height: innerHeight - BOTTOM_MARGIN };
+}
+
+/** Lays out two titled axes. The left margin fits the labels, unless it is given. */
+export function chart(
+  size: { width: number; height: number; left?: number; grid?: boolean },
+  xAxis: Axis,
+  yAxis: Axis,
+): Chart {
+  const { height } = chartBox(size.width, size.height, 0);
+  const rows = clamp(Math.round(height / 48), 2, 8);
+  const y = scaleOf(yAxis, [TOP_MARGIN + height, TOP_MARGIN], rows);
+  const yTicks = ticksOf(yAxis, y, rows);
+  // In steps, so that a live plot does not shudder as its labels change.
+  const left = size.left ?? Math.ceil(Math.max(28, ...yTicks.map((t) => t.width)) / 12) * 12 + 6;
+  const box = chartBox(size.width, size.height, left);
+  const columns = clamp(Math.round(box.width / 90), 3, 8);
+  const x = scaleOf(xAxis, [left, left + box.width], columns);
+  const axes = [
+    label([0, 9], fitText(`↑ ${yAxis.title}`, size.width), { fill: INK }),
+    ...yTicks.flatMap(({ value, content }) => [
+      size.grid === false
+        ? line([left - 4, y(value)], [left, y(value)], RULE)
+        : line([left, y(value)], [left + box.width, y(value)], GRID),
+      label([left - 7, y(value)], content, { ...TICK, ...RIGHT }),
+    ]),
+    ...bottomAxis(xAxis.title, ticksOf(xAxis, x, columns), x, box),
+  ];
+  return { box, x, y, axes };
+}
+
+/** Says why a box has nothing in it. */
+export function notice(box: Box, text: string): Shape {
+  return label([box.x + box.width / 2, box.y + box.height / 2 - 10], text, CENTRED);
+}

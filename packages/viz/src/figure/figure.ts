@@ -1,0 +1,93 @@
+import { PAPER, type Theme } from "./colors.ts";
+import { swatch, SWATCH_WIDTH, type LegendItem } from "./marks.ts";
+import { fitText, label, shape, STRONG, textWidth, toMarkup } from "./svg.ts";
+import type { Point, Shape } from "./svg.ts";
+
+export type Cell = readonly [column: number, row: number];
+
+/** What the reader is told about one datum. */
+export interface Reading {
+  at: Point;
+  heading: string;
+  lines: { name: string; value: string; color?: string }[];
+  /** Drawn over the figure to show which datum is meant. */
+  highlight: Shape[];
+}
+
+/** A figure's data as a grid, so that the pointer and the arrow keys share one way in. */
+export interface Probe {
+  columns: number;
+  rows: number;
+  locate(at: Point): Cell | undefined;
+  read(cell: Cell): Reading | undefined;
+}
+
+/** One description of a picture, for React and for files. */
+export interface Figure {
+  width: number;
+  height: number;
+  shapes: Shape[];
+  legend: LegendItem[];
+  probe?: Probe;
+}
+
+export const SVG_DEFAULTS = {
+  fontSize: 12,
+  strokeLinejoin: "round",
+  strokeLinecap: "round",
+} as const;
+
+const MARGIN = 12;
+const LINE = 20;
+
+function legendShapes(items: LegendItem[], width: number): { shapes: Shape[]; height: number } {
+  let [x, y] = [0, 0];
+  const shapes = items.map((item) => {
+    const name = fitText(item.name, width - SWATCH_WIDTH - 6);
+    const itemWidth = SWATCH_WIDTH + 6 + textWidth(name);
+    if (x > 0 && x + itemWidth > width) [x, y] = [0, y + LINE];
+    const transform = `translate(${Math.round(x)} ${y + LINE / 2})`;
+    x += itemWidth + 16;
+    return shape("g", { transform }, [...swatch(item), label([SWATCH_WIDTH + 6, 0], name)]);
+  });
+  return { shapes, height: items.length > 0 ? y + LINE + 4 : 0 };
+}
+
+/** The figure as a file of its own, with its title, legend, description and background. */
+export function toSvg(figure: Figure, title: string, description: string, theme: Theme): string {
+  const legend = legendShapes(figure.legend, figure.width);
+  const legendTop = MARGIN + (title ? 24 : 0);
+  const top = legendTop + legend.height;
+  const width = Math.ceil(figure.width + 2 * MARGIN);
+  const height = Math.ceil(top + figure.height + MARGIN);
+  const heading = fitText(title, figure.width, 14);
+  const root = {
+    xmlns: "http://www.w3.org/2000/svg",
+    width,
+    height,
+    viewBox: `0 0 ${width} ${height}`,
+    role: "img",
+    fontFamily: "system-ui, Helvetica, Arial, sans-serif",
+    ...SVG_DEFAULTS,
+  };
+  const picture = shape("svg", root, [
+    shape("desc", {}, [description]),
+    shape("rect", { width, height, fill: PAPER }),
+    ...(title ? [label([MARGIN, MARGIN + 8], heading, { ...STRONG, fontSize: 14 })] : []),
+    shape("g", { transform: `translate(${MARGIN} ${legendTop})` }, legend.shapes),
+    shape("g", { transform: `translate(${MARGIN} ${top})` }, figure.shapes),
+  ]);
+  return toMarkup(picture, theme);
+}
+
+/** Puts a figure under another, as one picture for export. */
+export function stack(upper: Figure, lower: Figure): Figure {
+  const top = upper.height + 12;
+  const names = new Set(upper.legend.map((item) => item.name));
+  return {
+    width: Math.max(upper.width, lower.width),
+    height: top + lower.height,
+    shapes: [...upper.shapes, shape("g", { transform: `translate(0 ${top})` }, lower.shapes)],
+    legend: [...upper.legend, ...lower.legend.filter((item) => !names.has(item.name))],
+  };
+}

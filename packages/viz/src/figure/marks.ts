@@ -1,0 +1,91 @@
+import { symbol, symbolCircle, symbolCross, symbolDiamond2, symbolSquare } from "d3-shape";
+import { symbolStar, symbolTriangle, symbolWye } from "d3-shape";
+import { categoryColor, dtypeColor, dtypeIn, PAPER } from "./colors.ts";
+import { line, pixel, rect, shape, type Attributes, type Point, type Shape } from "./svg.ts";
+
+const SYMBOLS = [
+  symbolCircle,
+  symbolSquare,
+  symbolTriangle,
+  symbolDiamond2,
+  symbolStar,
+  symbolCross,
+  symbolWye,
+];
+const DASHES = [undefined, "7 5", "0.5 4.5", "9 5 0.5 5", "3 5", "14 5"];
+
+export const dashOf = (index: number): string | undefined => DASHES[index % DASHES.length];
+
+const moveTo = ([x, y]: Point): string => `translate(${pixel(x)} ${pixel(y)})`;
+
+export function marker(at: Point, index: number, color: string, area = 56): Shape {
+  const d = symbol(SYMBOLS[index % SYMBOLS.length], area)() ?? "";
+  return shape("path", { d, transform: moveTo(at), fill: color, stroke: PAPER });
+}
+
+/** Signs for what colour alone should not have to say. Each fits a square of side 10. */
+export const GLYPHS = {
+  nan: "M-4 -4L4 4M4 -4L-4 4",
+  infinity: "M-4 2.5L0 -2.5L4 2.5",
+  negativeInfinity: "M-4 -2.5L0 2.5L4 -2.5",
+  subnormal: "M-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0 -5 0",
+  stall: "M-2.5 -4.5V4.5M2.5 -4.5V4.5",
+};
+export type Glyph = keyof typeof GLYPHS;
+
+export function glyph(at: Point, name: Glyph, color: string, scale = 1): Shape {
+  const transform = `${moveTo(at)}${scale === 1 ? "" : ` scale(${scale.toFixed(2)})`}`;
+  return shape("g", { transform, fill: "none" }, [
+    shape("path", { d: GLYPHS[name], stroke: PAPER, strokeWidth: 4.5 }),
+    shape("path", { d: GLYPHS[name], stroke: color, strokeWidth: 2 }),
+  ]);
+}
+
+export interface LegendItem {
+  name: string;
+  color: string;
+  /** Any of these may be combined. With none of them, the swatch is a block. */
+  line?: boolean;
+  dash?: string;
+  marker?: number;
+  glyph?: Glyph;
+  block?: Attributes;
+  /** Lets the reader hide what the item stands for. */
+  key?: string;
+}
+
+export const SWATCH_WIDTH = 22;
+
+/** Drawn around y = 0. */
+export function swatch(item: LegendItem): Shape[] {
+  const middle: Point = [SWATCH_WIDTH / 2, 0];
+  const shapes: Shape[] = [];
+  if (item.line) {
+    const style = { strokeWidth: 2.25, strokeDasharray: item.dash };
+    shapes.push(line([1, 0], [SWATCH_WIDTH - 1, 0], item.color, style));
+  }
+  if (item.marker !== undefined) shapes.push(marker(middle, item.marker, item.color));
+  if (item.glyph) shapes.push(glyph(middle, item.glyph, item.color));
+  if (shapes.length > 0) return shapes;
+  const box = { x: 4, y: -5, width: SWATCH_WIDTH - 6, height: 10 };
+  return [rect(box, { rx: 2, fill: item.color, ...item.block })];
+}
+
+export interface SeriesStyle {
+  color: string;
+  /** Counts the earlier series of this colour, from which a dash or a marker tells it. */
+  variant: number;
+}
+
+/** A series that names a dtype takes the dtype's colour. */
+export function seriesStyles(names: readonly string[]): SeriesStyle[] {
+  const uses = new Map<string, number>();
+  let others = 0;
+  return names.map((name) => {
+    const dtype = dtypeIn(name);
+    const color = dtype === undefined ? categoryColor(others++) : dtypeColor(dtype);
+    const variant = uses.get(color) ?? 0;
+    uses.set(color, variant + 1);
+    return { color, variant };
+  });
+}

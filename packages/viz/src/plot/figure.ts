@@ -1,0 +1,210 @@
+import { chart, domainOf, fitsAxis, notice, type Axis, type Chart } from "../figure/axes.ts";
+import { MUTED, PAPER, RULE } from "../figure/colors.ts";
+import type { Figure, Probe } from "../figure/figure.ts";
+import { brief, clamp } from "../figure/format.ts";
+import { dashOf, glyph, marker, seriesStyles } from "../figure/marks.ts";
+import type { Glyph, LegendItem, SeriesStyle } from "../figure/marks.ts";
+import { clip, dot, line, pixel, stroke, type Point, type Shape } from "../figure/svg.ts";
+import type { PlotData, Series } from "./data.ts";
+import { thin } from "./thin.ts";
+
+type Drawn = Series & SeriesStyle;
+
+/** A series in pixels, with NaN for a point that the axes cannot show. */
+interface Placed extends Drawn {
+  left: Float64Array;
+  top: Float64Array;
+}
+
+export interface PlotState {
+  hidden?: ReadonlySet<string>;
+  height?: number;
+  /** Overrides the colours that the names would give, in the order of the series. */
+  styles?: SeriesStyle[];
+  /** Draws a rule at this x. */
+  now?: number;
+}
+
+function axisOf(data: PlotData, side: "x" | "y", shown: Series[]): Axis {
+  const log = data[`${side}Scale`] === "log";
+  const given = data[`${side}Domain`];
+  const lists = shown.map((series) => series[side]);
+  const wholeNumbers = lists.every((values) => values.every(Number.isInteger));
+  return {
+    title: data[`${side}Label`],
+    domain: domainOf(given?.every((end) => fitsAxis(end, log)) ? [given] : lists, log),
+    log,
+    exact: given !== undefined || (side === "x" && data.mark === "line"),
+    wholeNumbers: wholeNumbers && given === undefined,
+  };
+}
+
+function place(series: Drawn, data: PlotData, { x, y }: Chart): Placed {
+  const [logX, logY] = [data.xScale === "log", data.yScale === "log"];
+  const left = series.x.map((value) => (fitsAxis(value, logX) ? x(value) : NaN));
+  const top = series.y.map((value, at) =>
+    fitsAxis(value, logY) && !Number.isNaN(left[at]) ? clamp(y(value), -1e6, 1e6) : NaN,
+  );
+  return { ...series, left, top };
+}
+
+function lineOf({ left, top, color, variant }: Placed, strokeWidth: number): Shape {
+  const kept = thin(top, 5000, (at) => Math.floor(left[at]) || 0);
+  let d = "";
+  let joined = false;
+  for (const at of Array.from(kept)) {
+    const drawn = !Number.isNaN(top[at]);
+    // "h0" leaves a dot where a point has no neighbour to join.
+    if (drawn)
+      d += `${joined ? "L" : "M"}${pixel(left[at])} ${pixel(top[at])}${joined ? "" : "h0"}`;
+    joined = drawn;
+  }
+  return stroke(d, color, {
+    strokeWidth: kept.length > 600 ? 1.1 : strokeWidth,
+    strokeDasharray: dashOf(variant),
+  });
+}
+
+function pointsOf({ left, top, color, variant }: Placed): Shape[] {
+  if (top.length <= 200) {
+    return Array.from(top).flatMap((y, at) =>
+      Number.isNaN(y) ? [] : [marker([left[at], y], variant, color, 44)],
+    );
+  }
+  // One path of dots, each cell of a fine grid inked once: 100,000 elements would be slow.
+  const cell = top.length > 20_000 ? 3 : 1;
+  const inked = new Set<number>();
+  let d = "";
+  top.forEach((y, at) => {
+    const key = Math.round(left[at] / cell) * 4096 + Math.round(y / cell);
+    if (Number.isNaN(key) || inked.has(key)) return;
+    inked.add(key);
+    d += `M${Math.round(left[at])} ${Math.round(y)}h0`;
+  });
+  return [stroke(d, color, { strokeWidth: top.length > 2000 ? 3 : 4.5, opacity: 0.75 })];
+}
+
+const OFF_AXIS: [Glyph, string, (value: number) => boolean][] = [
+  ["nan", "NaN", Number.isNaN],
+  ["infinity", "Infinity", (value) => value === Infinity],
+  ["negativeInfinity", "below the axis", (value) => value <= 0],
+];
+
+/** Marks where each stretch of values that the axis cannot show begins. */
+function offAxisMarks(series: Placed, { box }: Chart): { name: Glyph; mark: Shape }[] {
+  const marks: { name: Glyph; mark: Shape }[] = [];
+  const { left, top, y, color } = series;
+  let latest = -Infinity;
+  for (let at = 0; at < y.length && marks.length < 60; at++) {
+    const continues = at > 0 && Object.is(y[at], y[at - 1]) && !Number.isNaN(left[at - 1]);
+    const inside = left[at] >= box.x - 1 && left[at] <= box.x + box.width + 1;
+    if (!Number.isNaN(top[at]) || continues || !inside || Math.abs(left[at] - latest) < 10)
+      continue;
+    const [name] = OFF_AXIS.find(([, , test]) => test(y[at])) ?? OFF_AXIS[0];
+    const edge = name === "negativeInfinity" ? box.y + box.height - 6 : box.y;
+    const height = name === "nan" && top[at - 1] >= box.y ? top[at - 1] : edge;
+    latest = left[at];
+    marks.push({ name, mark: glyph([latest, Math.min(height, box.y + box.height)], name, color) });
+  }
+  return marks;
+}
+
+function nearest(length: number, distanceOf: (index: number) => number): [number, number] {
+  let [best, least] = [0, Infinity];
+  for (let at = 0; at < length; at++) {
+    const distance = distanceOf(at);
+    if (distance < least) [best, least] = [at, distance];
+  }
+  return [best, least];
+}
+
+function probeOf(data: PlotData, all: Placed[], { box }: Chart): Probe {
+  const scatter = data.mark === "points";
+  const heightOf = (series: Placed, at: number): number =>
+    clamp(series.top[at] || box.y, box.y, box.y + box.height);
+  return {
+    columns: Math.max(0, ...all.map((series) => series.y.length)),
+    rows: all.length,
+    locate([x, y]) {
+      const found = all.map((series) =>
+        nearest(series.y.length, (at) =>
+          Math.hypot(series.left[at] - x, (heightOf(series, at) - y) * (scatter ? 1 : 0.05)),
+        ),
+      );
+      const [row, distance] = nearest(all.length, (at) => found[at][1]);
+      return distance < Infinity ? [found[row][0], row] : undefined;
+    },
+    read([column, row]) {
+      const chosen = all[row];
+      const index = Math.min(column, chosen.y.length - 1);
+      if (index < 0) return undefined;
+      const left = clamp(chosen.left[index] || box.x, box.x, box.x + box.width);
+      const points = all.flatMap((series) => {
+        if (series === chosen) return [{ series, at: index }];
+        const [at, gap] = nearest(series.y.length, (i) => Math.abs(series.left[i] - left));
+        return !scatter && gap < 1 && all.length <= 12 ? [{ series, at }] : [];
+      });
+      const spot = (series: Placed, at: number): Point => [left, heightOf(series, at)];
+      return {
+        at: spot(chosen, index),
+        heading: `${data.xLabel} ${brief(chosen.x[index], 6)}`,
+        lines: points.map(({ series, at }) => ({
+          name: series.name,
+          value: brief(series.y[at], 6),
+          color: series.color,
+        })),
+        highlight: [
+          line([left, box.y], [left, box.y + box.height], RULE),
+          ...points.map(({ series, at }) =>
+            dot(spot(series, at), 4, { fill: series.color, stroke: PAPER, strokeWidth: 1.5 }),
+          ),
+        ],
+      };
+    },
+  };
+}
+
+export function plotFigure(data: PlotData, width: number, state: PlotState = {}): Figure {
+  const styles = state.styles ?? seriesStyles(data.series.map((series) => series.name));
+  const styled = data.series.map((series, at) => ({ ...series, ...styles[at] }));
+  const shown = styled.filter((series) => !state.hidden?.has(series.name));
+  const height = state.height ?? Math.round(clamp(width * 0.46, 240, 320));
+  const frame = chart({ width, height }, axisOf(data, "x", shown), axisOf(data, "y", shown));
+  const { box } = frame;
+  const placed = shown.map((series) => place(series, data, frame));
+  const [lines, points] = [data.mark !== "points", data.mark !== "line"];
+
+  // Earlier lines are wider, so that runs which agree can all be seen.
+  const widthOf = (at: number): number =>
+    placed.length === 1 || placed.length > 5 ? 1.75 : 3.5 - (2.1 * at) / (placed.length - 1);
+  const marks = placed.flatMap((series, at) => [
+    ...(lines ? [lineOf(series, widthOf(at))] : []),
+    ...(points || series.y.length === 1 ? pointsOf(series) : []),
+  ]);
+  const offAxis = placed.flatMap((series) => offAxisMarks(series, frame));
+  const bleed = { x: box.x - 5, y: box.y - 5, width: box.width + 10, height: box.height + 10 };
+  const shapes = [...frame.axes, clip(bleed, marks), ...offAxis.map(({ mark }) => mark)];
+  if (state.now !== undefined) {
+    const x = clamp(frame.x(state.now), box.x, box.x + box.width);
+    shapes.push(line([x, box.y], [x, box.y + box.height], MUTED, { strokeDasharray: "2 4" }));
+  }
+  if (placed.every((series) => series.top.every(Number.isNaN))) {
+    const empty = placed.every((series) => series.y.length === 0);
+    shapes.push(notice(box, empty ? "No points" : "No value fits these axes"));
+  }
+
+  const legend: LegendItem[] = [
+    ...styled.map(({ name, color, variant }) => ({
+      name,
+      key: name,
+      color,
+      line: lines,
+      dash: dashOf(variant),
+      marker: points ? variant : undefined,
+    })),
+    ...OFF_AXIS.filter(([sign]) => offAxis.some(({ name }) => name === sign)).map(
+      ([sign, name]) => ({ name, color: MUTED, glyph: sign }),
+    ),
+  ];
+  return { width, height, shapes, legend, probe: probeOf(data, placed, frame) };
+}

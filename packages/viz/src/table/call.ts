@@ -1,0 +1,103 @@
+import { errors } from "@halfstep/engine";
+import { max, range } from "d3-array";
+import * as v from "valibot";
+import { describe, isList, isReadable, isRecord, readOptions } from "../cells/arguments.ts";
+import type { Outputs } from "../cells/output.ts";
+import { title } from "../data/kind.ts";
+import { storeNumber } from "../data/numbers.ts";
+import { MAX_COLUMNS, MAX_ROWS, numberFormat, type StoredTable } from "./data.ts";
+import { tableKind } from "./kind.ts";
+
+export interface TableOptions {
+  title?: string;
+  /** How numbers are written, for all columns or by column: ".1%", ".3f", ".2e" or ",d". */
+  format?: string | Record<string, string>;
+}
+
+export interface Table {
+  /** Adds a row, which shows at once even in a loop. */
+  add(row: object): void;
+}
+
+type StoredCell = StoredTable["rows"][number][number];
+type Row = Map<string, StoredCell>;
+
+const OPTIONS = {
+  title,
+  format: v.optional(v.union([numberFormat, v.record(v.string(), numberFormat)])),
+};
+
+function storeCell(value: unknown): StoredCell {
+  if (value === undefined || value === null) return null;
+  if (typeof value === "number") {
+    const number = storeNumber(value);
+    return typeof number === "number" ? number : { number };
+  }
+  if (typeof value === "string") return value;
+  if (typeof value === "boolean" || typeof value === "bigint") return String(value);
+  if (isReadable(value) && value.shape.length === 0 && "item" in value) {
+    return storeCell((value as { item(): unknown }).item());
+  }
+  if (isList(value) && value.length <= 16) {
+    const spell = (item: unknown): string => describe(item);
+    return `[${Array.from(value, spell).join(", ")}]`;
+  }
+  return describe(value);
+}
+
+function rowOf(value: unknown, name?: string): Row {
+  const fields: [string, unknown][] =
+    isRecord(value) || isList(value) ? Object.entries(value) : [["value", value]];
+  if (name !== undefined) fields.unshift(["", name]);
+  return new Map(fields.map(([column, item]) => [column, storeCell(item)]));
+}
+
+function rowsOf(input: unknown): Row[] {
+  if (isList(input)) return Array.from(input, (row) => rowOf(row));
+  if (!isRecord(input) || input instanceof Promise) {
+    const hint = isReadable(input) ? " For a tensor, use viz.tensor." : "";
+    throw new TypeError(`viz.table takes a list or a record, not ${describe(input)}.${hint}`);
+  }
+  const entries = input instanceof Map ? [...input] : Object.entries(input);
+  const lists = entries.map(([, value]): unknown =>
+    isReadable(value) && value.shape.length === 1 ? value.dataSync() : value,
+  );
+  if (!lists.every(isList)) return entries.map(([name, row]) => rowOf(row, String(name)));
+  return range(max(lists, (list) => list.length) ?? 0).map(
+    (row) => new Map(entries.map(([name], at) => [String(name), storeCell(lists[at][row])])),
+  );
+}
+
+export function table(outputs: Outputs, input: unknown = [], options?: unknown): Table {
+  const { title, format } = readOptions("viz.table", OPTIONS, options);
+  const formats = new Map(typeof format === "object" ? Object.entries(format) : []);
+  const rows: Row[] = [];
+  let names = new Set<string>();
+  const append = (row: Row): void => {
+    const widened = new Set([...names, ...row.keys()]);
+    if (rows.length === MAX_ROWS || widened.size > MAX_COLUMNS) {
+      throw new errors.ValueError(
+        `viz.table shows at most ${MAX_ROWS} rows and ${MAX_COLUMNS} columns. ` +
+          `Pass a slice, or use viz.tensor.`,
+      );
+    }
+    names = widened;
+    rows.push(row);
+  };
+  rowsOf(input).forEach(append);
+
+  const changed = outputs.live(tableKind, () => ({
+    title,
+    columns: Array.from(names, (name) => {
+      const specifier = typeof format === "string" ? format : formats.get(name);
+      return specifier === undefined ? { name } : { name, format: specifier };
+    }),
+    rows: rows.map((row) => Array.from(names, (name) => row.get(name) ?? null)),
+  }));
+  return outputs.adopt({
+    add(row: object): void {
+      append(rowOf(row));
+      changed();
+    },
+  });
+}
