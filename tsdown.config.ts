@@ -1,7 +1,23 @@
+import { isBuiltin } from "node:module";
+import { kernelAssets } from "@halfstep/kernel/plugin";
 import { defineConfig } from "tsdown";
 
+// The workspaces and their dependencies are bundled in, so React is all that a user may install.
 export default defineConfig({
-  entry: { index: "packages/engine/src/index.ts" },
+  entry: {
+    index: "packages/engine/src/index.ts",
+    kernel: "packages/kernel/src/published.ts",
+    viz: "packages/viz/src/index.ts",
+    cli: "packages/kernel/src/cli/main.ts",
+    "cell-scope": "packages/kernel/src/cells/scope.ts",
+  },
   platform: "neutral",
-  dts: true,
+  tsconfig: "tsconfig.build.json",
+  // Lazily, TypeScript takes a workspace for a library, and writes no declarations for it.
+  dts: { eager: true },
+  plugins: [kernelAssets()],
+  deps: { neverBundle: (id) => isBuiltin(id), onlyBundle: false },
+  inputOptions: { resolve: { mainFields: ["module", "main"] } },
+  checks: { pluginTimings: false },
+  report: false,
 });

@@ -1,6 +1,8 @@
+import { kernelAssets } from "@halfstep/kernel/plugin";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  plugins: [kernelAssets()],
   test: {
     include: ["{packages,apps,scripts}/**/*.test.{js,ts,tsx}"],
     // A limit that only catches hangs: speed is for the benchmarks to judge.

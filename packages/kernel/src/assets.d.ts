@@ -1,0 +1,13 @@
+// Modules that `build/plugin.ts` makes. They are JavaScript so that any bundler can carry them.
+
+declare module "virtual:halfstep/worker" {
+  /** A script that sets the variable `halfstepWorker` to the exports of `worker/main.ts`. */
+  const source: string;
+  export default source;
+}
+
+declare module "virtual:halfstep/mnist" {
+  /** Base64 of gzip of: training pixels, test pixels, training labels, test labels. */
+  const packed: string;
+  export default packed;
+}

@@ -1,0 +1,45 @@
+import { readBundle } from "../notebook/fields.ts";
+import { isRecord } from "../notebook/model.ts";
+import type { CellHost } from "./host.ts";
+
+export interface Display {
+  /** Shows each value now, as it would be shown at the end of a cell. */
+  (...values: unknown[]): void;
+  markdown(text: string): void;
+  /** The page removes scripts and event handlers. */
+  html(markup: string): void;
+  svg(markup: string): void;
+  /** Shows one thing in several forms, by MIME type. A notebook picks the richest that it knows. */
+  mime(bundle: Record<string, unknown>): void;
+}
+
+export function createDisplay(host: CellHost): Display {
+  function show(value: unknown): void {
+    const { run } = host;
+    const id = host.newId();
+    // Drawing may wait for the GPU, so the text holds the value's place among the outputs.
+    const text = { "text/plain": host.inspect(value) };
+    run.output.display(text, id);
+    const drawing = host.richBundle(value).then((rich) => {
+      if (rich) host.update(id, { ...text, ...rich });
+    });
+    run.pending.push(drawing);
+  }
+
+  const textAs = (method: string, type: string) => (text: string) => {
+    if (typeof text !== "string") throw new TypeError(`display.${method} needs a string.`);
+    host.run.output.display({ [type]: text, "text/plain": text });
+  };
+
+  const methods: Pick<Display, keyof Display> = {
+    markdown: textAs("markdown", "text/markdown"),
+    html: textAs("html", "text/html"),
+    svg: textAs("svg", "image/svg+xml"),
+    mime(bundle) {
+      if (!isRecord(bundle)) throw new TypeError("display.mime needs a record by MIME type.");
+      host.run.output.display(readBundle(JSON.parse(JSON.stringify(bundle)), "The bundle"));
+    },
+  };
+  const display = (...values: unknown[]): void => values.forEach(show);
+  return Object.assign(display, methods);
+}

@@ -1,0 +1,43 @@
+import { type Download, DOWNLOAD_MIME } from "../widgets.ts";
+import type { CellHost } from "./host.ts";
+
+/** The files dropped on the page. Under `halfstep run`, those in the notebook's folder. */
+export interface Files {
+  list(): Promise<string[]>;
+  bytes(name: string): Promise<Uint8Array>;
+  /** Decodes UTF-8. */
+  text(name: string): Promise<string>;
+  /** Shows a link that saves `contents` under `name`. */
+  download(name: string, contents: string | ArrayBuffer | ArrayBufferView): void;
+}
+
+function copyOf(contents: unknown): Uint8Array<ArrayBuffer> {
+  if (typeof contents === "string") return new TextEncoder().encode(contents);
+  if (contents instanceof ArrayBuffer) return new Uint8Array(contents.slice(0));
+  if (ArrayBuffer.isView(contents)) {
+    return new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength).slice();
+  }
+  throw new TypeError("files.download needs text or bytes. For a tensor, use tf.io.encodeNpy.");
+}
+
+function checkName(name: unknown): string {
+  if (typeof name === "string" && name !== "") return name;
+  throw new TypeError("A file's name must be a string that is not empty.");
+}
+
+export function createFiles(host: CellHost): Files {
+  const bytes = async (name: string): Promise<Uint8Array> =>
+    (await host.ask({ kind: "file", name: checkName(name) })) as Uint8Array;
+  return {
+    list: async () => (await host.ask({ kind: "files" })) as string[],
+    bytes,
+    text: async (name) => new TextDecoder().decode(await bytes(name)),
+    download(name, contents) {
+      const copy = copyOf(contents);
+      const download: Download = { id: host.newId(), name: checkName(name), bytes: copy.length };
+      host.offer(download.id, copy);
+      const text = `Download: ${name} (${copy.length.toLocaleString("en")} bytes)`;
+      host.run.output.display({ [DOWNLOAD_MIME]: download, "text/plain": text });
+    },
+  };
+}

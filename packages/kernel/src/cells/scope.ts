@@ -1,0 +1,14 @@
+import type * as tf from "@halfstep/engine";
+import type { Viz } from "@halfstep/viz/cells";
+import type { Display } from "./display.ts";
+import type { Files } from "./files.ts";
+import type { Ui } from "./ui.ts";
+
+/** The names that every cell starts with. The editor's declarations are built from this. */
+export interface CellScope {
+  tf: typeof tf;
+  viz: Viz;
+  ui: Ui;
+  files: Files;
+  display: Display;
+}

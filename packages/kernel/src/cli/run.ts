@@ -1,0 +1,119 @@
+import { readdir, readFile } from "node:fs/promises";
+import path from "node:path";
+import { type ExecuteReply, type FileSource, type NotebookKernel, startKernel } from "../index.ts";
+import {
+  type CodeCell,
+  foreignLanguage,
+  type Output,
+  serializeNotebook,
+} from "../notebook/index.ts";
+import { checkWritable, readNotebook, writeAtomically } from "./disk.ts";
+import type { Terminal } from "./terminal.ts";
+
+export interface RunOptions {
+  output?: string;
+  /** For each cell. */
+  timeoutSeconds?: number;
+}
+
+const STOPPED_BY_USER = 130;
+
+function filesIn(folder: string): FileSource {
+  return {
+    async list() {
+      const entries = await readdir(folder, { withFileTypes: true });
+      return entries.filter((entry) => !entry.isDirectory()).map(({ name }) => name);
+    },
+    read: (name) =>
+      readFile(path.resolve(folder, name)).catch((error: NodeJS.ErrnoException) =>
+        error.code === "ENOENT" ? undefined : Promise.reject(error),
+      ),
+  };
+}
+
+function textOf(output: Output): string {
+  if (output.output_type === "stream") return output.text;
+  if (output.output_type === "error") return `${output.traceback.join("\n")}\n`;
+  const text = output.data["text/plain"];
+  return `${typeof text === "string" ? text : Object.keys(output.data).join(", ")}\n`;
+}
+
+/** Fills in the cell's outputs, those that its timers add during later cells too. */
+async function runCell(
+  kernel: NotebookKernel,
+  cell: CodeCell,
+  terminal: Terminal,
+  stop: AbortSignal,
+): Promise<ExecuteReply> {
+  const halt = (): void => {
+    void kernel.interrupt().then((stopped) => (stopped ? undefined : kernel.dispose()));
+  };
+  stop.addEventListener("abort", halt);
+  const shown = new Set<string>();
+  const reply = await kernel.execute(cell.source, {
+    cellId: cell.id,
+    onOutputsChange: (outputs) => (cell.outputs = outputs),
+    onOutput(output) {
+      const isProblem =
+        output.output_type === "error" || ("name" in output && output.name === "stderr");
+      if (output.output_type === "display_data") shown.add(textOf(output));
+      terminal[isProblem ? "err" : "out"](textOf(output));
+    },
+  });
+  stop.removeEventListener("abort", halt);
+  cell.execution_count = reply.executionCount;
+  // A live figure was printed as it began.
+  const figures = reply.outputs.filter(({ output_type }) => output_type === "display_data");
+  for (const text of figures.map(textOf)) if (!shown.has(text)) terminal.out(text);
+  return reply;
+}
+
+/** `halfstep run`. Gives the exit code. */
+export async function runNotebook(
+  file: string,
+  { output, timeoutSeconds }: RunOptions,
+  terminal: Terminal,
+): Promise<number> {
+  const notebook = await readNotebook(file);
+  const language = foreignLanguage(notebook);
+  if (language) throw new Error(`${file} is a ${language} notebook. Halfstep runs TypeScript.`);
+  if (output !== undefined) await checkWritable(output);
+  const { cells } = notebook;
+  const codeCells = cells.filter((cell) => cell.cell_type === "code");
+  for (const cell of codeCells) Object.assign(cell, { outputs: [], execution_count: null });
+
+  const kernel = startKernel({ files: filesIn(path.dirname(file)) });
+  let failure: string | undefined;
+  try {
+    await kernel.ready;
+    for (const cell of codeCells.filter(({ source }) => source.trim() !== "")) {
+      if (terminal.stop.aborted) break;
+      const name = `cell ${cells.indexOf(cell) + 1}`;
+      terminal.err(`Running ${name} of ${cells.length}\n`);
+      const limit = new AbortController();
+      const timer = timeoutSeconds && setTimeout(() => limit.abort(), timeoutSeconds * 1000);
+      const stop = AbortSignal.any([terminal.stop, limit.signal]);
+      const { status, error } = await runCell(kernel, cell, terminal, stop);
+      clearTimeout(timer);
+      if (error) {
+        failure = `${name}, line ${error.line}: ${error.name}: ${error.message}`;
+      } else if (status === "interrupted" && limit.signal.aborted) {
+        const [ename, evalue] = ["TimeoutError", `It ran past the limit of ${timeoutSeconds} s.`];
+        const traceback = [`${ename}: ${evalue}`];
+        cell.outputs = [...cell.outputs, { output_type: "error", ename, evalue, traceback }];
+        failure = `${name}: ${traceback[0]}`;
+      }
+      if (status !== "ok") {
+        failure ??= `${name} was interrupted.`;
+        break;
+      }
+    }
+  } finally {
+    await kernel.dispose();
+  }
+
+  if (failure !== undefined) terminal.err(`${file}: ${failure}\n`);
+  if (output !== undefined) await writeAtomically(output, serializeNotebook(notebook));
+  if (terminal.stop.aborted) return STOPPED_BY_USER;
+  return failure === undefined ? 0 : 1;
+}

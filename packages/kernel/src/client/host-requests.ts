@@ -1,0 +1,25 @@
+import type { HostAnswer, HostRequest } from "../protocol.ts";
+import type { FileSource } from "./types.ts";
+
+const NAMES_IN_A_MESSAGE = 10;
+
+async function readFile(name: string, files: FileSource | undefined): Promise<Uint8Array> {
+  const contents = await files?.read(name);
+  if (contents !== undefined) return contents;
+  const names = ((await files?.list()) ?? []).slice(0, NAMES_IN_A_MESSAGE);
+  const others = names.length > 0 ? `There are: ${names.join(", ")}.` : "There are no files.";
+  throw new Error(`There is no file named "${name}". ${others}`);
+}
+
+async function fetchFor(request: HostRequest, files: FileSource | undefined): Promise<unknown> {
+  if (request.kind === "mnist") return (await import("virtual:halfstep/mnist")).default;
+  if (request.kind === "file") return readFile(String(request.name), files);
+  return [...((await files?.list()) ?? [])];
+}
+
+export function answer(request: HostRequest, files: FileSource | undefined): Promise<HostAnswer> {
+  return fetchFor(request, files).then(
+    (value) => ({ value }),
+    (error: unknown) => ({ error: error instanceof Error ? error.message : String(error) }),
+  );
+}

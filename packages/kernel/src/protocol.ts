@@ -1,0 +1,41 @@
+// Between a client and its worker. Calls go in through Comlink; what comes back is plain messages.
+// The client exposes no object, because Comlink would let a hostile cell walk from it to
+// `constructor.constructor` and so run code in the page.
+import type { MimeBundle, Output } from "./outputs.ts";
+import type { CellError, ExecuteReply, VariableInfo } from "./types.ts";
+import type { ControlValue } from "./widgets.ts";
+
+/** Stands for "no interrupt yet", and is withdrawn to interrupt a worker too busy for messages. */
+export type SignalToken = string | number;
+
+export const WORKER_FILE_NAME = "halfstep-worker.js";
+
+export interface RunRequest {
+  runId: number;
+  executionCount: number;
+  code: string;
+  cellId?: string;
+  controls: Readonly<Record<string, ControlValue>>;
+}
+
+export type HostRequest = { kind: "mnist" } | { kind: "files" } | { kind: "file"; name: string };
+
+export type HostAnswer = { value: unknown } | { error: string };
+
+export interface WorkerApi {
+  start(token: SignalToken): void;
+  /** Its outputs and its end arrive as events. */
+  execute(request: RunRequest): void;
+  interrupt(nextToken: SignalToken): void;
+  variables(): VariableInfo[];
+  query(id: string, request: unknown): unknown;
+  answer(requestId: number, answer: HostAnswer): void;
+}
+
+/** Sent in batches, as arrays. */
+export type WorkerEvent =
+  | { type: "output"; runId: number; output: Output; displayId?: string }
+  | { type: "update"; displayId: string; data: MimeBundle }
+  | { type: "download"; runId: number; id: string; bytes: Uint8Array<ArrayBuffer> }
+  | { type: "done"; runId: number; status: ExecuteReply["status"]; error?: CellError }
+  | { type: "request"; requestId: number; request: HostRequest };

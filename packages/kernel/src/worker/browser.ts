@@ -1,0 +1,103 @@
+import { expose } from "comlink";
+import { format, inspect } from "node-inspect-extracted";
+import { RUNTIME } from "../compile/runtime-name.ts";
+import type { Platform } from "./platform.ts";
+import { Session } from "./session.ts";
+
+declare function importScripts(url: string): void;
+
+// Without SharedArrayBuffer a busy worker can learn one thing: whether a blob URL still loads.
+// Only its own origin can revoke that URL, so this nested worker does so for the page.
+const SENTINEL = `let url;
+onmessage = ({ ports: [port] }) => {
+  port.onmessage = ({ data }) => {
+    if (data === "renew") {
+      if (url) URL.revokeObjectURL(url);
+      url = URL.createObjectURL(new Blob(["."]));
+    }
+    port.postMessage(data === "renew" ? url : null);
+  };
+};`;
+
+// oxlint-disable-next-line no-eval -- running cells is what this worker is for
+const evaluateGlobally: (code: string) => unknown = globalThis.eval;
+
+function scriptUrl(code: string): string {
+  return URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
+}
+
+const evaluateNamed: Platform["evaluate"] = (code, fileName) =>
+  evaluateGlobally(`${code}\n//# sourceURL=${fileName}`);
+
+/** WebKit gives evaluated code no place in a stack trace, but does give one to a script. */
+const evaluateAsScript: Platform["evaluate"] = (code, _fileName, onAlias) => {
+  const url = scriptUrl(`globalThis.${RUNTIME}_script = ${code}`);
+  onAlias(url);
+  try {
+    importScripts(url);
+    return Reflect.get(globalThis, `${RUNTIME}_script`);
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+};
+
+function isWithdrawn(url: string | number): boolean {
+  try {
+    const request = new XMLHttpRequest();
+    request.open("GET", String(url), false);
+    request.send();
+    return request.status === 0;
+  } catch {
+    return true;
+  }
+}
+
+async function importUrl(specifier: string, options?: ImportCallOptions): Promise<object> {
+  if (/^[a-z]+:/.test(specifier)) return import(specifier, options);
+  throw new TypeError(
+    `Cannot import "${specifier}". A cell in a page can import "halfstep", ` +
+      "and a module's URL if the network is allowed.",
+  );
+}
+
+function onStrayError(listener: (error: unknown) => void): void {
+  addEventListener("error", (event) => {
+    event.preventDefault();
+    listener(event.error ?? event.message);
+  });
+  addEventListener("unhandledrejection", (event) => {
+    event.preventDefault();
+    listener(event.reason);
+  });
+}
+
+function nextMessage(): Promise<void> {
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
+}
+
+export function startInBrowser(calls: MessagePort, events: MessagePort, signal: MessagePort): void {
+  const sentinel = new Worker(scriptUrl(SENTINEL));
+  // Firefox ends a worker that nothing refers to.
+  Object.defineProperty(globalThis, `${RUNTIME}_sentinel`, { value: sentinel });
+  sentinel.postMessage(null, [signal]);
+
+  const probe = evaluateNamed("new Error().stack", "probe.ts", () => {});
+  const platform: Platform = {
+    send: (batch) => events.postMessage(batch),
+    evaluate: String(probe).includes("probe.ts:") ? evaluateNamed : evaluateAsScript,
+    importModule: importUrl,
+    isWithdrawn,
+    // One look takes about 5 ms.
+    pollPeriod: 100,
+    onStrayError,
+    // The task that reports a rejection is queued after the first message.
+    nextTask: () => nextMessage().then(nextMessage),
+    inspect,
+    format,
+  };
+  expose(new Session(platform).api, calls);
+}

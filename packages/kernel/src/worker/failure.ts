@@ -1,0 +1,66 @@
+import { CellSyntaxError } from "../compile/parse.ts";
+import { withoutRuntimeNames } from "../compile/runtime-name.ts";
+import type { ErrorOutput } from "../outputs.ts";
+import type { CellError } from "../types.ts";
+import type { Run } from "./run.ts";
+import { formatFrame, type Frame, type Traces } from "./traces.ts";
+
+const MAX_FRAMES = 12;
+const MAX_CAUSES = 4;
+const MAX_MESSAGE_LENGTH = 20_000;
+
+interface Thrown {
+  name: string;
+  message: string;
+  stack: string;
+  cause?: unknown;
+}
+
+function read(thrown: unknown, inspect: (value: unknown) => string): Thrown {
+  try {
+    const { name, message, stack, cause } = Object(thrown) as Partial<Error>;
+    if (thrown instanceof Error || (typeof name === "string" && typeof message === "string")) {
+      const text = withoutRuntimeNames(String(message).slice(0, MAX_MESSAGE_LENGTH));
+      return { name: String(name), message: text, stack: String(stack), cause };
+    }
+    const text = typeof thrown === "string" ? thrown : inspect(thrown);
+    return { name: "Uncaught", message: text.slice(0, MAX_MESSAGE_LENGTH), stack: "" };
+  } catch {
+    return { name: "Uncaught", message: "a value that cannot be printed", stack: "" };
+  }
+}
+
+function traceLines(frames: readonly Frame[]): string[] {
+  const lines = frames.map((frame) => `    ${formatFrame(frame)}`);
+  return lines.filter((line, index) => line !== lines[index - 1]).slice(0, MAX_FRAMES);
+}
+
+/** Describes anything that a run threw, at the innermost place in that run's own cell. */
+export function describeFailure(
+  thrown: unknown,
+  run: Run,
+  traces: Traces,
+  inspect: (value: unknown) => string,
+): { error: CellError; output: ErrorOutput } {
+  const { name, message, stack, cause: firstCause } = read(thrown, inspect);
+  const { fileName, lastThrow } = run;
+  const site = lastThrow && Object.is(lastThrow.value, thrown) ? lastThrow.site.stack : undefined;
+  const frames = traces.framesOf(site ?? stack);
+  let own = frames.find((frame) => frame.fileName === fileName);
+  if (own === undefined) {
+    const place = thrown instanceof CellSyntaxError ? thrown.place : run.statement;
+    frames.push((own = { fileName, functionName: "", ...place }));
+  }
+
+  const traceback = [`${name}: ${message}`, ...traceLines(frames)];
+  for (let cause = firstCause, depth = 0; cause !== undefined && depth < MAX_CAUSES; depth++) {
+    const inner = read(cause, inspect);
+    const heading = inner.name === "Uncaught" ? inner.message : `${inner.name}: ${inner.message}`;
+    traceback.push(`Caused by ${heading}`, ...traceLines(traces.framesOf(inner.stack)));
+    cause = inner.cause;
+  }
+  return {
+    error: { name, message, line: own.line, column: own.column },
+    output: { output_type: "error", ename: name, evalue: message, traceback },
+  };
+}

@@ -1,0 +1,2 @@
+export { startInBrowser } from "./browser.ts";
+export { startInNode } from "./node.ts";

@@ -1,0 +1,32 @@
+import { type Endpoint, expose } from "comlink";
+import type { Platform } from "./platform.ts";
+import { Session } from "./session.ts";
+
+export interface NodeWorkerData {
+  calls: Endpoint;
+  events: { postMessage(message: unknown): void };
+  /** Holds the token in force. */
+  signal: Int32Array;
+}
+
+export function startInNode(
+  { calls, events, signal }: NodeWorkerData,
+  importModule: Platform["importModule"],
+): void {
+  const { inspect, format } = process.getBuiltinModule("node:util");
+  const { runInThisContext } = process.getBuiltinModule("node:vm");
+  const platform: Platform = {
+    send: (batch) => events.postMessage(batch),
+    evaluate: (code, filename) => runInThisContext(code, { filename, displayErrors: false }),
+    importModule,
+    isWithdrawn: (token) => Atomics.load(signal, 0) !== token,
+    pollPeriod: 10,
+    onStrayError(listener) {
+      process.on("uncaughtException", listener).on("unhandledRejection", listener);
+    },
+    nextTask: () => new Promise((resolve) => setImmediate(resolve)),
+    inspect,
+    format,
+  };
+  expose(new Session(platform).api, calls);
+}

@@ -1,0 +1,25 @@
+import type { SignalToken, WorkerEvent } from "../protocol.ts";
+
+export interface InspectOptions {
+  depth?: number | null;
+  breakLength?: number;
+  maxArrayLength?: number;
+  maxStringLength?: number;
+  showProxy?: boolean;
+}
+
+/** All that differs between a worker in a page and a worker thread in Node. */
+export interface Platform {
+  send(events: WorkerEvent[]): void;
+  /** Evaluates an expression so that stack traces show `fileName`, or an alias of it. */
+  evaluate(code: string, fileName: string, onAlias: (alias: string) => void): unknown;
+  importModule(specifier: string, options?: ImportCallOptions): Promise<object>;
+  isWithdrawn(token: SignalToken): boolean;
+  /** How often to ask that, in milliseconds. */
+  pollPeriod: number;
+  onStrayError(listener: (error: unknown) => void): void;
+  /** Resolves once the microtasks have run and unhandled rejections have been reported. */
+  nextTask(): Promise<void>;
+  inspect(this: void, value: unknown, options?: InspectOptions): string;
+  format(this: void, ...values: unknown[]): string;
+}

@@ -1,0 +1,42 @@
+import type { Place } from "../compile/parse.ts";
+import type { RunRequest } from "../protocol.ts";
+import type { CellOutput } from "./cell-output.ts";
+
+/** Unwinds an interrupted run. Compiled cells cannot hold on to it. */
+export class Interrupt extends Error {
+  override readonly name: string = "Interrupt";
+}
+
+/** One execution of a cell, together with the timers and async functions that it leaves going. */
+export class Run {
+  readonly request: RunRequest;
+  readonly output: CellOutput;
+  readonly fileName: string;
+  /** From a timer's handle to what cancels it. */
+  readonly timers = new Map<unknown, () => void>();
+  /** How often each control has been asked for. */
+  readonly controlCounts = new Map<string, number>();
+  /** Work that must end before the cell does, such as drawing a value for `display`. */
+  readonly pending: Promise<unknown>[] = [];
+  /** Resolves when the run is interrupted. */
+  readonly stopped: Promise<void>;
+  interrupted = false;
+  /** The top-level statement last begun. */
+  statement: Place = { line: 1, column: 1 };
+  lastThrow: { value: unknown; site: Error } | undefined;
+  private stop!: () => void;
+
+  constructor(request: RunRequest, output: CellOutput) {
+    this.request = request;
+    this.output = output;
+    this.fileName = `cell-${request.executionCount}.ts`;
+    this.stopped = new Promise((resolve) => (this.stop = resolve));
+  }
+
+  interrupt(): void {
+    this.interrupted = true;
+    for (const cancel of this.timers.values()) cancel();
+    this.timers.clear();
+    this.stop();
+  }
+}

@@ -1,0 +1,167 @@
+import * as tf from "@halfstep/engine";
+import { setInterruptCheck } from "@halfstep/engine/host";
+import { createViz, type QueryHandler, type VizSession } from "@halfstep/viz/cells";
+import { createConsole } from "../cells/console.ts";
+import { createDisplay } from "../cells/display.ts";
+import { createFiles } from "../cells/files.ts";
+import type { CellHost } from "../cells/host.ts";
+import type { CellScope } from "../cells/scope.ts";
+import { createUi } from "../cells/ui.ts";
+import { compileCell } from "../compile/compile.ts";
+import { RUNTIME } from "../compile/runtime-name.ts";
+import { newCellId } from "../notebook/model.ts";
+import type { MimeBundle, Output } from "../outputs.ts";
+import type { RunRequest, WorkerApi } from "../protocol.ts";
+import { Bindings } from "./bindings.ts";
+import { CellOutput } from "./cell-output.ts";
+import { describeFailure } from "./failure.ts";
+import { HostCalls } from "./host-calls.ts";
+import { Outbox } from "./outbox.ts";
+import type { Platform } from "./platform.ts";
+import { Interrupt, Run } from "./run.ts";
+import { Runtime } from "./runtime.ts";
+import { provideTimers } from "./timers.ts";
+import { Traces } from "./traces.ts";
+import { describeVariable } from "./variables.ts";
+
+/** Deep enough to reach from inside the engine back to the cell. */
+const STACK_DEPTH = 100;
+
+/** One life of a worker: its cells' scope, and the calls that its client can make. */
+export class Session {
+  readonly api: WorkerApi;
+  private readonly platform: Platform;
+  private readonly outbox: Outbox;
+  private readonly runtime: Runtime;
+  private readonly viz: VizSession;
+  private readonly bindings = new Bindings();
+  private readonly traces = new Traces();
+  private readonly queries = new Map<string, { cellId: string; handler: QueryHandler }>();
+
+  constructor(platform: Platform) {
+    this.platform = platform;
+    this.outbox = new Outbox((events) => platform.send(events));
+    this.runtime = new Runtime(platform, this.bindings, () => this.outbox.flush());
+    this.viz = createViz({
+      display: (bundle, displayId) => this.runtime.current.output.display(bundle, displayId),
+      update: (bundle, displayId) => this.outbox.update(displayId, bundle),
+      onQuery: (id, handler) => {
+        // A caller that does not name its cells has no views to ask.
+        const { cellId } = this.runtime.current.request;
+        if (cellId !== undefined) this.queries.set(id, { cellId, handler });
+      },
+    });
+    const calls = new HostCalls(this.outbox);
+    this.provideScope(calls);
+
+    Error.stackTraceLimit = STACK_DEPTH;
+    setInterruptCheck(() => this.runtime.check());
+    platform.onStrayError((error) => this.reportStray(error));
+    this.api = {
+      start: (token) => this.runtime.start(token),
+      execute: (request) => void this.execute(request),
+      interrupt: (token) => this.runtime.interrupt(token),
+      answer: (requestId, answer) => calls.answer(requestId, answer),
+      variables: () =>
+        this.bindings
+          .entries()
+          .map(([name, value]) => describeVariable(name, value, platform.inspect)),
+      query: (id, request) => {
+        const query = this.queries.get(id);
+        if (query === undefined) throw new Error("Run the cell again to explore this view.");
+        return query.handler(request);
+      },
+    };
+  }
+
+  private provideScope(calls: HostCalls): void {
+    const { bindings, outbox, platform, runtime, traces } = this;
+    const host: CellHost = {
+      get run() {
+        return runtime.current;
+      },
+      newId: newCellId,
+      inspect: (value, options) => traces.clean(platform.inspect(value, options)),
+      format: (values) => traces.clean(platform.format(...values)),
+      richBundle: (value) => this.viz.bundleOf(value),
+      update: (displayId, bundle) => outbox.update(displayId, bundle),
+      offer: (id, bytes) => {
+        outbox.post({ type: "download", runId: runtime.current.output.runId, id, bytes });
+      },
+      ask: (request) => calls.ask(request),
+    };
+    const scope: CellScope = {
+      tf,
+      viz: this.viz.viz,
+      ui: createUi(host),
+      files: createFiles(host),
+      display: createDisplay(host),
+    };
+    for (const [name, value] of Object.entries(scope)) bindings.provide(name, value);
+    provideTimers(bindings, runtime);
+    Object.assign(console, createConsole(host));
+    Object.defineProperty(globalThis, RUNTIME, { value: runtime });
+  }
+
+  private async execute(request: RunRequest): Promise<void> {
+    const { runId, cellId } = request;
+    for (const [id, query] of this.queries) if (query.cellId === cellId) this.queries.delete(id);
+    const run = new Run(request, new CellOutput(runId, this.outbox));
+    this.runtime.beginRun(run);
+
+    let last: Output | undefined;
+    let failure: ReturnType<typeof describeFailure> | undefined;
+    try {
+      last = await Promise.race([this.evaluate(run), run.stopped.then(() => undefined)]);
+    } catch (thrown) {
+      if (!run.interrupted) failure = this.describe(thrown, run);
+    }
+    this.bindings.rollBack();
+    const { interrupted } = run;
+    await this.platform.nextTask();
+
+    this.runtime.endRun();
+    try {
+      this.viz.flush();
+    } catch (thrown) {
+      this.reportStray(thrown);
+    }
+    run.output.finish(failure?.output ?? last);
+    const status = failure ? "error" : interrupted ? "interrupted" : "ok";
+    this.outbox.flush({ type: "done", runId, status, error: failure?.error });
+  }
+
+  private async evaluate(run: Run): Promise<Output | undefined> {
+    const { fileName, request } = run;
+    const compiled = compileCell(request.code, this.bindings.builtinNames);
+    const register = (alias: string): void => this.traces.register(alias, fileName, compiled);
+    register(fileName);
+    const cell = this.platform.evaluate(compiled.code, fileName, register) as () => unknown;
+    try {
+      const data = await this.bundleOf(this.runtime.resume(run, await cell()));
+      if (data === undefined) return undefined;
+      const execution_count = request.executionCount;
+      return { output_type: "execute_result", execution_count, data, metadata: {} };
+    } finally {
+      await Promise.all(run.pending.splice(0));
+    }
+  }
+
+  private async bundleOf(value: unknown): Promise<MimeBundle | undefined> {
+    const rich = value === undefined ? null : await this.viz.bundleOf(value);
+    if (rich === null) return undefined;
+    if (rich?.["text/plain"] !== undefined) return rich;
+    const text = this.platform.inspect(value, { showProxy: true });
+    return { ...rich, "text/plain": typeof value === "string" ? text : this.traces.clean(text) };
+  }
+
+  private describe(thrown: unknown, run: Run): ReturnType<typeof describeFailure> {
+    return describeFailure(thrown, run, this.traces, this.platform.inspect);
+  }
+
+  private reportStray(thrown: unknown): void {
+    if (thrown instanceof Interrupt) return;
+    const run = this.runtime.current;
+    run.output.add(this.describe(thrown, run).output);
+  }
+}

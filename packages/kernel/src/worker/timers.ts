@@ -1,0 +1,37 @@
+import type { Bindings } from "./bindings.ts";
+import type { Scheduler } from "./scheduler.ts";
+
+type Start = (callback: unknown, ...rest: unknown[]) => unknown;
+type Cancel = (handle: unknown) => void;
+
+const TIMERS = [
+  { start: "setTimeout", cancel: "clearTimeout", repeats: false },
+  { start: "setInterval", cancel: "clearInterval", repeats: true },
+  { start: "setImmediate", cancel: "clearImmediate", repeats: false },
+];
+
+/** Ties each timer to the run that set it: it prints under that cell, and an interrupt ends it. */
+export function provideTimers(bindings: Bindings, scheduler: Scheduler): void {
+  for (const { repeats, ...names } of TIMERS) {
+    const start = Reflect.get(globalThis, names.start) as Start | undefined;
+    const cancel = Reflect.get(globalThis, names.cancel) as Cancel;
+    if (start === undefined) continue;
+    const startForRun: Start = (callback, ...rest) => {
+      if (typeof callback !== "function") throw new TypeError(`${names.start} needs a function.`);
+      const run = scheduler.resume(scheduler.current, scheduler.current);
+      const fire = (...values: unknown[]): void => {
+        if (!repeats) run.timers.delete(handle);
+        scheduler.enter(run);
+        callback(...values);
+      };
+      const handle = start(fire, ...rest);
+      run.timers.set(handle, () => cancel(handle));
+      return handle;
+    };
+    bindings.provide(names.start, startForRun);
+    bindings.provide(names.cancel, (handle: unknown) => {
+      scheduler.current.timers.delete(handle);
+      cancel(handle);
+    });
+  }
+}

@@ -1,0 +1,42 @@
+import type { VariableInfo } from "../types.ts";
+import type { Platform } from "./platform.ts";
+
+const PREVIEW = { depth: 0, breakLength: Infinity, maxArrayLength: 8, maxStringLength: 80 };
+const MAX_PREVIEW_LENGTH = 120;
+
+function typeOf(value: unknown): string {
+  if (value === null) return "null";
+  if (typeof value !== "object") return typeof value;
+  const name: unknown = Reflect.getPrototypeOf(value)?.constructor?.name;
+  return typeof name === "string" && name !== "" ? name : "Object";
+}
+
+function oneLine(text: string): string {
+  const line = text.slice(0, 4 * MAX_PREVIEW_LENGTH).replace(/\s*\n\s*/g, " ");
+  return line.length > MAX_PREVIEW_LENGTH ? `${line.slice(0, MAX_PREVIEW_LENGTH - 1)}…` : line;
+}
+
+function typedArrayFacts(value: unknown): Partial<VariableInfo> {
+  if (!ArrayBuffer.isView(value) || value instanceof DataView) return {};
+  const array = value as Float64Array;
+  const dtype = array[Symbol.toStringTag].replace(/^Big|Clamped|Array$/g, "").toLowerCase();
+  let [nanCount, infinityCount] = [0, 0];
+  for (let index = 0; dtype.startsWith("float") && index < array.length; index++) {
+    if (Number.isNaN(array[index])) nanCount++;
+    else if (!Number.isFinite(array[index])) infinityCount++;
+  }
+  return { dtype, shape: [array.length], bytes: array.byteLength, nanCount, infinityCount };
+}
+
+export function describeVariable(
+  name: string,
+  value: unknown,
+  inspect: Platform["inspect"],
+): VariableInfo {
+  try {
+    const text = value instanceof Error ? String(value) : inspect(value, PREVIEW);
+    return { name, type: typeOf(value), preview: oneLine(text), ...typedArrayFacts(value) };
+  } catch {
+    return { name, type: typeof value, preview: "(cannot be printed)" };
+  }
+}
