@@ -1,0 +1,61 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import type { Plugin } from "vite";
+import { readCellDeclarations } from "./declarations.ts";
+
+const here = (file: string): string => path.join(import.meta.dirname, file);
+
+/** Provides `virtual:cell-declarations`, for the editor's language worker. */
+export function cellDeclarations(): Plugin {
+  const id = "virtual:cell-declarations";
+  return {
+    name: "halfstep:cell-declarations",
+    resolveId: (source) => (source === id ? `\0${id}` : undefined),
+    load: (source) =>
+      source === `\0${id}` ? `export default ${JSON.stringify(readCellDeclarations())}` : undefined,
+  };
+}
+
+/** Copies the lessons into the site. */
+export function lessons(): Plugin {
+  const folder = here("../lessons");
+  return {
+    name: "halfstep:lessons",
+    generateBundle() {
+      if (!existsSync(folder)) return;
+      const names = readdirSync(folder).filter((name) => /^index\.json$|\.ipynb$/.test(name));
+      for (const name of names) {
+        const source = readFileSync(path.join(folder, name));
+        this.emitFile({ type: "asset", fileName: `lessons/${name}`, source });
+      }
+    },
+  };
+}
+
+/** Every browser that runs the site reads WOFF2, so the older font formats stay out. */
+export function woff2Only(): Plugin {
+  return {
+    name: "halfstep:woff2-only",
+    generateBundle(_, bundle) {
+      for (const file of Object.keys(bundle))
+        if (/\.woff$|KaTeX.*\.ttf$/.test(file)) delete bundle[file];
+    },
+  };
+}
+
+/** Writes the service worker, with the list of the site's files and a hash of their contents. */
+export function serviceWorker(): Plugin {
+  return {
+    name: "halfstep:service-worker",
+    writeBundle({ dir }, bundle) {
+      const files = Object.keys(bundle).sort();
+      const hash = createHash("sha256");
+      for (const file of files) hash.update(readFileSync(path.join(dir!, file)));
+      const release = JSON.stringify(hash.digest("hex").slice(0, 16));
+      const head = `const RELEASE = ${release};\nconst FILES = ${JSON.stringify(files)};\n`;
+      const body = readFileSync(here("service-worker.js"), "utf8");
+      writeFileSync(path.join(dir!, "service-worker.js"), head + body);
+    },
+  };
+}

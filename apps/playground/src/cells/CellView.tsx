@@ -1,0 +1,64 @@
+import { memo, useLayoutEffect, useRef } from "react";
+import type { FocusEvent, MouseEvent, ReactNode } from "react";
+import { useSession, useSessionState } from "../session/context.ts";
+import { findCell, indexOfCell, selectedRange } from "../session/state.ts";
+import { CellToolbar } from "./CellToolbar.tsx";
+import { CodeCell } from "./CodeCell.tsx";
+import { TextCell } from "./TextCell.tsx";
+
+const NAMES = { code: "Code", markdown: "Text", raw: "Raw" };
+
+const isInEditor = (target: EventTarget): boolean =>
+  (target as Element).closest(".editor") !== null;
+
+export const CellView = memo(function CellView({ id }: { id: string }): ReactNode {
+  const { editing } = useSession();
+  const element = useRef<HTMLDivElement>(null);
+  const cell = useSessionState((state) => findCell(state, id));
+  const index = useSessionState((state) => indexOfCell(state, id));
+  const isCurrent = useSessionState((state) => state.selectedId === id);
+  const isSelected = useSessionState((state) => {
+    const [start, end] = selectedRange(state);
+    return start <= index && index < end;
+  });
+  const request = useSessionState((state) =>
+    state.selectedId === id && state.mode === "command" ? state.focusRequest : undefined,
+  );
+
+  useLayoutEffect(() => {
+    if (request === undefined) return;
+    element.current!.focus({ preventScroll: true });
+    element.current!.scrollIntoView({ block: "nearest" });
+  }, [request]);
+
+  if (cell === undefined) return null;
+  const label = `${NAMES[cell.cell_type]} cell ${index + 1}`;
+
+  const onFocus = ({ target }: FocusEvent): void =>
+    editing.noteFocus(id, isInEditor(target) ? "edit" : "command");
+  function onMouseDown(event: MouseEvent): void {
+    if (!event.shiftKey || isCurrent) return;
+    event.preventDefault();
+    editing.extendSelection(id);
+  }
+
+  return (
+    // oxlint-disable-next-line jsx-a11y/no-noninteractive-element-interactions -- ARIA has no role for a cell
+    <div
+      ref={element}
+      role="group"
+      aria-label={label}
+      className={`cell ${cell.cell_type}-cell ${isSelected ? "selected" : ""}`}
+      tabIndex={isCurrent ? 0 : -1}
+      onFocus={onFocus}
+      onMouseDown={onMouseDown}
+    >
+      {cell.cell_type === "code" ? (
+        <CodeCell cell={cell} label={`Source of ${label.toLowerCase()}`} />
+      ) : (
+        <TextCell cell={cell} label={`Source of ${label.toLowerCase()}`} />
+      )}
+      {isCurrent && <CellToolbar type={cell.cell_type} />}
+    </div>
+  );
+});

@@ -1,0 +1,61 @@
+import { foreignLanguage } from "@halfstep/kernel/notebook";
+import type { CodeCell as Model } from "@halfstep/kernel/notebook";
+import { PlayIcon, SquareIcon } from "lucide-react";
+import type { CSSProperties, ReactNode } from "react";
+import { CellEditor } from "../editor/CellEditor.tsx";
+import { formatDuration } from "../format.ts";
+import { Outputs } from "../outputs/Outputs.tsx";
+import { useSession, useSessionState } from "../session/context.ts";
+import { IconButton } from "./IconButton.tsx";
+
+const PHASE_WORDS = { running: "Running", queued: "Queued", stale: "Stale", rest: undefined };
+
+export function CodeCell({ cell, label }: { cell: Model; label: string }): ReactNode {
+  const { id, source, execution_count: count } = cell;
+  const { runner } = useSession();
+  const language = useSessionState((state) => foreignLanguage(state) ?? "typescript");
+  const run = useSessionState((state) => state.runs.get(id));
+  const phase = useSessionState((state) => {
+    if (state.runningId === id) return "running";
+    if (state.queuedIds.includes(id)) return "queued";
+    return state.staleIds.has(id) ? "stale" : "rest";
+  });
+  const errorLine = phase === "rest" && run?.source === source ? run.errorLine : undefined;
+  const hint = phase === "stale" ? "Its code or its inputs have changed since it ran." : undefined;
+  return (
+    <>
+      <div className={`code ${phase}`}>
+        <CellEditor id={id} label={label} source={source} language={language} />
+        {errorLine !== undefined && (
+          <div className="error-line" style={{ "--line-number": errorLine } as CSSProperties} />
+        )}
+        <div className="run">
+          {phase === "running" ? (
+            <IconButton
+              icon={SquareIcon}
+              label="Stop this cell"
+              tabIndex={-1}
+              onClick={() => void runner.interrupt()}
+            />
+          ) : (
+            <IconButton
+              icon={PlayIcon}
+              label="Run this cell"
+              tabIndex={-1}
+              onClick={() => runner.run([cell])}
+            />
+          )}
+          {count !== null && (
+            <span className="count" title="Execution count">
+              [{count}]
+            </span>
+          )}
+          <span className="phase" title={hint}>
+            {PHASE_WORDS[phase] ?? (run && formatDuration(run.milliseconds))}
+          </span>
+        </div>
+      </div>
+      <Outputs cellId={id} outputs={cell.outputs} />
+    </>
+  );
+}

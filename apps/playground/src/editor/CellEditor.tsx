@@ -1,0 +1,132 @@
+import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import type { KeyboardEvent, ReactNode, RefObject } from "react";
+import { flushSync } from "react-dom";
+import { keyName, RUN_KEYS } from "../session/commands.ts";
+import { useSession, useSessionState } from "../session/context.ts";
+import type { EditorHandle } from "./editor.ts";
+import { loadMonaco, useMonaco } from "./monaco-loader.ts";
+import type { RichEditor } from "./monaco/rich-editor.ts";
+import { PlainEditor } from "./PlainEditor.tsx";
+
+interface Props {
+  id: string;
+  label: string;
+  source: string;
+  /** Only "typescript" gets Monaco. Prose has none. */
+  language: string | undefined;
+}
+
+/** Scrolling past a cell is no reason to build its editor. */
+const DWELL_MS = 400;
+
+function useDwelling(element: RefObject<Element | null>, enabled: boolean): boolean {
+  const [isDwelling, setDwelling] = useState(false);
+  useEffect(() => {
+    if (!enabled) return undefined;
+    let timer: ReturnType<typeof setTimeout>;
+    const observer = new IntersectionObserver((entries) => {
+      clearTimeout(timer);
+      const { isIntersecting } = entries.at(-1)!;
+      // The jitter gives each editor a task of its own.
+      timer = setTimeout(() => setDwelling(isIntersecting), DWELL_MS * (1 + Math.random()));
+    });
+    observer.observe(element.current!);
+    return () => {
+      clearTimeout(timer);
+      observer.disconnect();
+    };
+  }, [element, enabled]);
+  return isDwelling;
+}
+
+/** A cell's editor: plain at first, and Monaco while the cell is in view or being edited. */
+export function CellEditor({ id, label, source, language }: Props): ReactNode {
+  const session = useSession();
+  const frame = useRef<HTMLDivElement>(null);
+  const host = useRef<HTMLDivElement>(null);
+  const plain = useRef<EditorHandle>(null);
+  const [rich, setRich] = useState<RichEditor>();
+  const isCode = language === "typescript";
+  const editors = useMonaco((state) => (isCode ? state.editors : undefined));
+  const isEditing = useSessionState((state) => state.selectedId === id && state.mode === "edit");
+  const request = useSessionState((state) => (isEditing ? state.focusRequest : undefined));
+  const isDwelling = useDwelling(frame, editors !== undefined);
+  // Swapping editors in the middle of a drag or of a composed character would break it off.
+  const [isHeld, setHeld] = useState(false);
+  const wantsRich = (isEditing || isDwelling) && !isHeld;
+
+  const onLeave = (direction: -1 | 1): void => session.editing.step(direction, "edit");
+  const createRich = useEffectEvent(() => {
+    const editor = editors!.createEditor(host.current!, { session, id, label, onLeave });
+    if (plain.current?.hasFocus()) editor.focus(plain.current.selection());
+    setRich(editor);
+    return editor;
+  });
+  useLayoutEffect(() => {
+    if (editors === undefined || !wantsRich) return undefined;
+    const editor = createRich();
+    return () => {
+      editor.dispose();
+      setRich(undefined);
+    };
+  }, [editors, wantsRich]);
+  useEffect(() => () => useMonaco.getState().editors?.forgetCell(session, id), [session, id]);
+
+  const takeFocus = useEffectEvent((caret: number | undefined) => {
+    const current = editors?.editorIn(host.current!) ?? plain.current;
+    current?.focus(caret === undefined ? undefined : [caret, caret]);
+  });
+  useLayoutEffect(() => request && takeFocus(request.caret), [request]);
+
+  function onKeyDownCapture(event: KeyboardEvent): void {
+    if (event.nativeEvent.isComposing) return;
+    const isSplit = event.code === "Minus" && keyName(event).startsWith("Mod+Shift+");
+    const command = RUN_KEYS.get(keyName(event));
+    if (!isSplit && command === undefined) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (isSplit) session.editing.split((rich ?? plain.current!).selection()[0]);
+    else command!.run(session);
+  }
+
+  function hold(): void {
+    if (rich !== undefined) return;
+    flushSync(() => setHeld(true));
+    const released = new AbortController();
+    const release = (): void => {
+      released.abort();
+      setTimeout(() => setHeld(false));
+    };
+    for (const type of ["pointerup", "pointercancel", "compositionend"]) {
+      addEventListener(type, release, { signal: released.signal, capture: true });
+    }
+  }
+
+  return (
+    <div
+      ref={frame}
+      role="presentation"
+      className="editor"
+      onFocus={isCode ? loadMonaco : undefined}
+      onPointerDownCapture={hold}
+      onCompositionStartCapture={hold}
+      onKeyDownCapture={onKeyDownCapture}
+      // Monaco keeps an Escape that closes one of its own popups.
+      onKeyDown={({ key, nativeEvent }) => {
+        if (key === "Escape" && !nativeEvent.isComposing) session.editing.select(id);
+      }}
+    >
+      <div ref={host} />
+      {rich === undefined && (
+        <PlainEditor
+          ref={plain}
+          label={label}
+          source={source}
+          language={language}
+          onLeave={onLeave}
+          onChange={(text) => session.editing.setSource(id, text)}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,72 @@
+import { useImperativeHandle, useLayoutEffect, useRef } from "react";
+import type { KeyboardEvent, ReactNode, Ref } from "react";
+import { highlightInto } from "../markup/highlight.ts";
+import { keyName } from "../session/commands.ts";
+import type { EditorEvents, EditorHandle } from "./editor.ts";
+
+interface Props extends EditorEvents {
+  ref: Ref<EditorHandle>;
+  label: string;
+  source: string;
+  onChange: (source: string) => void;
+  /** Prose has none, and wraps. */
+  language: string | undefined;
+}
+
+/** A text area over its own coloured text: light enough for hundreds of cells, and good on phones. */
+export function PlainEditor({ ref, label, source, language, onChange, onLeave }: Props): ReactNode {
+  const input = useRef<HTMLTextAreaElement>(null);
+  const backdrop = useRef<HTMLPreElement>(null);
+
+  useImperativeHandle(ref, () => ({
+    hasFocus: () => input.current!.matches(":focus"),
+    selection: () => [input.current!.selectionStart, input.current!.selectionEnd],
+    focus(selection) {
+      if (selection !== undefined) input.current!.setSelectionRange(...selection);
+      input.current!.focus();
+    },
+  }));
+
+  // Without the extra line end, an empty last line would take no room.
+  useLayoutEffect(
+    () => highlightInto(backdrop.current!, `${source}\n`, language ?? ""),
+    [source, language],
+  );
+
+  function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
+    if (event.nativeEvent.isComposing) return;
+    const { selectionStart: start, selectionEnd: end } = event.currentTarget;
+    const [before, after] = [source.slice(0, start), source.slice(end)];
+    const isAtEdge = (rest: string): boolean =>
+      start === end && (language === undefined ? rest === "" : !rest.includes("\n"));
+    const key = keyName(event);
+    // Unlike setting the value, this keeps the browser's undo history.
+    const type = (text: string): void => void document.execCommand("insertText", false, text);
+    if (key === "ArrowUp" && isAtEdge(before)) onLeave(-1);
+    else if (key === "ArrowDown" && isAtEdge(after)) onLeave(1);
+    else if (key === "Tab" && start === end) type("  ");
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div className={`plain-editor ${language === undefined ? "wrapping" : ""}`}>
+      <pre ref={backdrop} aria-hidden />
+      <textarea
+        ref={input}
+        aria-label={label}
+        tabIndex={-1}
+        value={source}
+        wrap={language === undefined ? "soft" : "off"}
+        spellCheck={language === undefined}
+        autoCapitalize="off"
+        autoCorrect="off"
+        onChange={({ target }) => onChange(target.value)}
+        onKeyDown={onKeyDown}
+        onScroll={({ currentTarget }) => {
+          backdrop.current!.style.translate = `${-currentTarget.scrollLeft}px`;
+        }}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,157 @@
+import { monaco } from "./monaco.ts";
+import { conf, language } from "monaco-editor/languages/definitions/typescript/typescript";
+import type { Session } from "../../session/session.ts";
+import { onThemeChange } from "../../theme.ts";
+import { METRICS } from "../editor.ts";
+import type { EditorEvents, EditorHandle } from "../editor.ts";
+import { findModel, modelOf } from "./cell-models.ts";
+import { checkSoon } from "./intelligence.ts";
+import { matchTheme } from "./theme.ts";
+
+export interface RichEditor extends EditorHandle, EditorEvents {
+  dispose(): void;
+}
+
+interface EditorOptions extends EditorEvents {
+  session: Session;
+  id: string;
+  label: string;
+}
+
+const FONT = '"Source Code Pro Variable", ui-monospace, monospace';
+
+const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
+  fontFamily: FONT,
+  fontSize: METRICS.fontSize,
+  lineHeight: METRICS.lineHeight,
+  padding: { top: METRICS.paddingY, bottom: METRICS.paddingY },
+  lineDecorationsWidth: METRICS.paddingX,
+  lineNumbers: "off",
+  folding: false,
+  minimap: { enabled: false },
+  guides: { indentation: false },
+  bracketPairColorization: { enabled: false },
+  renderLineHighlight: "none",
+  matchBrackets: "never",
+  overviewRulerLanes: 0,
+  scrollBeyondLastLine: false,
+  scrollbar: {
+    vertical: "hidden",
+    verticalScrollbarSize: 0,
+    horizontalScrollbarSize: 6,
+    ignoreHorizontalScrollbarInContentHeight: true,
+    alwaysConsumeMouseWheel: false,
+    useShadows: false,
+  },
+  fixedOverflowWidgets: true,
+  wordBasedSuggestions: "off",
+  acceptSuggestionOnEnter: "smart",
+  editContext: false,
+  // Tab indents, so an editor in the tab order would be a trap. Enter on the cell leads in.
+  tabIndex: -1,
+};
+
+const editors = new Map<HTMLElement, RichEditor>();
+
+export const editorIn = (host: HTMLElement): RichEditor | undefined => editors.get(host);
+
+export async function prepare(): Promise<void> {
+  // Monaco measures characters once, so their font has to be there first.
+  await document.fonts.load(`${METRICS.fontSize}px ${FONT}`).catch(() => undefined);
+  monaco.languages.register({ id: "typescript" });
+  monaco.languages.setMonarchTokensProvider("typescript", language);
+  monaco.languages.setLanguageConfiguration("typescript", { ...conf, colorizedBracketPairs: [] });
+  matchTheme(document.body);
+  onThemeChange(() => matchTheme(document.body));
+  for (const [keybinding, direction] of [
+    [monaco.KeyCode.UpArrow, -1],
+    [monaco.KeyCode.DownArrow, 1],
+  ] as const) {
+    const command = `halfstep.leave${direction}`;
+    const edge = direction < 0 ? "onFirstLine" : "onLastLine";
+    const when = `editorTextFocus && ${edge} && !suggestWidgetVisible && !editorHasSelection`;
+    const run = (): void => [...editors.values()].find((e) => e.hasFocus())?.onLeave(direction);
+    monaco.editor.addCommand({ id: command, run });
+    monaco.editor.addKeybindingRule({ keybinding, command, when });
+  }
+}
+
+export function createEditor(host: HTMLElement, options: EditorOptions): RichEditor {
+  const { session, id, label, onLeave } = options;
+  const model = modelOf(session, id);
+  const size = (): monaco.editor.IDimension => ({
+    width: host.clientWidth,
+    height: model.getLineCount() * METRICS.lineHeight + 2 * METRICS.paddingY,
+  });
+  const editor = monaco.editor.create(host, {
+    ...OPTIONS,
+    model,
+    dimension: size(),
+    ariaLabel: label,
+  });
+  const fit = (): void => editor.layout({ ...size(), height: editor.getContentHeight() });
+  editor.onDidContentSizeChange(({ contentHeightChanged }) => contentHeightChanged && fit());
+  const resizing = new ResizeObserver(fit);
+  resizing.observe(host);
+
+  const onFirstLine = editor.createContextKey<boolean>("onFirstLine", true);
+  const onLastLine = editor.createContextKey<boolean>("onLastLine", model.getLineCount() === 1);
+  const noteLine = (): number => {
+    const { lineNumber } = editor.getPosition()!;
+    onFirstLine.set(lineNumber === 1);
+    onLastLine.set(lineNumber === model.getLineCount());
+    return lineNumber;
+  };
+  // The editor is as tall as its text, so it is the page that must scroll to the caret.
+  const caret = host.appendChild(
+    Object.assign(document.createElement("div"), { className: "caret" }),
+  );
+  const showCaret = (): void => {
+    caret.style.top = `${editor.getTopForLineNumber(noteLine())}px`;
+    if (editor.hasTextFocus()) caret.scrollIntoView({ block: "nearest" });
+  };
+  editor.onDidChangeCursorPosition(({ source }) => (source === "mouse" ? noteLine() : showCaret()));
+  editor.onDidChangeModelContent(noteLine);
+  editor.onDidFocusEditorText(() => editor.updateOptions({ matchBrackets: "near" }));
+  editor.onDidBlurEditorText(() => editor.updateOptions({ matchBrackets: "never" }));
+
+  const unsubscribe = session.store.subscribe((now, before) => {
+    if (now.edits !== before.edits) checkSoon();
+  });
+  checkSoon();
+
+  const rich: RichEditor = {
+    onLeave,
+    hasFocus: () => editor.hasTextFocus(),
+    focus(selection) {
+      if (selection !== undefined) {
+        const [start, end] = selection.map((offset) => model.getPositionAt(offset));
+        editor.setSelection(monaco.Range.fromPositions(start, end));
+      }
+      editor.focus();
+      showCaret();
+    },
+    selection() {
+      const range = editor.getSelection()!;
+      return [
+        model.getOffsetAt(range.getStartPosition()),
+        model.getOffsetAt(range.getEndPosition()),
+      ];
+    },
+    dispose() {
+      unsubscribe();
+      resizing.disconnect();
+      editors.delete(host);
+      editor.dispose();
+      caret.remove();
+      // An edited cell keeps its model, for the sake of its undo history.
+      if (!model.isDisposed() && !model.canUndo() && !model.canRedo()) model.dispose();
+    },
+  };
+  editors.set(host, rich);
+  return rich;
+}
+
+export function forgetCell(session: Session, id: string): void {
+  findModel(session, id)?.dispose();
+}

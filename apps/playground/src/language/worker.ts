@@ -1,0 +1,5 @@
+import { expose } from "comlink";
+import declarations from "virtual:cell-declarations";
+import { CellLanguage } from "./cell-language.ts";
+
+expose(new CellLanguage(declarations));

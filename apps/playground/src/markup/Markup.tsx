@@ -1,0 +1,63 @@
+import type { MimeBundle } from "@halfstep/kernel";
+import { memo, useLayoutEffect, useRef } from "react";
+import type { ReactNode } from "react";
+import { useSessionState } from "../session/context.ts";
+import { highlightInto } from "./highlight.ts";
+import { imageAddress } from "./images.ts";
+import { markdownToHtml } from "./markdown.ts";
+import { sanitize } from "./sanitize.ts";
+
+interface MarkupProps {
+  source: string;
+  syntax: "markdown" | "html";
+  attachments?: Record<string, MimeBundle>;
+}
+
+const slug = (text: string): string => text.toLowerCase().replace(/%20|[^\p{L}\p{N}]/gu, "");
+
+/** Scrolls to the heading that a `#link` names. The address stays: it may hold a shared notebook. */
+function followAnchor(this: HTMLAnchorElement, event: Event): void {
+  event.preventDefault();
+  const wanted = slug(decodeURIComponent(this.hash));
+  const targets = this.closest(".notebook")?.querySelectorAll("h1, h2, h3, h4, h5, h6, [id]") ?? [];
+  [...targets].find((target) => slug(target.id || target.textContent) === wanted)?.scrollIntoView();
+}
+
+function finish(root: HTMLElement): void {
+  for (const code of root.querySelectorAll("pre > code")) {
+    const language = /language-(\S+)/.exec(code.className)?.[1] ?? "";
+    highlightInto(code, code.textContent, language);
+  }
+  // What can scroll sideways must be within the keyboard's reach.
+  for (const wide of root.querySelectorAll<HTMLElement>("pre, table, [data-math=display]")) {
+    wide.tabIndex = 0;
+  }
+  for (const picture of root.querySelectorAll("img:not([alt])")) picture.setAttribute("alt", "");
+  for (const link of root.querySelectorAll<HTMLAnchorElement>("a[href^='#']")) {
+    link.addEventListener("click", followAnchor);
+  }
+  const formulas = root.querySelectorAll<HTMLElement>("[data-math]");
+  if (formulas.length > 0) void import("./typeset.ts").then(({ typeset }) => typeset(formulas));
+}
+
+/** Markdown or HTML from anyone, made safe, with formulas and coloured code. */
+export const Markup = memo(function Markup({
+  source,
+  syntax,
+  attachments,
+}: MarkupProps): ReactNode {
+  const root = useRef<HTMLDivElement>(null);
+  const allowNetwork = useSessionState((state) => state.allowNetwork);
+  useLayoutEffect(() => {
+    const attachment = (name: string): string | undefined => {
+      const found = Object.entries(attachments ?? {}).find(([key]) =>
+        [key, encodeURI(key)].includes(name),
+      );
+      return found && imageAddress(found[1]);
+    };
+    const html = syntax === "markdown" ? markdownToHtml(source) : source;
+    root.current!.replaceChildren(sanitize(html, { allowNetwork, attachment }));
+    finish(root.current!);
+  }, [source, syntax, attachments, allowNetwork]);
+  return <div ref={root} className={`markup ${syntax}`} />;
+});

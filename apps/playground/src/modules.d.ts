@@ -1,0 +1,13 @@
+declare module "virtual:cell-declarations" {
+  const declarations: Record<string, string>;
+  export default declarations;
+}
+
+declare module "monaco-editor/languages/definitions/typescript/typescript" {
+  import type { languages } from "monaco-editor/editor";
+  export const conf: languages.LanguageConfiguration;
+  export const language: languages.IMonarchLanguage;
+}
+
+declare module "monaco-editor/editor/browser/coreCommands";
+declare module "monaco-editor/editor/contrib/suggest/browser/suggestController";

@@ -1,0 +1,55 @@
+import type { ErrorOutput, Output } from "@halfstep/kernel";
+import { memo, useState } from "react";
+import type { ReactNode } from "react";
+import { formatCount } from "../format.ts";
+import { Fallback } from "./Fallback.tsx";
+import { RichOutput } from "./RichOutput.tsx";
+import { TextOutput } from "./TextOutput.tsx";
+
+const PAGE = 100;
+
+function ErrorView({ error: { ename, evalue, traceback } }: { error: ErrorOutput }): ReactNode {
+  const heading = evalue === "" ? ename : `${ename}: ${evalue}`;
+  const whole = traceback.join("\n");
+  const trace = whole.startsWith(heading) ? whole.slice(heading.length).replace(/^\n/, "") : whole;
+  return (
+    <div role="alert" className="error">
+      <TextOutput text={heading} tone="heading" />
+      {trace !== "" && <TextOutput text={trace} tone="trace" />}
+    </div>
+  );
+}
+
+const OutputView = memo(function OutputView(props: { cellId: string; output: Output }): ReactNode {
+  const { cellId, output } = props;
+  if (output.output_type === "stream") return <TextOutput text={output.text} tone={output.name} />;
+  if (output.output_type === "error") return <ErrorView error={output} />;
+  return (
+    <Fallback subject={output} instead={<p className="quiet">This output cannot be shown.</p>}>
+      <RichOutput cellId={cellId} data={output.data} metadata={output.metadata} />
+    </Fallback>
+  );
+});
+
+interface OutputsProps {
+  cellId: string;
+  outputs: readonly Output[];
+}
+
+export const Outputs = memo(function Outputs({ cellId, outputs }: OutputsProps): ReactNode {
+  const [limit, setLimit] = useState(PAGE);
+  if (outputs.length === 0) return null;
+  const view = (index: number): ReactNode => (
+    <OutputView key={index} cellId={cellId} output={outputs[index]} />
+  );
+  // The last output always shows: it is the result, or the error.
+  const shown = Math.min(limit, outputs.length - 1);
+  const hidden = outputs.length - 1 - shown;
+  const more = hidden > 0 && (
+    <button key="more" className="button more" onClick={() => setLimit(2 * limit)}>
+      Show more of {formatCount(hidden)} outputs
+    </button>
+  );
+  const first = Array.from({ length: shown }, (_, index) => view(index));
+  return <div className="outputs">{[...first, more, view(outputs.length - 1)]}</div>;
+});

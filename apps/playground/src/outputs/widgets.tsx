@@ -1,0 +1,123 @@
+import type { Control, ControlValue, Download, Progress, SliderControl } from "@halfstep/kernel";
+import { DownloadIcon } from "lucide-react";
+import { useId, useState } from "react";
+import type { CSSProperties, ReactNode } from "react";
+import { formatBytes, formatCount } from "../format.ts";
+import { saveAs } from "../save-as.ts";
+import { useSession, useSessionState } from "../session/context.ts";
+import { formatSliderValue, sliderScale } from "./slider-scale.ts";
+
+interface SliderProps {
+  inputId: string;
+  control: SliderControl;
+  value: number;
+  onMove: (value: number) => void;
+}
+
+function Slider({ inputId, control, value, onMove }: SliderProps): ReactNode {
+  const scale = sliderScale(control);
+  // Neighbouring positions can round to one value, and the arrow keys must still get past them.
+  const [moved, setMoved] = useState<number>();
+  const isMoved = moved !== undefined && scale.toValue(moved) === value;
+  const position = isMoved ? moved : scale.toPosition(value);
+  const filled = `${(100 * (position - scale.min)) / (scale.max - scale.min)}%`;
+  return (
+    <>
+      <input
+        id={inputId}
+        type="range"
+        min={scale.min}
+        max={scale.max}
+        step={scale.step}
+        value={position}
+        aria-valuetext={formatSliderValue(value)}
+        style={{ "--filled": filled } as CSSProperties}
+        onChange={({ target: { valueAsNumber } }) => {
+          setMoved(valueAsNumber);
+          if (scale.toValue(valueAsNumber) !== value) onMove(scale.toValue(valueAsNumber));
+        }}
+      />
+      <span className="reading">{formatSliderValue(value)}</span>
+    </>
+  );
+}
+
+export function ControlView({ cellId, control }: { cellId: string; control: Control }): ReactNode {
+  const session = useSession();
+  const inputId = useId();
+  // Until the cell has run again, the reader's position is newer than the output's.
+  const [touched, setTouched] = useState<ControlValue>();
+  const isBusy = useSessionState((s) => s.runningId === cellId || s.queuedIds.includes(cellId));
+  const [seen, setSeen] = useState(control);
+  if (seen !== control && !isBusy) {
+    setSeen(control);
+    setTouched(undefined);
+  }
+  const value = touched ?? control.value;
+  const move = (next: ControlValue): void => {
+    setTouched(next);
+    void session.moveControl(cellId, control.id, next);
+  };
+  return (
+    <div className="control">
+      <label htmlFor={inputId}>{control.label}</label>
+      {control.kind === "slider" && (
+        <Slider inputId={inputId} control={control} value={Number(value)} onMove={move} />
+      )}
+      {control.kind === "select" && (
+        <select
+          id={inputId}
+          value={String(value)}
+          onChange={({ target }) => move(control.options[target.selectedIndex])}
+        >
+          {control.options.map((option, index) => (
+            <option key={index}>{String(option)}</option>
+          ))}
+        </select>
+      )}
+      {control.kind === "toggle" && (
+        <input
+          id={inputId}
+          type="checkbox"
+          className="switch"
+          checked={value === true}
+          onChange={({ target }) => move(target.checked)}
+        />
+      )}
+    </div>
+  );
+}
+
+export function ProgressView({ progress }: { progress: Progress }): ReactNode {
+  const { label, value, total, note } = progress;
+  const id = useId();
+  return (
+    <div className="control">
+      <label htmlFor={id}>{label || "Progress"}</label>
+      <progress id={id} value={value} max={total} />
+      <span className="reading">
+        {formatCount(value)} / {formatCount(total)} <span className="quiet">{note}</span>
+      </span>
+    </div>
+  );
+}
+
+export function DownloadView({ download }: { download: Download }): ReactNode {
+  const { id, name, bytes } = download;
+  const { runner } = useSession();
+  const [isGone, setGone] = useState(false);
+  const save = (): void => {
+    const contents = runner.connect().download(id);
+    setGone(contents === undefined);
+    if (contents !== undefined) saveAs(name, contents);
+  };
+  return (
+    <div className="download">
+      <button className="button outlined" aria-label={`Download ${name}`} onClick={save}>
+        <DownloadIcon />
+        {name} <span className="quiet">{formatBytes(bytes)}</span>
+      </button>
+      {isGone && <span className="quiet">Run the cell to make this file again.</span>}
+    </div>
+  );
+}

@@ -1,0 +1,96 @@
+import type { Session } from "./session.ts";
+import { selectedCells } from "./state.ts";
+
+export interface Command {
+  label: string;
+  /** Each is a key with its modifiers, or two such in turn. "Mod" is Ctrl, or ⌘ on a Mac. */
+  keys: readonly string[];
+  run: (session: Session) => void;
+}
+
+const command = (label: string, keys: string[], run: Command["run"]): Command => ({
+  label,
+  keys,
+  run,
+});
+
+/** These work in an editor as well as in command mode. */
+export const RUN_COMMANDS = {
+  runAndAdvance: command("Run and go on", ["Shift+Enter"], (s) => s.runSelected("advance")),
+  runInPlace: command("Run and stay", ["Mod+Enter"], (s) => s.runSelected("stay")),
+  runAndInsert: command("Run and add a cell", ["Alt+Enter"], (s) => s.runSelected("insert")),
+};
+
+export const CELL_COMMANDS = {
+  edit: command("Edit the cell", ["Enter"], (s) => s.editing.select(s.state.selectedId, "edit")),
+  previous: command("Select above", ["ArrowUp", "K"], (s) => s.editing.step(-1)),
+  next: command("Select below", ["ArrowDown", "J"], (s) => s.editing.step(1)),
+  extendUp: command("Extend upward", ["Shift+ArrowUp", "Shift+K"], (s) => {
+    s.editing.step(-1, "extend");
+  }),
+  extendDown: command("Extend downward", ["Shift+ArrowDown", "Shift+J"], (s) => {
+    s.editing.step(1, "extend");
+  }),
+  selectAll: command("Select all", ["Mod+A"], ({ editing, state: { cells } }) => {
+    editing.extendSelection(cells.at(-1)!.id, cells[0].id);
+  }),
+  insertAbove: command("Add a cell above", ["A"], (s) => s.editing.insert("above")),
+  insertBelow: command("Add a cell below", ["B"], (s) => s.editing.insert("below")),
+  moveUp: command("Move up", ["Mod+Shift+ArrowUp"], (s) => s.editing.move(-1)),
+  moveDown: command("Move down", ["Mod+Shift+ArrowDown"], (s) => s.editing.move(1)),
+  toCode: command("Change to code", ["Y"], (s) => s.editing.setType("code")),
+  toMarkdown: command("Change to text", ["M"], (s) => s.editing.setType("markdown")),
+  toRaw: command("Change to raw", ["R"], (s) => s.editing.setType("raw")),
+  merge: command("Merge with the next", ["Shift+M"], (s) => s.editing.merge()),
+  copy: command("Copy", ["C"], (s) => s.editing.copy()),
+  cut: command("Cut", ["X"], ({ editing }) => {
+    editing.copy();
+    editing.remove();
+  }),
+  paste: command("Paste below", ["V"], (s) => s.editing.paste("below")),
+  pasteAbove: command("Paste above", ["Shift+V"], (s) => s.editing.paste("above")),
+  remove: command("Delete", ["D D"], (s) => s.editing.remove()),
+  undo: command("Undo a cell change", ["Z", "Mod+Z"], (s) => s.editing.undo()),
+  redo: command("Redo a cell change", ["Shift+Z", "Mod+Shift+Z"], (s) => s.editing.redo()),
+  interrupt: command("Interrupt the kernel", ["I I"], (s) => void s.runner.interrupt()),
+  restart: command("Restart the kernel", ["0 0"], (s) => void s.runner.restart()),
+};
+
+const HEADING_COMMANDS = [1, 2, 3, 4, 5, 6].map((level) =>
+  command(`Heading ${level}`, [String(level)], (session) => {
+    session.editing.setType("markdown");
+    for (const { id, source } of selectedCells(session.state)) {
+      session.editing.setSource(id, source.replace(/^#* */, `${"#".repeat(level)} `));
+    }
+  }),
+);
+
+type KeyPress = Pick<KeyboardEvent, "key" | "ctrlKey" | "metaKey" | "altKey" | "shiftKey">;
+
+/** A key press, spelled as in `Command.keys`. */
+export function keyName({ key, ctrlKey, metaKey, altKey, shiftKey }: KeyPress): string {
+  const modifiers = [(ctrlKey || metaKey) && "Mod", altKey && "Alt", shiftKey && "Shift"];
+  return [...modifiers.filter(Boolean), key.length === 1 ? key.toUpperCase() : key].join("+");
+}
+
+const byKey = (commands: Command[]): Map<string, Command> =>
+  new Map(commands.flatMap((entry) => entry.keys.map((key) => [key, entry])));
+
+export const RUN_KEYS = byKey(Object.values(RUN_COMMANDS));
+const COMMAND_MODE_KEYS = byKey([
+  ...Object.values({ ...RUN_COMMANDS, ...CELL_COMMANDS }),
+  ...HEADING_COMMANDS,
+]);
+
+const SEQUENCE_MS = 1000;
+
+/** Makes the function that finds command mode's command for each key press, given its time. */
+export function createKeyReader(): (key: string, time: number) => Command | undefined {
+  let last = { key: "", time: 0 };
+  return (key, time) => {
+    const sequence = time - last.time < SEQUENCE_MS ? `${last.key} ${key}` : key;
+    const found = COMMAND_MODE_KEYS.get(sequence) ?? COMMAND_MODE_KEYS.get(key);
+    last = { key: found === undefined ? key : "", time };
+    return found;
+  };
+}

@@ -1,0 +1,214 @@
+import type { ControlValue, KernelEvent, NotebookKernel, Output } from "@halfstep/kernel";
+import type { Cell, CodeCell } from "@halfstep/kernel/notebook";
+import { dismiss, findCell, indexOfCell, messageOf, notify } from "./state.ts";
+import type { SessionState, SessionStore } from "./state.ts";
+
+interface Job {
+  id: string;
+  source: string;
+  /** Started by a control: the old outputs stay until new ones take their places. */
+  reactive: boolean;
+}
+
+/** How long a run with outdated inputs may go on. A quick one ends, so a drag shows its steps. */
+const OUTDATED_GRACE_MS = 250;
+const STUCK_NOTICE = "stuck";
+const CRASH_NOTICE = "crash";
+
+/** The queue of cells, and the kernel that runs them. */
+export class Runner {
+  readonly #store: SessionStore;
+  readonly #startKernel: (allowNetwork: boolean) => NotebookKernel;
+  #kernel: NotebookKernel | undefined;
+  #queue: Job[] = [];
+  #current: (Job & { outdated?: boolean }) | undefined;
+  #order = 0;
+  /** Counts the kernels, so that what a lost one ran is not taken for run. */
+  #generation = 0;
+  /** The next cell waits for this, or an interrupt on its way could hit that cell. */
+  #interrupting: Promise<unknown> | undefined;
+
+  constructor(store: SessionStore, startKernel: (allowNetwork: boolean) => NotebookKernel) {
+    this.#store = store;
+    this.#startKernel = startKernel;
+  }
+
+  get #state(): SessionState {
+    return this.#store.getState();
+  }
+
+  /** Starts the kernel, if it has not been started. */
+  connect(): NotebookKernel {
+    if (this.#kernel === undefined) {
+      this.#kernel = this.#startKernel(this.#state.allowNetwork);
+      this.#kernel.subscribe((event) => this.#onEvent(event));
+      // A failure to start also arrives as a crash.
+      this.#kernel.ready.catch(() => undefined);
+      this.#publish();
+    }
+    return this.#kernel;
+  }
+
+  run(cells: readonly Cell[], reactive = false): void {
+    const jobs = cells
+      .filter((cell) => cell.cell_type === "code")
+      .map(({ id, source }) => ({ id, source, reactive }));
+    if (jobs.length === 0) return;
+    if (reactive) {
+      const ids = new Set(jobs.map(({ id }) => id));
+      const position = ({ id }: Job): number => indexOfCell(this.#state, id);
+      const others = this.#queue.filter(({ id }) => !ids.has(id));
+      this.#queue = [...others, ...jobs].sort((a, b) => position(a) - position(b));
+      if (this.#current !== undefined && ids.has(this.#current.id)) this.#outdate();
+    } else {
+      this.#queue.push(...jobs);
+    }
+    if (this.#current === undefined) void this.#drain();
+    else this.#publish();
+  }
+
+  setControl(cellId: string, controlId: string, value: ControlValue): void {
+    const controls = new Map(this.#state.controls);
+    controls.set(cellId, { ...controls.get(cellId), [controlId]: value });
+    this.#store.setState({ controls });
+  }
+
+  async interrupt(): Promise<void> {
+    this.#queue = [];
+    this.#publish();
+    const job = this.#current;
+    const stopped = await this.#stop();
+    if (stopped || job !== this.#current) return;
+    notify(this.#store, {
+      id: STUCK_NOTICE,
+      tone: "problem",
+      text: "This cell cannot be interrupted. A restart ends it, and clears the variables.",
+      actions: [{ label: "Start a new kernel", run: () => void this.restart() }],
+    });
+  }
+
+  /** Resolves to whether the new kernel is up. */
+  async restart(allowNetwork = this.#state.allowNetwork): Promise<boolean> {
+    for (const id of [STUCK_NOTICE, CRASH_NOTICE]) dismiss(this.#store, id);
+    this.#store.setState({ allowNetwork });
+    this.#forgetRuns();
+    try {
+      await (this.#kernel?.restart({ allowNetwork }) ?? this.connect().ready);
+      return true;
+    } catch (error) {
+      this.#reportCrash(messageOf(error));
+      return false;
+    }
+  }
+
+  async restartAndRunAll(): Promise<void> {
+    if (await this.restart()) this.run(this.#state.cells);
+  }
+
+  dispose(): void {
+    this.#forgetRuns();
+    void this.#kernel?.dispose();
+  }
+
+  #stop(): Promise<boolean> {
+    const stopping = this.#kernel?.interrupt().catch(() => false) ?? Promise.resolve(true);
+    this.#interrupting = stopping;
+    return stopping;
+  }
+
+  #outdate(): void {
+    const job = this.#current!;
+    if (job.outdated) return;
+    job.outdated = true;
+    setTimeout(() => job === this.#current && void this.#stop(), OUTDATED_GRACE_MS);
+  }
+
+  async #drain(): Promise<void> {
+    while ((this.#current = this.#queue.shift()) !== undefined) {
+      const job = this.#current;
+      this.#publish();
+      const generation = this.#generation;
+      const succeeded = await this.#execute(job).catch((error: unknown) => {
+        this.#reportCrash(messageOf(error));
+        return false;
+      });
+      if (!succeeded && !job.outdated && generation === this.#generation) this.#queue = [];
+      await this.#interrupting;
+    }
+    this.#publish();
+  }
+
+  async #execute(job: Job & { outdated?: boolean }): Promise<boolean> {
+    const { id, source } = job;
+    const cell = findCell(this.#state, id);
+    if (cell?.cell_type !== "code") return true;
+    const generation = this.#generation;
+    let leftovers = job.reactive ? cell.outputs : [];
+    let started = performance.now();
+    const reply = await this.connect().execute(source, {
+      cellId: id,
+      controls: this.#state.controls.get(id),
+      onStart: (execution_count) => {
+        started = performance.now();
+        this.#patch(id, { execution_count, outputs: leftovers });
+      },
+      onOutputsChange: (outputs: readonly Output[]) => {
+        // Stopping an outdated run is not news.
+        if (job.outdated && outputs.at(-1)?.output_type === "error") return;
+        this.#patch(id, { outputs: [...outputs, ...leftovers.slice(outputs.length)] });
+      },
+    });
+    if (reply.executionCount === null) return false;
+    const superseded = job.outdated && this.#queue.some((next) => next.id === id);
+    job.outdated = superseded;
+    if (!superseded) this.#patch(id, { outputs: reply.outputs });
+    leftovers = [];
+    if (generation === this.#generation) {
+      const milliseconds = performance.now() - started;
+      const errorLine = reply.status === "error" ? reply.error?.line : undefined;
+      const run = { order: ++this.#order, source, milliseconds, errorLine };
+      this.#store.setState({ runs: new Map(this.#state.runs).set(id, run) });
+      // The cell has ended after all, so an offer to restart no longer applies.
+      dismiss(this.#store, STUCK_NOTICE);
+    }
+    return reply.status === "ok";
+  }
+
+  #patch(id: string, change: Partial<CodeCell>): void {
+    const index = indexOfCell(this.#state, id);
+    const cell = this.#state.cells[index];
+    if (cell?.cell_type !== "code") return;
+    this.#store.setState({ cells: this.#state.cells.with(index, { ...cell, ...change }) });
+  }
+
+  #forgetRuns(): void {
+    this.#generation++;
+    this.#queue = [];
+    this.#store.setState({ runs: new Map(), staleIds: new Set() });
+    this.#publish();
+  }
+
+  #onEvent(event: KernelEvent): void {
+    if (event.type === "status") return this.#publish();
+    this.#forgetRuns();
+    this.#reportCrash(event.message);
+  }
+
+  #reportCrash(text: string): void {
+    const actions = [
+      { label: "Start over and run every cell", run: () => void this.restartAndRunAll() },
+    ];
+    notify(this.#store, { id: CRASH_NOTICE, tone: "problem", text, actions });
+  }
+
+  #publish(): void {
+    const kernelStatus = this.#kernel?.status ?? "starting";
+    // The kernel is idle for an instant between two cells, but the notebook is not.
+    const hasWork = this.#current !== undefined || this.#queue.length > 0;
+    this.#store.setState({
+      status: kernelStatus === "idle" && hasWork ? "busy" : kernelStatus,
+      runningId: this.#current?.id,
+      queuedIds: this.#queue.map(({ id }) => id),
+    });
+  }
+}

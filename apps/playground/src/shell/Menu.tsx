@@ -1,0 +1,82 @@
+import { EllipsisIcon } from "lucide-react";
+import { useId } from "react";
+import type { ReactNode } from "react";
+import { IconButton } from "../cells/IconButton.tsx";
+import { CELL_COMMANDS } from "../session/commands.ts";
+import { useSessionState } from "../session/context.ts";
+import { setTheme, THEMES, useTheme } from "../theme.ts";
+import type { OpenNotebook } from "../workspace/open-notebook.ts";
+import type { Panel } from "./panels.ts";
+
+interface Props {
+  open: OpenNotebook;
+  onShow: (panel: Panel) => void;
+  onReset: (() => void) | undefined;
+}
+
+export function Menu({ open, onShow, onReset }: Props): ReactNode {
+  const { session } = open;
+  const id = useId();
+  const theme = useTheme();
+  const allowNetwork = useSessionState((state) => state.allowNetwork);
+  const item = (label: string, run: () => unknown, className = ""): ReactNode => (
+    <button
+      className={`button ${className}`}
+      onClick={() => {
+        document.getElementById(id)!.hidePopover();
+        run();
+      }}
+    >
+      {label}
+    </button>
+  );
+  const { undo, redo, merge } = CELL_COMMANDS;
+  return (
+    <>
+      <IconButton icon={EllipsisIcon} label="More" popoverTarget={id} />
+      <div id={id} popover="auto" className="menu">
+        {item("Run the cells above", () => session.runAbove())}
+        {item("Run this cell and below", () => session.runBelow())}
+        {item("Run stale", () => session.runStale(), "narrow-only")}
+        {item("Restart and run every cell", () => session.runner.restartAndRunAll())}
+        {item("Clear the outputs", () => session.editing.clearOutputs())}
+        <hr />
+        {item(undo.label, () => undo.run(session))}
+        {item(redo.label, () => redo.run(session))}
+        {item(merge.label, () => merge.run(session))}
+        <hr />
+        {item("Variables and files", () => onShow("inspector"), "narrow-only")}
+        {item("Download as .ipynb", () => open.download())}
+        {onReset && item("Reset to original", onReset, "narrow-only")}
+        {item("Keyboard shortcuts", () => onShow("keys"))}
+        <hr />
+        <label className="choice">
+          Allow network
+          <input
+            type="checkbox"
+            className="switch"
+            checked={allowNetwork}
+            aria-describedby={`${id}-network`}
+            onChange={({ target }) => void session.runner.restart(target.checked)}
+          />
+        </label>
+        <p id={`${id}-network`} className="quiet">
+          Lets this notebook fetch and send data. Switching clears the variables.
+        </p>
+        <fieldset className="segments" aria-label="Theme">
+          {THEMES.map((name) => (
+            <label key={name}>
+              <input
+                type="radio"
+                name="theme"
+                checked={theme === name}
+                onChange={() => setTheme(name)}
+              />
+              {name[0].toUpperCase() + name.slice(1)}
+            </label>
+          ))}
+        </fieldset>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,123 @@
+import {
+  BracesIcon,
+  GlobeIcon,
+  LinkIcon,
+  MenuIcon,
+  PlayIcon,
+  RefreshCwIcon,
+  RotateCcwIcon,
+  SquareIcon,
+} from "lucide-react";
+import { useState } from "react";
+import type { ReactNode } from "react";
+import { useStore } from "zustand";
+import { IconButton } from "../cells/IconButton.tsx";
+import { KernelStatus } from "../cells/KernelStatus.tsx";
+import { useSessionState } from "../session/context.ts";
+import type { NotebookStatus, OpenNotebook } from "../workspace/open-notebook.ts";
+import { Menu } from "./Menu.tsx";
+import type { Panel } from "./panels.ts";
+
+interface Props {
+  open: OpenNotebook;
+  isInspecting: boolean;
+  onShow: (panel: Panel) => void;
+  onReset: () => void;
+}
+
+function savingWords({ home, saving }: NotebookStatus): string {
+  if (home === "original") return "";
+  if (saving === "saved") return home === "file" ? "Saved to the file" : "Saved";
+  return saving === "saving" ? "Saving" : "Not saved";
+}
+
+function Title({ open }: { open: OpenNotebook }): ReactNode {
+  const status = useStore(open.status);
+  const [draft, setDraft] = useState<string>();
+  const shown = draft ?? status.title;
+  return (
+    <>
+      <title>{`${status.title} · Halfstep`}</title>
+      <span className="title" data-text={shown}>
+        <input
+          aria-label="Notebook title"
+          size={1}
+          value={shown}
+          readOnly={status.home === "file"}
+          onChange={({ target: { value } }) => {
+            setDraft(value);
+            open.rename(value);
+          }}
+          onBlur={() => setDraft(undefined)}
+          onKeyDown={({ key }) => {
+            if (key === "Enter") open.session.editing.select(open.session.state.selectedId);
+          }}
+        />
+      </span>
+      <span className={`saving ${status.saving}`}>{savingWords(status)}</span>
+    </>
+  );
+}
+
+export function TopBar({ open, isInspecting, onShow, onReset }: Props): ReactNode {
+  const { session } = open;
+  const hasStale = useSessionState((state) => state.staleIds.size > 0 && state.status === "idle");
+  const allowNetwork = useSessionState((state) => state.allowNetwork);
+  const isCopy = useStore(open.status, ({ home }) => home === "browser" && !!open.lesson);
+  return (
+    <header className="top-bar">
+      <IconButton icon={MenuIcon} label="Notebooks" onClick={() => onShow("library")} />
+      <span className="brand">Halfstep</span>
+      <Title open={open} />
+      {isCopy && (
+        <button className="button reset wide-only" onClick={onReset}>
+          Reset to original
+        </button>
+      )}
+      <span className="spacer" />
+      {allowNetwork && (
+        <GlobeIcon role="img" aria-label="The network is allowed" className="quiet" />
+      )}
+      <KernelStatus />
+      {hasStale && (
+        <IconButton
+          icon={RefreshCwIcon}
+          label="Run stale"
+          labelled
+          className="stale wide-only"
+          onClick={() => void session.runStale()}
+        />
+      )}
+      <IconButton
+        icon={PlayIcon}
+        label="Run all"
+        labelled
+        className="primary"
+        onClick={() => session.runAll()}
+      />
+      <IconButton
+        icon={SquareIcon}
+        label="Interrupt"
+        labelled
+        onClick={() => void session.runner.interrupt()}
+      />
+      <IconButton
+        icon={RotateCcwIcon}
+        label="Restart"
+        labelled
+        onClick={() => void session.runner.restart()}
+      />
+      <span className="divider wide-only" />
+      <IconButton
+        icon={BracesIcon}
+        label="Variables"
+        labelled
+        className="wide-only"
+        aria-pressed={isInspecting}
+        onClick={() => onShow("inspector")}
+      />
+      <IconButton icon={LinkIcon} label="Share" labelled onClick={() => onShow("share")} />
+      <Menu open={open} onShow={onShow} onReset={isCopy ? onReset : undefined} />
+    </header>
+  );
+}

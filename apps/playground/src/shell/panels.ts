@@ -1,0 +1,1 @@
+export type Panel = "library" | "keys" | "share" | "inspector";

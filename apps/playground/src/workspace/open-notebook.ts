@@ -1,0 +1,193 @@
+import { FileChangedError } from "@halfstep/kernel/local-file";
+import type { LocalFile } from "@halfstep/kernel/local-file";
+import { foreignLanguage, newCellId, serializeNotebook } from "@halfstep/kernel/notebook";
+import { createStore } from "zustand/vanilla";
+import type { StoreApi } from "zustand/vanilla";
+import { Session } from "../session/session.ts";
+import type { SessionOptions } from "../session/session.ts";
+import { dismiss, messageOf, notify } from "../session/state.ts";
+import type { Notice } from "../session/state.ts";
+import { Autosave } from "../storage/autosave.ts";
+import type { Destination, SaveState } from "../storage/autosave.ts";
+import { LibraryEntry } from "../storage/library-entry.ts";
+import type { Library, Work } from "../storage/library.ts";
+import type { Source } from "./sources.ts";
+
+export interface Surroundings extends Pick<SessionOptions, "startKernel"> {
+  library: Library;
+  /** The notebook has come to live in the library under this id. */
+  onMoved(id: string): void;
+  onSaved(id: string): void;
+  saveAs(name: string, contents: BlobPart): void;
+}
+
+export interface NotebookStatus {
+  title: string;
+  /** An "original" is a lesson, link or address that has not been edited. */
+  home: "original" | "browser" | "file";
+  saving: SaveState["is"];
+}
+
+/** A running cell can change its outputs at every frame. */
+const OUTPUT_DELAY_MS = 1000;
+const FILE_DELAY_MS = 300;
+const SAVE_NOTICE = "save";
+
+/** A session, and the place where its work is kept. */
+export class OpenNotebook {
+  /** Tells this opening from any other, even of the same notebook. */
+  readonly key = newCellId();
+  readonly session: Session;
+  readonly status: StoreApi<NotebookStatus>;
+  readonly lesson: string | undefined;
+  readonly #surroundings: Surroundings;
+  readonly #unsubscribe: () => void;
+  #entry: LibraryEntry | undefined;
+  #autosave: Autosave | undefined;
+  #adopting = false;
+  #overwriteFile = false;
+
+  constructor({ work, saved, file }: Source, surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+    this.lesson = work.lesson;
+    const { startKernel } = surroundings;
+    this.session = new Session(work, { startKernel, allowNetwork: work.allowNetwork });
+    this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
+    if (file !== undefined) this.#saveTo("file", this.#fileDestination(file));
+    if (saved !== undefined) this.#saveTo("browser", this.#createEntry(saved));
+
+    this.#unsubscribe = this.session.store.subscribe((state, before) => {
+      if (this.#adopting) return;
+      if (state.edits !== before.edits) this.keep();
+      else if (state.allowNetwork !== before.allowNetwork && this.#entry) this.keep();
+      else if (state.cells !== before.cells) this.#autosave?.touch(OUTPUT_DELAY_MS);
+    });
+
+    const language = foreignLanguage(work);
+    if (language !== undefined) {
+      const name = language[0].toUpperCase() + language.slice(1);
+      const text = `This is a ${name} notebook. You can read and edit it here, but Halfstep runs TypeScript.`;
+      this.notify({ id: "language", tone: "info", text });
+    }
+  }
+
+  /** Its id in the library, once it has one. */
+  get id(): string | undefined {
+    return this.#entry?.id;
+  }
+
+  get work(): Work {
+    const { metadata, cells, allowNetwork } = this.session.state;
+    const { title } = this.status.getState();
+    return { metadata, cells, allowNetwork, title, lesson: this.lesson };
+  }
+
+  notify(notice: Notice): void {
+    notify(this.session.store, notice);
+  }
+
+  rename(title: string): void {
+    if (title.trim() === "" || title === this.status.getState().title) return;
+    this.status.setState({ title });
+    this.keep();
+  }
+
+  /** Saves the notebook. An original becomes a copy in the library. */
+  keep(): void {
+    if (this.#autosave === undefined) this.#moveToLibrary();
+    else this.#autosave.touch();
+  }
+
+  download(): void {
+    const name = this.work.title.replace(/[\\/:*?"<>|]+/g, " ").trim() || "Untitled";
+    this.#surroundings.saveAs(`${name}.ipynb`, serializeNotebook(this.work));
+  }
+
+  /** Gives whether everything has been saved. */
+  async flush(): Promise<boolean> {
+    return (await this.#autosave?.flush()) ?? true;
+  }
+
+  /** Gives whether the tab may close without asking. */
+  rescue(): boolean {
+    return this.#autosave?.rescue() ?? true;
+  }
+
+  /** Shows what another tab has saved, unless that would hide changes made here. */
+  async refresh(): Promise<void> {
+    const entry = this.#entry;
+    const saved = entry && (await this.#surroundings.library.read(entry.id));
+    if (!entry || !saved || saved.id !== entry.id) return;
+    if (entry.isBasedOn(saved) || !this.#autosave?.isSaved) return;
+    entry.rebase(saved);
+    this.#adopting = true;
+    this.session.editing.adopt(saved);
+    this.#adopting = false;
+    this.status.setState({ title: saved.title });
+  }
+
+  close(): void {
+    this.#unsubscribe();
+    this.#autosave?.cancel();
+    this.session.dispose();
+  }
+
+  #saveTo(home: NotebookStatus["home"], destination: Destination): Autosave {
+    this.#autosave?.cancel();
+    this.status.setState({ home });
+    const report = (state: SaveState): void => {
+      this.status.setState({ saving: state.is });
+      if (state.is === "failed") this.#reportFailure(state.error);
+      else if (state.is === "saved") dismiss(this.session.store, SAVE_NOTICE);
+    };
+    return (this.#autosave = new Autosave(destination, () => this.work, report));
+  }
+
+  #moveToLibrary(): void {
+    const entry = this.#createEntry();
+    this.#saveTo("browser", entry).touch();
+    dismiss(this.session.store, "copy");
+    this.#surroundings.onMoved(entry.id);
+  }
+
+  #createEntry(saved?: Source["saved"]): LibraryEntry {
+    const surroundings = this.#surroundings;
+    const onFork = (): void => {
+      this.rename(`${this.work.title} (second version)`);
+      surroundings.onMoved(this.id!);
+      const text = `Another tab changed or deleted this notebook, so your version is saved apart as "${this.work.title}".`;
+      this.notify({ id: "fork", tone: "problem", text });
+    };
+    const events = { onFork, onSaved: (id: string) => surroundings.onSaved(id) };
+    return (this.#entry = new LibraryEntry(surroundings.library, events, saved));
+  }
+
+  #fileDestination(file: LocalFile): Destination {
+    const save = (work: Work): Promise<void> => {
+      const overwrite = this.#overwriteFile;
+      this.#overwriteFile = false;
+      return file.save(serializeNotebook(work), { overwrite });
+    };
+    return { delay: FILE_DELAY_MS, save, rescue: () => false };
+  }
+
+  #reportFailure(error: unknown): void {
+    const retry = (overwrite: boolean) => (): void => {
+      this.#overwriteFile = overwrite;
+      void this.flush();
+    };
+    const actions = [
+      { label: "Download", run: () => this.download() },
+      error instanceof FileChangedError
+        ? { label: "Overwrite the file", run: retry(true) }
+        : { label: "Try again", run: retry(false) },
+    ];
+    if (this.#entry === undefined) {
+      actions.push({ label: "Keep in this browser", run: () => this.#moveToLibrary() });
+    }
+    const isFull = error instanceof Error && error.name === "QuotaExceededError";
+    const cause = isFull ? "This browser's storage is full." : messageOf(error);
+    const text = `Your latest changes are not saved. ${cause}`;
+    this.notify({ id: SAVE_NOTICE, tone: "problem", text, actions });
+  }
+}

@@ -1,0 +1,32 @@
+import { FILE_PARAMETER } from "@halfstep/kernel/local-file";
+
+/** What an address of the playground points at. */
+export type Place =
+  { kind: "home" } | { kind: "lesson" | "notebook" | "saved" | "file" | "share"; value: string };
+
+const PARAMETERS = { file: FILE_PARAMETER, saved: "saved", notebook: "notebook", lesson: "lesson" };
+const SHARE_PREFIX = "#share=";
+
+export function readPlace(address: string): Place {
+  const { hash, searchParams } = new URL(address);
+  if (hash.startsWith(SHARE_PREFIX)) {
+    return { kind: "share", value: hash.slice(SHARE_PREFIX.length) };
+  }
+  for (const kind of ["file", "saved", "notebook", "lesson"] as const) {
+    const value = searchParams.get(PARAMETERS[kind]);
+    if (value !== null) return { kind, value };
+  }
+  return { kind: "home" };
+}
+
+/** The address of a place, on the page at `address`. */
+export function addressOf(place: Place, address: string): string {
+  const url = new URL(address);
+  url.search = "";
+  // A fragment never reaches the server, so a shared notebook stays between those who have the link.
+  url.hash = place.kind === "share" ? SHARE_PREFIX + place.value : "";
+  if (place.kind !== "home" && place.kind !== "share") {
+    url.searchParams.set(PARAMETERS[place.kind], place.value);
+  }
+  return url.href;
+}

@@ -1,0 +1,94 @@
+import { localFile } from "@halfstep/kernel/local-file";
+import type { LocalFile } from "@halfstep/kernel/local-file";
+import { parseNotebook } from "@halfstep/kernel/notebook";
+import type { Notebook } from "@halfstep/kernel/notebook";
+import type { Head, Library, Work } from "../storage/library.ts";
+import { unpackNotebook } from "../storage/share.ts";
+import { addressOf } from "./places.ts";
+import type { Place } from "./places.ts";
+
+export interface Lesson {
+  slug: string;
+  title: string;
+}
+
+/** A notebook that has been read, and where it saves to. With neither, an edit makes a copy. */
+export interface Source {
+  work: Work;
+  saved?: Head & Work;
+  file?: LocalFile;
+}
+
+async function download(url: URL): Promise<Response> {
+  if (!/^(https?|data|blob):$/.test(url.protocol)) throw new Error("That is not a web address.");
+  const response = await fetch(url).catch(() => {
+    throw new Error("Its server cannot be reached, or does not let other sites read it (CORS).");
+  });
+  if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+  return response;
+}
+
+async function downloadNotebook(url: URL): Promise<Notebook> {
+  return parseNotebook(new Uint8Array(await (await download(url)).arrayBuffer()));
+}
+
+export async function listLessons(page: string): Promise<Lesson[]> {
+  return (await download(new URL("lessons/index.json", page))).json() as Promise<Lesson[]>;
+}
+
+/** The notebook's own title, or its first heading. */
+function titleOf({ metadata, cells }: Notebook): string | undefined {
+  if (typeof metadata.title === "string" && metadata.title !== "") return metadata.title;
+  const text = cells.find((cell) => cell.cell_type === "markdown")?.source ?? "";
+  return /^#{1,2} +(.+)/m.exec(text)?.[1].replace(/[`*]/g, "").trim();
+}
+
+export function asWork(notebook: Notebook, title = titleOf(notebook) ?? "Untitled"): Work {
+  return { metadata: notebook.metadata, cells: notebook.cells, title, allowNetwork: false };
+}
+
+export const withoutExtension = (name: string): string => name.replace(/\.ipynb$/i, "");
+
+/** How a message names the place. */
+export function describePlace(place: Place): string {
+  if (place.kind === "lesson") return `the lesson "${place.value}"`;
+  if (place.kind === "notebook") return place.value.slice(0, 200);
+  const names = { home: "the first lesson", saved: "the notebook", file: "the file" };
+  return place.kind === "share" ? "the shared link" : names[place.kind];
+}
+
+export async function readSource(
+  place: Place,
+  page: string,
+  library: Library,
+  lessons: Promise<Lesson[]>,
+): Promise<Source> {
+  switch (place.kind) {
+    case "home":
+    case "lesson": {
+      const all = await lessons;
+      const lesson = all.find(({ slug }) => place.kind === "home" || slug === place.value);
+      if (lesson === undefined) throw new Error("This site has no such lesson.");
+      const notebook = await downloadNotebook(new URL(`lessons/${lesson.slug}.ipynb`, page));
+      return { work: { ...asWork(notebook, lesson.title), lesson: lesson.slug } };
+    }
+    case "notebook": {
+      const url = new URL(place.value, page);
+      const notebook = await downloadNotebook(url);
+      const name = /[^/]+\.ipynb$/i.exec(url.pathname)?.[0];
+      return { work: asWork(notebook, titleOf(notebook) ?? (name && withoutExtension(name))) };
+    }
+    case "share":
+      return { work: asWork(await unpackNotebook(place.value)) };
+    case "saved": {
+      const saved = await library.read(place.value);
+      if (saved !== undefined) return { work: saved, saved };
+      throw new Error('It is not in this browser. To pass a notebook on, use "Share".');
+    }
+    case "file": {
+      const file = localFile(addressOf(place, page))!;
+      const { name, contents } = await file.read();
+      return { work: asWork(parseNotebook(contents), withoutExtension(name)), file };
+    }
+  }
+}

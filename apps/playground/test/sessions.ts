@@ -1,0 +1,38 @@
+import { startKernel } from "@halfstep/kernel";
+import { createCell, createNotebook } from "@halfstep/kernel/notebook";
+import { onTestFinished } from "vitest";
+import { Session } from "../src/session/session.ts";
+import type { SessionState } from "../src/session/state.ts";
+
+export const notebookOf = (...sources: string[]) =>
+  createNotebook(sources.map((source) => createCell("code", source)));
+
+/** A session of code cells that ends with the test. Its kernel is real, and starts on first use. */
+export function sessionOf(...sources: string[]) {
+  const session = new Session(notebookOf(...sources), { startKernel });
+  onTestFinished(() => session.dispose());
+  return session;
+}
+
+export const sourcesOf = (session: Session) => session.state.cells.map(({ source }) => source);
+
+export function until(session: Session, holds: (state: SessionState) => boolean) {
+  return new Promise<void>((resolve) => {
+    if (holds(session.state)) resolve();
+    session.store.subscribe((state) => holds(state) && resolve());
+  });
+}
+
+export const settled = (session: Session) => until(session, ({ status }) => status === "idle");
+
+/** Each cell's outputs as plain text. */
+export function shown({ cells }: SessionState) {
+  return cells.map((cell) =>
+    (cell.cell_type === "code" ? cell.outputs : [])
+      .map((output) => {
+        if (output.output_type === "error") return output.ename;
+        return output.output_type === "stream" ? output.text.trim() : output.data["text/plain"];
+      })
+      .join("|"),
+  );
+}

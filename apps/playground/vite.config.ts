@@ -1,0 +1,21 @@
+import { kernelAssets } from "@halfstep/kernel/plugin";
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+import { cellDeclarations, lessons, serviceWorker, woff2Only } from "./build/plugins.ts";
+
+export default defineConfig({
+  base: "./",
+  plugins: [react(), kernelAssets(), lessons(), woff2Only(), serviceWorker()],
+  worker: { format: "es", plugins: () => [cellDeclarations()] },
+  build: {
+    outDir: "../../dist/site",
+    emptyOutDir: true,
+    reportCompressedSize: false,
+    // Monaco and TypeScript are this large, and load after the notebook is up.
+    chunkSizeWarningLimit: 6000,
+    // An inlined font would be loaded by everyone, whatever their script.
+    assetsInlineLimit: (file) => file.endsWith(".svg"),
+    // These have `light-dark()` and nested rules, which would otherwise be rewritten.
+    cssTarget: ["chrome123", "firefox125", "safari17.5"],
+  },
+});

@@ -1,0 +1,153 @@
+import { createRequire } from "node:module";
+import { test as base, expect, type Page } from "@playwright/test";
+import { serveSite, type Site } from "../scripts/serve-site.js";
+
+export { expect };
+
+/** A string is a code cell. An object is an nbformat cell, with defaults for what it leaves out. */
+export type CellSpec = string | Record<string, unknown>;
+
+export const markdown = (source: string, rest = {}) => ({ cell_type: "markdown", source, ...rest });
+
+export function ipynb(cells: CellSpec[], metadata = {}) {
+  const complete = (cell: CellSpec) => ({
+    cell_type: "code",
+    metadata: {},
+    ...(typeof cell === "string" ? { source: cell } : cell),
+  });
+  return JSON.stringify({ nbformat: 4, nbformat_minor: 5, metadata, cells: cells.map(complete) });
+}
+
+let served = 0;
+
+/** The playground in one tab, as its user sees it. */
+export class Playground {
+  readonly page: Page;
+  readonly site: Site;
+
+  constructor(page: Page, site: Site) {
+    this.page = page;
+    this.site = site;
+  }
+
+  get status() {
+    return this.page.getByRole("status", { name: "Kernel status" });
+  }
+
+  get cells() {
+    return this.page.locator(".notebook > .cell");
+  }
+
+  button(name: string) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  outputs(index: number) {
+    return this.cells.nth(index).locator(".outputs");
+  }
+
+  /** Opens an address relative to the site, such as "?lesson=slug", and waits for the kernel. */
+  async visit(address = "") {
+    await this.page.goto(new URL(address, this.site.url).href);
+    await this.idle();
+  }
+
+  /** Opens a notebook of these cells through `?notebook=`. */
+  async open(cells: CellSpec[], metadata = {}) {
+    const name = `test-${++served}.ipynb`;
+    this.site.extras.set(name, ipynb(cells, metadata));
+    await this.visit(`?notebook=${name}`);
+  }
+
+  async idle() {
+    await expect(this.status).toHaveText("Idle");
+  }
+
+  /** The status turns to "Busy" within the click, so "Idle" after it means that all has run. */
+  async runAll() {
+    await this.button("Run all").click();
+    await this.idle();
+  }
+
+  async menu(item: string) {
+    await this.button("More").click();
+    await this.button(item).click();
+  }
+
+  /** Gives a cell the keyboard, in command mode. */
+  async select(index: number) {
+    await this.cells.nth(index).focus();
+  }
+
+  async press(...keys: string[]) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  /** Puts the caret at the end of a cell. With `rich`, it waits for Monaco to take over first. */
+  async edit(index: number, { rich = false } = {}) {
+    await this.select(index);
+    await this.press("Enter");
+    if (rich)
+      await expect(this.cells.nth(index).locator(".monaco-editor textarea").first()).toBeFocused();
+    await this.press("ControlOrMeta+End");
+  }
+
+  /** Replaces a cell's text, as a paste would. */
+  async write(index: number, source: string) {
+    await this.edit(index);
+    await this.press("ControlOrMeta+A");
+    await this.page.keyboard.insertText(source);
+  }
+
+  async saved() {
+    await expect(this.page.locator(".saving")).toHaveText(/^Saved/);
+  }
+
+  async drop(name: string, contents: string) {
+    const dataTransfer = await this.page.evaluateHandle(
+      ([name, contents]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([contents], name));
+        return transfer;
+      },
+      [name, contents],
+    );
+    await this.page.locator("main").dispatchEvent("drop", { dataTransfer });
+  }
+
+  /** What axe rates serious or critical on the page as it is. */
+  async accessibilityFindings() {
+    await this.page.addScriptTag({ path: createRequire(import.meta.url).resolve("axe-core") });
+    return this.page.evaluate(async () => {
+      const { violations } = await (window as any).axe.run({
+        iframes: false,
+        resultTypes: ["violations"],
+      });
+      return violations
+        .filter(({ impact }: any) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }: any) =>
+          nodes.map(({ html }: any) => `${id}: ${html.slice(0, 200)}`),
+        );
+    });
+  }
+}
+
+/** `app` is the playground on the production build. An uncaught error in its page fails the test. */
+export const test = base.extend<{ app: Playground }, { site: Site }>({
+  site: [
+    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
+    async ({}, provide) => {
+      const site = await serveSite();
+      await provide(site);
+      await site.close();
+    },
+    { scope: "worker" },
+  ],
+  async app({ page, site }, provide) {
+    const errors: string[] = [];
+    // Cells throw on purpose, and their worker is not the page.
+    page.on("pageerror", ({ message, stack }) => stack?.includes(site.url) && errors.push(message));
+    await provide(new Playground(page, site));
+    expect(errors).toEqual([]);
+  },
+});

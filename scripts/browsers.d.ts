@@ -1,0 +1,2 @@
+export function findBrowser(name: "chromium" | "firefox"): Promise<string>;
+export function chromiumLaunchOptions(): Promise<{ executablePath: string; args: string[] }>;

@@ -1,0 +1,81 @@
+// Finds the browsers that the tests and the benchmark drive, and installs one where there is none.
+import { execFileSync } from "node:child_process";
+import { accessSync, constants, existsSync } from "node:fs";
+import path from "node:path";
+
+const BROWSERS = {
+  chromium: {
+    setting: "HALFSTEP_CHROMIUM",
+    commands: ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"],
+    debian: "chromium",
+    download: downloadChromium,
+  },
+  firefox: {
+    setting: "HALFSTEP_FIREFOX",
+    commands: ["firefox-esr", "firefox"],
+    debian: "firefox-esr",
+    download: downloadFirefox,
+  },
+};
+
+// Installers report on stderr, so that a caller's stdout stays its own.
+const run = (command, ...args) =>
+  execFileSync(command, args, {
+    stdio: ["ignore", 2, 2],
+    env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" },
+    shell: process.platform === "win32",
+  });
+
+function isProgram(file) {
+  try {
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The path of the browser that the environment names or has on its PATH, if there is one. */
+export function locateBrowser(name, env = process.env) {
+  const { setting, commands } = BROWSERS[name];
+  const chosen = env[setting];
+  if (chosen) {
+    if (!isProgram(chosen)) throw new Error(`${setting} is "${chosen}", which is not a program.`);
+    return chosen;
+  }
+  const folders = (env.PATH ?? "").split(path.delimiter).filter(Boolean);
+  const suffix = process.platform === "win32" ? ".exe" : "";
+  return commands
+    .flatMap((command) => folders.map((folder) => path.join(folder, command + suffix)))
+    .find(isProgram);
+}
+
+async function downloadChromium() {
+  const { chromium } = await import("@playwright/test");
+  if (!existsSync(chromium.executablePath())) run("npx", "playwright", "install", "chromium");
+  return chromium.executablePath();
+}
+
+async function downloadFirefox() {
+  const browsers = await import("@puppeteer/browsers");
+  const cacheDir = path.resolve("node_modules/.cache/browsers");
+  const browser = browsers.Browser.FIREFOX;
+  const buildId = await browsers.resolveBuildId(browser, browsers.detectBrowserPlatform(), "esr");
+  return (await browsers.install({ browser, buildId, cacheDir })).executablePath;
+}
+
+/** The path of "chromium" or "firefox": from its setting, else the PATH, else newly installed. */
+export async function findBrowser(name) {
+  const found = locateBrowser(name);
+  if (found !== undefined) return found;
+  const { debian, download } = BROWSERS[name];
+  if (process.getuid?.() !== 0 || !existsSync("/etc/debian_version")) return download();
+  run("apt-get", "update");
+  run("apt-get", "install", "--yes", "--no-install-recommends", debian, "fonts-liberation");
+  return `/usr/bin/${debian}`;
+}
+
+/** What Playwright needs to launch Chromium, with its background traffic off. */
+export async function chromiumLaunchOptions() {
+  return { executablePath: await findBrowser("chromium"), args: ["--disable-quic"] };
+}

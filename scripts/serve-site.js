@@ -1,0 +1,34 @@
+// A plain file server for the built site, under a sub-path and with no special headers.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { fileURLToPath } from "node:url";
+import sirv from "sirv";
+
+const BASE = "/some/path/";
+export const SITE_FOLDER = fileURLToPath(new URL("../dist/site", import.meta.url));
+
+export async function listen(handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const close = () => {
+    server.closeAllConnections();
+    return new Promise((resolve) => server.close(resolve));
+  };
+  return { server, origin: `http://127.0.0.1:${server.address().port}`, close };
+}
+
+/** `extras` are served beside the site's own files, or in their place, by name. */
+export async function serveSite() {
+  const files = sirv(SITE_FOLDER, { etag: true, extensions: ["html"] });
+  const extras = new Map();
+  const { origin, close } = await listen((request, response) => {
+    if (!request.url.startsWith(BASE)) return void response.writeHead(404).end();
+    request.url = request.url.slice(BASE.length - 1);
+    const name = request.url.slice(1).replace(/\?.*/, "") || "index.html";
+    if (!extras.has(name)) return files(request, response);
+    const types = { html: "text/html", js: "text/javascript" };
+    response.writeHead(200, { "content-type": types[name.split(".").at(-1)] ?? "text/plain" });
+    response.end(extras.get(name));
+  });
+  return { url: origin + BASE, extras, close };
+}
