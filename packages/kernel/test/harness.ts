@@ -1,5 +1,13 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
 import { onTestFinished } from "vitest";
-import { type ExecuteReply, type NotebookKernelOptions, startKernel } from "../src/index.ts";
+import {
+  type ExecuteReply,
+  type NotebookKernel,
+  type NotebookKernelOptions,
+  startKernel,
+} from "../src/index.ts";
 
 /** A kernel that ends with the test. */
 export function testKernel(options?: NotebookKernelOptions) {
@@ -17,4 +25,25 @@ export function printed({ outputs }: Pick<ExecuteReply, "outputs">, name = "stdo
   return outputs
     .map((output) => ("name" in output && output.name === name ? output.text : ""))
     .join("");
+}
+
+/** Starts a cell that prints when it is under way, and waits for that. */
+export async function startCell(kernel: NotebookKernel, code: string) {
+  let reply!: Promise<ExecuteReply>;
+  await new Promise((onOutput) => (reply = kernel.execute(code, { onOutput })));
+  return { reply };
+}
+
+/** The data of each output of that MIME type. */
+export function shown({ outputs }: Pick<ExecuteReply, "outputs">, type: string): any[] {
+  return outputs.flatMap((output) =>
+    "data" in output && type in output.data ? [output.data[type]] : [],
+  );
+}
+
+/** A folder that goes when the test ends. */
+export async function scratchFolder() {
+  const folder = await mkdtemp(path.join(tmpdir(), "halfstep-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  return folder;
 }

@@ -54,6 +54,13 @@ function checkLoop(loop: Node & { body: Node }, { edits, path }: Context): void 
   edits.wrap(labelled, "try {", `} finally {${resume(path)}}`);
 }
 
+function isPromiseMethod(callee: Node): boolean {
+  if (!("property" in callee) || !("computed" in callee) || callee.computed) return false;
+  return (
+    callee.property.type === "Identifier" && /^(then|catch|finally)$/.test(callee.property.name)
+  );
+}
+
 export function addChecks(node: Node, context: Context): void {
   const { edits, path } = context;
   if (isFunction(node)) {
@@ -74,6 +81,13 @@ export function addChecks(node: Node, context: Context): void {
       const remember = remembersRun(path) ? `${PAUSED_RUN} = ` : "";
       return edits.wrap(node, ` ${RUNTIME}.resume(${remember}${RUNTIME}.current, `, ")");
     }
+    case "CallExpression":
+    case "OptionalCallExpression":
+      if (!isPromiseMethod(node.callee)) return;
+      for (const callback of node.arguments) {
+        if (callback.type !== "SpreadElement") edits.wrap(callback, `${RUNTIME}.reaction(`, ")");
+      }
+      return;
     case "ThrowStatement":
       return edits.wrap(node.argument, ` ${RUNTIME}.throwing((`, "))");
   }

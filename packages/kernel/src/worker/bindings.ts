@@ -33,6 +33,9 @@ export class Bindings {
       };
       Object.defineProperty(host, name, copied.value ? copied : forwarded);
     }
+    // V8 prints an object's constructor when it refuses a write. With none, it prints the tag, and
+    // so the error for a constant can be told from that for a frozen object.
+    Object.defineProperty(global, "constructor", { value: undefined, writable: true });
     this.builtinNames = names;
     this.builtins = Object.create(host);
   }
@@ -52,14 +55,8 @@ export class Bindings {
       if (!listed) this.declared.delete(name);
     });
     this.declared.add(name);
-    if (kind === "let") return this.provide(name, value);
-    Object.defineProperty(holder, name, {
-      get: () => value,
-      set() {
-        throw new TypeError("Assignment to constant variable.");
-      },
-      configurable: true,
-    });
+    // A setter could word the error better, but a getter costs 10 ns on every read.
+    Object.defineProperty(holder, name, { value, writable: kind === "let", configurable: true });
   }
 
   /** An object on which assigning a property declares that name, so that patterns work. */

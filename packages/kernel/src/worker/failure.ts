@@ -9,6 +9,8 @@ const MAX_FRAMES = 12;
 const MAX_CAUSES = 4;
 const MAX_MESSAGE_LENGTH = 20_000;
 
+type Inspect = (value: unknown) => string;
+
 interface Thrown {
   name: string;
   message: string;
@@ -16,7 +18,7 @@ interface Thrown {
   cause?: unknown;
 }
 
-function read(thrown: unknown, inspect: (value: unknown) => string): Thrown {
+function read(thrown: unknown, inspect: Inspect): Thrown {
   try {
     const { name, message, stack, cause } = Object(thrown) as Partial<Error>;
     if (thrown instanceof Error || (typeof name === "string" && typeof message === "string")) {
@@ -35,12 +37,14 @@ function traceLines(frames: readonly Frame[]): string[] {
   return lines.filter((line, index) => line !== lines[index - 1]).slice(0, MAX_FRAMES);
 }
 
-/** Describes anything that a run threw, at the innermost place in that run's own cell. */
+/**
+ * Describes anything that a run threw, at the innermost place in that run's own cell. An error
+ * with no such place is put on the statement under way, unless it is `stray` from a callback.
+ */
 export function describeFailure(
   thrown: unknown,
   run: Run,
-  traces: Traces,
-  inspect: (value: unknown) => string,
+  { traces, inspect, stray }: { traces: Traces; inspect: Inspect; stray: boolean },
 ): { error: CellError; output: ErrorOutput } {
   const { name, message, stack, cause: firstCause } = read(thrown, inspect);
   const { fileName, lastThrow } = run;
@@ -49,7 +53,8 @@ export function describeFailure(
   let own = frames.find((frame) => frame.fileName === fileName);
   if (own === undefined) {
     const place = thrown instanceof CellSyntaxError ? thrown.place : run.statement;
-    frames.push((own = { fileName, functionName: "", ...place }));
+    own = { fileName, functionName: "", ...place };
+    if (!stray) frames.push(own);
   }
 
   const traceback = [`${name}: ${message}`, ...traceLines(frames)];

@@ -23,7 +23,16 @@ export class Runtime extends Scheduler {
   }
 
   at(line: number, column: number): void {
+    // A promise's executor, or an async function, turns an interrupt into a mere rejection.
+    this.resume(this.current, undefined);
     this.current.statement = { line, column };
+  }
+
+  /** Ties a promise's callback to the run that attaches it. */
+  reaction(callback: unknown): unknown {
+    if (typeof callback !== "function") return callback;
+    const run = this.current;
+    return (...values: unknown[]): unknown => this.resume(run, callback)(...values);
   }
 
   throwing(value: unknown): unknown {
@@ -59,6 +68,15 @@ export class Runtime extends Scheduler {
   }
 
   async importNames(specifier: string, names: readonly ImportedName[]): Promise<void> {
+    try {
+      await this.declareImports(specifier, names);
+    } catch (error) {
+      // Imports are moved to line 1, so the stack would mislead. `at` has the true place.
+      throw Object.assign(error as Error, { stack: "" });
+    }
+  }
+
+  private async declareImports(specifier: string, names: readonly ImportedName[]): Promise<void> {
     const module = this.resume(this.current, await this.import(specifier)) as Holder;
     const found = names.filter(({ imported }) => imported === "*" || imported in module);
     const missing = names.find((name) => !found.includes(name) && !name.optional);

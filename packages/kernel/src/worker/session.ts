@@ -155,13 +155,14 @@ export class Session {
     return { ...rich, "text/plain": typeof value === "string" ? text : this.traces.clean(text) };
   }
 
-  private describe(thrown: unknown, run: Run): ReturnType<typeof describeFailure> {
-    return describeFailure(thrown, run, this.traces, this.platform.inspect);
+  private describe(thrown: unknown, run: Run, stray = false): ReturnType<typeof describeFailure> {
+    const { traces, platform } = this;
+    return describeFailure(thrown, run, { traces, inspect: platform.inspect, stray });
   }
 
   private reportStray(thrown: unknown): void {
     if (thrown instanceof Interrupt) return;
     const run = this.runtime.current;
-    run.output.add(this.describe(thrown, run).output);
+    run.output.add(this.describe(thrown, run, true).output);
   }
 }
