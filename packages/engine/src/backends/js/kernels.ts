@@ -1,0 +1,144 @@
+import QuickLRU from "quick-lru";
+import {
+  type FoldKernel,
+  type GatherKernel,
+  type Kernel,
+  type MapKernel,
+  matmulAsFold,
+  type RowSelection,
+  type ScatterKernel,
+} from "../../ir/kernel.ts";
+import type { Layout } from "../../ir/layout.ts";
+import { bytesPerElement, type HostArray } from "../../numeric/host-array.ts";
+import type { Shape } from "../../numeric/shape.ts";
+import { type Captures, emitBody, literal } from "./expressions.ts";
+import { RUNTIME } from "./runtime.ts";
+
+export type JsKernel = (arrays: readonly HostArray[]) => void;
+
+/** From this length on, one `set` beats a loop. */
+const LONG_ROW = 48;
+
+function loops(shape: Shape, firstAxis: number, inside: string): string {
+  return shape.reduceRight((code, size, position) => {
+    const i = `i${firstAxis + position}`;
+    return `for (let ${i} = 0; ${i} < ${size}; ${i}++) {\n${code}\n}`;
+  }, inside);
+}
+
+function position({ offset, strides }: Layout, axes: number = strides.length): string {
+  const terms = strides.slice(0, axes).flatMap((s, axis) => (s === 0 ? [] : [`i${axis} * ${s}`]));
+  return [offset, ...terms].join(" + ");
+}
+
+function copyRow(to: string, at: string, from: string, start: string, length: number): string {
+  return `${to}.set(${from}.subarray(${start}, ${start} + ${length}), ${at});`;
+}
+
+function emitRowCopies({ shape, inputs, outputs, body }: MapKernel): string | undefined {
+  const last = shape.length - 1;
+  const copiesRows =
+    inputs.length === 1 &&
+    outputs.length === 1 &&
+    body.instructions.every(({ op }) => op === "parameter" || op === "copy") &&
+    bytesPerElement(inputs[0].type) > 0 &&
+    shape[last] >= LONG_ROW &&
+    [...inputs, ...outputs].every(({ strides }) => strides[last] === 1);
+  if (!copiesRows) return undefined;
+  const copy = copyRow(
+    "b1",
+    position(outputs[0], last),
+    "b0",
+    position(inputs[0], last),
+    shape[last],
+  );
+  return loops(shape.slice(0, last), 0, copy);
+}
+
+function emitMap(kernel: MapKernel, captures: Captures): string {
+  const { shape, inputs, counters, outputs } = kernel;
+  const { code, results } = emitBody(kernel.body, captures);
+  const lines = [
+    ...inputs.map((input, i) => `const p${i} = b${i}[${position(input)}];`),
+    ...counters.map((counter, i) => `const p${inputs.length + i} = ${position(counter)};`),
+    code,
+    ...outputs.map((output, i) => `b${inputs.length + i}[${position(output)}] = ${results[i]};`),
+  ];
+  return loops(shape, 0, lines.join("\n"));
+}
+
+function emitFold(kernel: FoldKernel, captures: Captures): string {
+  const { shape, steps, inputs, output, running } = kernel;
+  const { code, results } = emitBody(kernel.body, captures);
+  const write = `b${inputs.length}[${position(output, running ? undefined : shape.length)}] = p0;`;
+  const step = [
+    ...inputs.map((input, i) => `const p${i + 1} = b${i}[${position(input)}];`),
+    code,
+    `p0 = ${results[0]};`,
+    running ? write : "",
+  ];
+  const fold = loops(steps, shape.length, step.join("\n"));
+  const start = `let p0 = ${literal(kernel.initial, captures)};`;
+  return loops(shape, 0, `${start}\n${fold}\n${running ? "" : write}`);
+}
+
+/** Runs `inside` for each picked row, with `slot` in the table and `row` among the rows. */
+function rowLoops(rows: RowSelection, indices: string, inside: string, otherwise: string): string {
+  const { outer, extent, count, inner } = rows;
+  return loops(
+    [outer, count],
+    0,
+    `const index = ${indices}[i1];
+     const slot = (i0 * ${extent} + index) * ${inner}, row = (i0 * ${count} + i1) * ${inner};
+     if (index >= 0 && index < ${extent}) { ${inside} } else { ${otherwise} }`,
+  );
+}
+
+function emitGather(kernel: GatherKernel, captures: Captures): string {
+  const { inner, type } = kernel;
+  const copy =
+    inner >= LONG_ROW && bytesPerElement(type) > 0
+      ? copyRow("b2", "row", "b0", "slot", inner)
+      : loops([inner], 2, "b2[row + i2] = b0[slot + i2];");
+  const missing = `b2.fill(${literal(kernel.missing, captures)}, row, row + ${inner});`;
+  return rowLoops(kernel, "b1", copy, missing);
+}
+
+function emitScatter(kernel: ScatterKernel, captures: Captures): string {
+  const { code, results } = emitBody(kernel.body, captures);
+  const combine = `const p0 = b2[slot + i2], p1 = b1[row + i2];\n${code}\nb2[slot + i2] = ${results[0]};`;
+  return rowLoops(kernel, "b0", loops([kernel.inner], 2, combine), "");
+}
+
+function emit(kernel: Exclude<Kernel, { kind: "host" }>, captures: Captures): string {
+  switch (kernel.kind) {
+    case "map":
+      return emitRowCopies(kernel) ?? emitMap(kernel, captures);
+    case "fold":
+      return emitFold(kernel, captures);
+    case "matmul":
+      return emitFold(matmulAsFold(kernel), captures);
+    case "gather":
+      return emitGather(kernel, captures);
+    case "scatter":
+      return emitScatter(kernel, captures);
+  }
+}
+
+type Factory = (helpers: typeof RUNTIME, captures: Captures) => JsKernel;
+const factories = new QuickLRU<string, Factory>({ maxSize: 1024 });
+
+/** Generates a function for one kernel. It serves every dtype, and is the reference for SIMD. */
+export function compileToJs(kernel: Kernel, bufferCount: number): JsKernel {
+  if (kernel.kind === "host") return (arrays) => kernel.run(...arrays);
+  const captures: Captures = [];
+  const names = Array.from({ length: bufferCount }, (_, i) => `b${i} = arrays[${i}]`);
+  const source = `"use strict"; return (arrays) => {\nconst ${names.join(", ")};\n${emit(kernel, captures)}\n};`;
+  let factory = factories.get(source);
+  if (factory === undefined) {
+    // oxlint-disable-next-line typescript/no-implied-eval -- built from numbers; values go in `k`
+    factory = new Function("h", "k", source) as Factory;
+    factories.set(source, factory);
+  }
+  return factory(RUNTIME, captures);
+}

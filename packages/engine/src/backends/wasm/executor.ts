@@ -1,0 +1,83 @@
+import type { Executable, Program } from "../../ir/program.ts";
+import { Store } from "../../ir/store.ts";
+import { allocate, bytesPerElement, type HostArray } from "../../numeric/host-array.ts";
+import { pollInterrupt } from "../../numeric/interrupt.ts";
+import { compileToJs } from "../js/kernels.ts";
+import { alignedBytes, Heap, Resident } from "./heap.ts";
+import { compileToWasm, hasSimdForm } from "./kernels.ts";
+
+/** A tensor this large stays in the heap once it has been copied in twice: a data set, say. */
+const BYTES_WORTH_KEEPING = 256 * 1024;
+
+let sharedHeap: Heap | undefined;
+
+function neverPoll(): void {}
+
+/** Runs a program in WebAssembly memory. A kernel with no SIMD form runs there as JavaScript. */
+export function prepareWasm(program: Program): Executable {
+  const { buffers, inputCount, steps, outputs, commitStep } = program;
+  const heap = (sharedHeap ??= new Heap());
+  const isInHeap = buffers.map(({ type }) => bytesPerElement(type) > 0);
+  const updated = new Set(program.updated);
+  const kernels = steps.map((step) =>
+    hasSimdForm(step.kernel)
+      ? compileToWasm(heap, step.kernel)
+      : compileToJs(step.kernel, step.buffers.length),
+  );
+  const workspaceBytes = kernels.reduce(
+    (most, kernel) => (typeof kernel === "function" ? most : Math.max(most, kernel.workspaceBytes)),
+    0,
+  );
+
+  const belongsInHeap = (store: Store, input: number): boolean =>
+    isInHeap[input] &&
+    (updated.has(input) ||
+      store.device instanceof Resident ||
+      (store.uploads >= 2 && alignedBytes(store) >= BYTES_WORTH_KEEPING));
+
+  /** Places every buffer, copies the inputs in, and returns the addresses, then the workspace's. */
+  function lay(inputs: readonly Store[]): number[] {
+    heap.admit(inputs.filter(belongsInHeap));
+    let end = heap.top;
+    const addresses = buffers.map((buffer, i) => {
+      const copy = i < inputCount ? inputs[i].device : undefined;
+      if (copy instanceof Resident) return copy.address;
+      const address = end;
+      end += alignedBytes(buffer);
+      return address;
+    });
+    addresses.push(end);
+    heap.reserve(end + workspaceBytes);
+    inputs.forEach((store, i) => {
+      if (!isInHeap[i] || store.device instanceof Resident) return;
+      heap.write(store, addresses[i]);
+      store.uploads++;
+    });
+    return addresses;
+  }
+
+  return (inputs) => {
+    const addresses = lay(inputs);
+    const plainArrays: HostArray[] = [];
+    const arrayOf = (i: number): HostArray => {
+      if (isInHeap[i]) return heap.view(buffers[i], addresses[i]);
+      if (i < inputCount) return inputs[i].readSync();
+      return (plainArrays[i] ??= allocate(buffers[i].type, buffers[i].length));
+    };
+    for (let i = 0; i < steps.length; i++) {
+      const kernel = kernels[i];
+      if (i <= commitStep) pollInterrupt();
+      if (typeof kernel === "function") kernel(steps[i].buffers.map(arrayOf));
+      else {
+        const operands = steps[i].buffers.map((buffer) => addresses[buffer]);
+        kernel.run(operands, addresses[buffers.length], i < commitStep ? pollInterrupt : neverPoll);
+      }
+    }
+    for (const input of updated) if (isInHeap[input]) inputs[input].host = undefined;
+    return outputs.map((i) => {
+      if (i < inputCount) return inputs[i];
+      const { type, length } = buffers[i];
+      return new Store(type, length, isInHeap[i] ? arrayOf(i).slice() : arrayOf(i));
+    });
+  };
+}

@@ -1,0 +1,123 @@
+import { fitsLanes, type Instruction, type ScalarFunction } from "../../ir/scalar.ts";
+import type { ScalarType } from "../../numeric/dtype.ts";
+import type { HostFunction } from "../../numeric/special-functions.ts";
+import { type Assembler, type Code, int, shuffle, simd, simdLane } from "./assembler.ts";
+import { type Quad, splat, splatQuad } from "./lanes.ts";
+import { SIMD_OPCODES, type SimdOpcode } from "./opcodes.ts";
+import { roundLanes } from "./rounding.ts";
+
+const isFloat = (type: ScalarType): type is "f32" | "f64" => type === "f32" || type === "f64";
+const signOf = (type: ScalarType): "s" | "u" => (type === "u32" ? "u" : "s");
+
+/** Whether `emitBody` can run the function. SIMD has no integer division. */
+export function canVectorize({ instructions }: ScalarFunction): boolean {
+  return instructions.every(({ op, type }) => fitsLanes(type) && (op !== "div" || isFloat(type)));
+}
+
+/** The instruction that does `op` on lanes of the type, as the specification spells it. */
+function opcodeFor(op: string, type: ScalarType): SimdOpcode {
+  const plain = `${type === "f64" ? "f64x2" : type === "f32" ? "f32x4" : "i32x4"}.${op}`;
+  return (plain in SIMD_OPCODES ? plain : `${plain}_${signOf(type)}`) as SimdOpcode;
+}
+
+function compare(op: string, type: ScalarType, a: Quad, b: Quad): Code {
+  const [low, high] = a.map((register, i) => simd(opcodeFor(op, type), register, b[i]));
+  return type === "f64" ? shuffle(low, high, [0, 2, 4, 6]) : low;
+}
+
+function convert(asm: Assembler, from: ScalarType, to: ScalarType, x: Quad): Quad {
+  if (to === "bool") return [compare("ne", from, x, splatQuad(asm, from, 0))];
+  if (from === "bool") {
+    const ones = splatQuad(asm, to, 1);
+    return widenMask(to, x[0]).map((mask, i) => simd("v128.and", mask, ones[i]));
+  }
+  if (to === "f64") {
+    const widen: SimdOpcode =
+      from === "f32" ? "f64x2.promote_low_f32x4" : `f64x2.convert_low_i32x4_${signOf(from)}`;
+    return [simd(widen, x[0]), simd(widen, shuffle(x[0], x[0], [2, 3, 2, 3]))];
+  }
+  if (from === "f64") {
+    const narrow: SimdOpcode =
+      to === "f32" ? "f32x4.demote_f64x2_zero" : `i32x4.trunc_sat_f64x2_${signOf(to)}_zero`;
+    return [shuffle(simd(narrow, x[0]), simd(narrow, x[1]), [0, 1, 4, 5])];
+  }
+  if (to === "f32") return [simd(`f32x4.convert_i32x4_${signOf(from)}`, x[0])];
+  return from === "f32" ? [simd(`i32x4.trunc_sat_f32x4_${signOf(to)}`, x[0])] : x;
+}
+
+function widenMask(type: ScalarType, mask: Code): Quad {
+  if (type !== "f64") return [mask];
+  return [shuffle(mask, mask, [0, 0, 1, 1]), shuffle(mask, mask, [2, 2, 3, 3])];
+}
+
+function callEachLane(asm: Assembler, name: HostFunction, registers: Code[]): Code {
+  const [first, second] = [0, 1].map((lane) =>
+    asm.call(
+      name,
+      registers.map((register) => simdLane("f64x2.extract_lane", lane, register)),
+    ),
+  );
+  return simdLane("f64x2.replace_lane", 1, simd("f64x2.splat", first), second);
+}
+
+function evaluate(asm: Assembler, instruction: Instruction, from: ScalarType, args: Quad[]): Quad {
+  const { type } = instruction;
+  const [a, b, c] = args;
+  const each = (emit: (...registers: Code[]) => Code): Quad =>
+    a.map((_, i) => emit(...args.map((quad) => quad[i])));
+  switch (instruction.op) {
+    case "eq":
+    case "lt":
+    case "le":
+      return [compare(instruction.op, from, a, b)];
+    case "and":
+    case "or":
+    case "xor":
+      return [simd(`v128.${instruction.op}`, a[0], b[0])];
+    case "shl":
+    case "shr":
+      return [simd(opcodeFor(instruction.op, type), a[0], int(instruction.amount))];
+    case "mulHigh": {
+      const low = simd("i64x2.extmul_low_i32x4_u", a[0], b[0]);
+      return [shuffle(low, simd("i64x2.extmul_high_i32x4_u", a[0], b[0]), [1, 3, 5, 7])];
+    }
+    case "select":
+      return widenMask(type, a[0]).map((mask, i) => simd("v128.bitselect", b[i], c[i], mask));
+    case "binade":
+      return each((x) => simd("v128.and", x, splat(asm, type, Infinity)));
+    case "copy":
+    case "bitcast":
+      return a;
+    case "convert":
+      return convert(asm, from, type, a);
+    case "round":
+      return each((x) => roundLanes(asm, type as "f32" | "f64", instruction.format, x));
+    case "call":
+      return each((...registers) => callEachLane(asm, instruction.name, registers));
+    default:
+      return each((...registers) => simd(opcodeFor(instruction.op, type), ...registers));
+  }
+}
+
+/**
+ * Runs the function on several groups of parameters, and returns each group's results. The groups
+ * advance together, so that the processor has other work while one waits for a rounding.
+ */
+export function emitBody(asm: Assembler, body: ScalarFunction, groups: Quad[][]): Quad[][] {
+  const { instructions, results } = body;
+  const values = groups.map((): Quad[] => []);
+  for (const instruction of instructions) {
+    groups.forEach((parameters, group) => {
+      const known = values[group];
+      if (instruction.op === "parameter") known.push(parameters[instruction.index]);
+      else if (instruction.op === "constant") {
+        known.push(splatQuad(asm, instruction.type, instruction.value as number));
+      } else {
+        const from = instructions[instruction.args[0]].type;
+        const args = instruction.args.map((position) => known[position]);
+        known.push(evaluate(asm, instruction, from, args).map((code) => asm.keep(code)));
+      }
+    });
+  }
+  return values.map((known) => results.map((position) => known[position]));
+}

@@ -1,0 +1,119 @@
+import type { BufferSpec } from "../../ir/program.ts";
+import type { DeviceCopy, Store } from "../../ir/store.ts";
+import { ResourceExhaustedError } from "../../numeric/errors.ts";
+import { bytesPerElement, type HostArray, TYPED_ARRAYS } from "../../numeric/host-array.ts";
+
+const PAGE_BYTES = 65_536;
+const CACHE_LINE = 64;
+const LEAST_BUDGET = 48 * 2 ** 20;
+
+/** Compiled code that works on buffers in the heap. */
+export interface WasmKernel {
+  /** Scratch that the kernel needs beyond its buffers. */
+  readonly workspaceBytes: number;
+  run(addresses: readonly number[], workspace: number, poll: () => void): void;
+}
+
+export function alignedBytes({ type, length }: BufferSpec): number {
+  return Math.ceil((length * bytesPerElement(type)) / CACHE_LINE) * CACHE_LINE;
+}
+
+/** A store's copy in the heap. */
+export class Resident implements DeviceCopy {
+  readonly address: number;
+  readonly #heap: Heap;
+  owner: Store | undefined;
+
+  constructor(heap: Heap, address: number, owner: Store) {
+    this.#heap = heap;
+    this.address = address;
+    this.owner = owner;
+  }
+
+  readSync(): HostArray {
+    return this.#heap.view(this.owner!, this.address).slice();
+  }
+
+  read(): Promise<HostArray> {
+    return Promise.resolve(this.readSync());
+  }
+
+  transfer(owner: Store | undefined): void {
+    this.owner!.device = undefined;
+    this.owner = owner;
+    if (owner !== undefined) owner.device = this;
+  }
+}
+
+/**
+ * The one WebAssembly memory: a cache of variables and much-used tensors, and scratch above it.
+ * No finalizer runs inside a training loop, so nothing waits for one: when the cache passes its
+ * budget, every store takes its elements back and the cache starts again.
+ */
+export class Heap {
+  readonly memory: WebAssembly.Memory = new WebAssembly.Memory({ initial: 32 });
+  /** Where scratch begins. */
+  top: number = 0;
+  #buffer: ArrayBuffer = this.memory.buffer;
+  #budget: number = LEAST_BUDGET;
+  #residents: Resident[] = [];
+
+  /** Valid until the memory next grows. */
+  view({ type, length }: BufferSpec, address: number): HostArray {
+    return new TYPED_ARRAYS[type]!(this.#buffer, address, length);
+  }
+
+  write(store: Store, address: number): void {
+    (this.view(store, address) as Float32Array).set(store.readSync() as Float32Array);
+  }
+
+  /** Grows the memory until it holds `end` bytes. */
+  reserve(end: number): void {
+    const missing = end - this.#buffer.byteLength;
+    if (missing <= 0) return;
+    try {
+      this.memory.grow(Math.ceil(missing / PAGE_BYTES));
+    } catch (cause) {
+      throw new ResourceExhaustedError(
+        `This computation needs ${Math.ceil(end / 2 ** 20)} MiB of working memory, which is more ` +
+          `than WebAssembly can give (4 GiB at most). Work in smaller batches.`,
+        { cause },
+      );
+    }
+    this.#buffer = this.memory.buffer;
+  }
+
+  /** Gives each of the stores a copy here, if it has none. */
+  admit(stores: readonly Store[]): void {
+    let [needed, missing] = [0, 0];
+    for (const store of stores) {
+      needed += alignedBytes(store);
+      if (!(store.device instanceof Resident)) missing += alignedBytes(store) + CACHE_LINE;
+    }
+    if (missing === 0) return;
+    this.#budget = Math.max(this.#budget, 2 * needed);
+    if (this.top + missing > this.#budget) this.#evictAll();
+    for (const store of stores) {
+      if (store.device instanceof Resident) continue;
+      // The spare line keeps equal-sized buffers from all falling into the same cache sets.
+      const end = this.top + alignedBytes(store) + CACHE_LINE;
+      this.reserve(end);
+      this.write(store, this.top);
+      store.device?.transfer(undefined);
+      const resident = new Resident(this, this.top, store);
+      store.device = resident;
+      this.#residents.push(resident);
+      this.top = end;
+    }
+  }
+
+  #evictAll(): void {
+    for (const resident of this.#residents) {
+      if (resident.owner === undefined) continue;
+      resident.owner.readSync();
+      resident.transfer(undefined);
+    }
+    this.#residents = [];
+    this.top = 0;
+  }
+}
