@@ -1,0 +1,117 @@
+import { isDense } from "../ir/layout.ts";
+import type { BufferSpec } from "../ir/program.ts";
+import { checkSize } from "../numeric/host-array.ts";
+import { sizeOf } from "../numeric/shape.ts";
+import type { Group } from "./fuse.ts";
+import { baseOf, isWholeBuffer, type Node } from "./value.ts";
+
+/** An input that the program replaces, and the node that holds its next value. */
+export interface Replacement {
+  readonly input: number;
+  readonly node: Node;
+}
+
+const poolKey = ({ type, length }: BufferSpec): string => `${type}${length}`;
+
+/** Gives each node a buffer as the groups are walked in order, reusing those that are done with. */
+export class BufferPlanner {
+  readonly specs: BufferSpec[] = [];
+  readonly #inputCount: number;
+  readonly #bufferOf = new Map<Node, number>();
+  readonly #occupant: Node[] = [];
+  readonly #free = new Map<string, number[]>();
+  /** The last group that reads a node: infinity if it outlives the program. */
+  readonly #lastUse = new Map<Node, number>();
+  /** The input that a node is bound for, so that computing it there saves a copy. */
+  readonly #home = new Map<Node, number>();
+  readonly #lastEffect: number;
+
+  constructor(
+    inputs: readonly Node[],
+    groups: readonly Group[],
+    outputs: readonly Node[],
+    replacements: readonly Replacement[],
+  ) {
+    this.#inputCount = inputs.length;
+    for (const input of inputs) this.#occupy(input, this.#create(input));
+    groups.forEach((group, position) => {
+      for (const node of group) for (const arg of node.args) this.#lastUse.set(arg.node, position);
+    });
+    for (const node of outputs) this.#lastUse.set(node, Infinity);
+    for (const { node } of replacements) this.#lastUse.set(node, Infinity);
+    for (const { input, node } of replacements) {
+      let link: Node | undefined = node;
+      do {
+        this.#home.set(link, input);
+        link = baseOf(link)?.node;
+      } while (link !== undefined && this.#mayShareHome(link, inputs[input]));
+    }
+    this.#lastEffect = groups.findLastIndex(([node]) => node.kind === "host" && node.isEffect);
+  }
+
+  #mayShareHome(node: Node, input: Node): boolean {
+    const fits = sizeOf(node.shape) === sizeOf(input.shape);
+    return fits && !this.#home.has(node) && this.#lastUse.get(node) !== Infinity;
+  }
+
+  bufferOf(node: Node): number {
+    return this.#bufferOf.get(node)!;
+  }
+
+  isReadAfter(node: Node, position: number): boolean {
+    return (this.#lastUse.get(node) ?? -1) > position;
+  }
+
+  #create({ type, shape }: Node): number {
+    checkSize(type, shape);
+    return this.specs.push({ type, length: sizeOf(shape) }) - 1;
+  }
+
+  #occupy(node: Node, buffer: number): void {
+    this.#bufferOf.set(node, buffer);
+    this.#occupant[buffer] = node;
+  }
+
+  /** Whether the group can write over the buffer without spoiling anything yet to be read. */
+  #canOverwrite(buffer: number, group: Group, position: number): boolean {
+    const occupant = this.#occupant[buffer];
+    if (this.isReadAfter(occupant, position)) return false;
+    if (buffer < this.#inputCount && position <= this.#lastEffect) return false;
+    return group.every((node) =>
+      node.args.every((arg, i) => {
+        if (arg.node !== occupant) return true;
+        if (node.kind === "map") return isDense(arg.shape, arg);
+        return i === 0 && baseOf(node) !== undefined && isWholeBuffer(arg);
+      }),
+    );
+  }
+
+  /** Finds a buffer for a node that the group at `position` writes. */
+  assign(node: Node, group: Group, position: number): void {
+    const base = baseOf(node);
+    const baseBuffer = base && isWholeBuffer(base) ? this.bufferOf(base.node) : -1;
+    const candidates = [
+      this.#home.get(node),
+      baseBuffer < this.#inputCount ? undefined : baseBuffer,
+    ];
+    const buffer =
+      candidates.find((held) => held !== undefined && this.#canOverwrite(held, group, position)) ??
+      this.#free.get(poolKey({ type: node.type, length: sizeOf(node.shape) }))?.pop() ??
+      this.#create(node);
+    this.#occupy(node, buffer);
+  }
+
+  /** Frees the temporaries that the group at `position` was the last to read. */
+  release(group: Group, position: number): void {
+    const read = new Set(group.flatMap((node) => node.args.map((arg) => arg.node)));
+    for (const node of read) {
+      const buffer = this.#bufferOf.get(node) ?? -1;
+      if (buffer < this.#inputCount || this.#occupant[buffer] !== node) continue;
+      if (this.isReadAfter(node, position)) continue;
+      const key = poolKey(this.specs[buffer]);
+      const pool = this.#free.get(key) ?? [];
+      pool.push(buffer);
+      this.#free.set(key, pool);
+    }
+  }
+}

@@ -1,0 +1,199 @@
+import type { PlainOp, ScalarOp } from "../ir/scalar.ts";
+import type { ScalarType } from "../numeric/dtype.ts";
+import type { FloatFormat } from "../numeric/float-format.ts";
+import { type Scalar, scalarOf } from "../numeric/host-array.ts";
+import { broadcastShapes, type Shape } from "../numeric/shape.ts";
+import type { HostFunction } from "../numeric/special-functions.ts";
+import { broadcast, type Node, type NodeWork, type Value, wholeOf } from "./value.ts";
+
+/** A bare number takes the type of the value beside it. */
+export type Operand = Value | number;
+
+export function viewKey({ node, shape, offset, strides }: Value): string {
+  return `${node.id}[${shape.join()}]${offset}+${strides.join()}`;
+}
+
+function opKey(op: ScalarOp): string {
+  if (op.op === "round") {
+    return `round${op.format.exponentBits},${op.format.mantissaBits}${op.format.overflow}`;
+  }
+  return op.op === "call" ? op.name : "amount" in op ? `${op.op}${op.amount}` : op.op;
+}
+
+/** Builds elementwise expressions, with broadcasting. It does no algebra: that would change bits. */
+export class ScalarBuilder {
+  #nodeCount = 0;
+  readonly #shared = new Map<string, Value>();
+
+  /** Nodes with equal keys are the same computation, which is then done once. */
+  protected node(
+    work: NodeWork,
+    type: ScalarType,
+    shape: Shape,
+    args: readonly Value[],
+    key?: string,
+  ): Value {
+    const fullKey = key && `${key}:${type}:${args.map(viewKey).join(";")}`;
+    const known = fullKey && this.#shared.get(fullKey);
+    if (known) return known;
+    const node: Node = { id: this.#nodeCount++, type, shape, args, ...work };
+    const value = wholeOf(node);
+    if (fullKey) this.#shared.set(fullKey, value);
+    return value;
+  }
+
+  constant(type: ScalarType, value: Scalar): Value {
+    if (typeof value !== "number") return this.node({ kind: "constant", value }, type, [], []);
+    const exact = type === "f32" ? Math.fround(value) : scalarOf(type, value);
+    const key = Object.is(value, -0) ? "-0" : String(value);
+    return this.node({ kind: "constant", value: exact }, type, [], [], key);
+  }
+
+  #map(op: ScalarOp, type: ScalarType, args: Value[]): Value {
+    const shape = args.reduce<Shape>((all, arg) => broadcastShapes(all, arg.shape), []);
+    const stretched = args.map((arg) => broadcast(arg, shape));
+    return this.node({ kind: "map", op }, type, shape, stretched, opKey(op));
+  }
+
+  #pair(a: Operand, b: Operand): [Value, Value] {
+    const { type } = (typeof a === "number" ? b : a) as Value;
+    const lift = (x: Operand): Value => (typeof x === "number" ? this.constant(type, x) : x);
+    return [lift(a), lift(b)];
+  }
+
+  #binary(op: PlainOp, a: Operand, b: Operand, type?: ScalarType): Value {
+    const args = this.#pair(a, b);
+    return this.#map({ op }, type ?? args[0].type, args);
+  }
+
+  unary(
+    op: "neg" | "abs" | "sqrt" | "floor" | "ceil" | "nearest" | "binade" | "copy",
+    x: Value,
+  ): Value {
+    return this.#map({ op }, x.type, [x]);
+  }
+
+  neg(x: Value): Value {
+    return this.unary("neg", x);
+  }
+
+  abs(x: Value): Value {
+    return x.type === "u32" ? x : this.unary("abs", x);
+  }
+
+  sqrt(x: Value): Value {
+    return this.unary("sqrt", x);
+  }
+
+  add(a: Operand, b: Operand): Value {
+    return this.#binary("add", a, b);
+  }
+
+  sub(a: Operand, b: Operand): Value {
+    return this.#binary("sub", a, b);
+  }
+
+  mul(a: Operand, b: Operand): Value {
+    return this.#binary("mul", a, b);
+  }
+
+  mulHigh(a: Operand, b: Operand): Value {
+    return this.#binary("mulHigh", a, b);
+  }
+
+  div(a: Operand, b: Operand): Value {
+    return this.#binary("div", a, b);
+  }
+
+  min(a: Operand, b: Operand): Value {
+    return this.#binary("min", a, b);
+  }
+
+  max(a: Operand, b: Operand): Value {
+    return this.#binary("max", a, b);
+  }
+
+  eq(a: Operand, b: Operand): Value {
+    return this.#binary("eq", a, b, "bool");
+  }
+
+  ne(a: Operand, b: Operand): Value {
+    return this.not(this.eq(a, b));
+  }
+
+  lt(a: Operand, b: Operand): Value {
+    return this.#binary("lt", a, b, "bool");
+  }
+
+  le(a: Operand, b: Operand): Value {
+    return this.#binary("le", a, b, "bool");
+  }
+
+  and(a: Operand, b: Operand): Value {
+    return this.#binary("and", a, b);
+  }
+
+  or(a: Operand, b: Operand): Value {
+    return this.#binary("or", a, b);
+  }
+
+  xor(a: Operand, b: Operand): Value {
+    return this.#binary("xor", a, b);
+  }
+
+  not(condition: Value): Value {
+    return this.xor(condition, 1);
+  }
+
+  shl(x: Value, amount: number): Value {
+    return this.#map({ op: "shl", amount }, x.type, [x]);
+  }
+
+  shr(x: Value, amount: number): Value {
+    return this.#map({ op: "shr", amount }, x.type, [x]);
+  }
+
+  /** At least one of the two choices must be a value, to give the type. */
+  select(condition: Value, ifTrue: Operand, ifFalse: Operand): Value {
+    const choices = this.#pair(ifTrue, ifFalse);
+    return this.#map({ op: "select" }, choices[0].type, [condition, ...choices]);
+  }
+
+  /** Passes NaN on, and costs less than `min` and `max`. */
+  clamp(x: Value, low: Operand, high: Operand): Value {
+    const raised = this.select(this.lt(x, low), low, x);
+    return this.select(this.lt(high, raised), high, raised);
+  }
+
+  convert(x: Value, type: ScalarType): Value {
+    return x.type === type ? x : this.#map({ op: "convert" }, type, [x]);
+  }
+
+  /** Between f32 and a 32-bit integer. */
+  bitcast(x: Value, type: "f32" | "i32" | "u32"): Value {
+    return this.#map({ op: "bitcast" }, type, [x]);
+  }
+
+  round(x: Value, format: FloatFormat): Value {
+    return this.#map({ op: "round", format }, x.type, [x]);
+  }
+
+  /** Computes in float64, and returns the operands' type. */
+  call(name: HostFunction, ...args: Value[]): Value {
+    const wide = args.map((arg) => this.convert(arg, "f64"));
+    return this.convert(this.#map({ op: "call", name }, "f64", wide), args[0].type);
+  }
+
+  complex(re: Operand, im: Operand): Value {
+    const parts = this.#pair(re, im).map((part) => this.convert(part, "f64"));
+    return this.#map({ op: "complex" }, "complex", parts);
+  }
+
+  real(z: Value): Value {
+    return this.#map({ op: "real" }, "f64", [z]);
+  }
+
+  imag(z: Value): Value {
+    return this.#map({ op: "imag" }, "f64", [z]);
+  }
+}
