@@ -1,2 +1,14 @@
 // What the kernel and the views need from the engine. None of it is published.
+export { formatElement } from "./core/print.ts";
+export { summarize, type TensorSummary } from "./core/summary.ts";
+export { dtypeInfo, formatOf, isFloat } from "./numeric/dtype.ts";
+export {
+  decodeFloat,
+  encodeFloat,
+  type FloatFormat,
+  roundTo,
+  shortestDecimal,
+  unitInLastPlace,
+} from "./numeric/float-format.ts";
 export { setInterruptCheck } from "./numeric/interrupt.ts";
+export { startRun } from "./state/runs.ts";

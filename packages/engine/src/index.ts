@@ -1,1 +1,50 @@
+import "./api/methods.ts";
+
+export * from "./api/dtypes.ts";
+export * as nn from "./api/nn.ts";
+export * from "./api/ops.ts";
+export * as random from "./api/random.ts";
+export { grad, valueAndGrad } from "./autodiff/grad.ts";
+export { getBackend, setBackend } from "./core/backend.ts";
+export { executingEagerly } from "./core/context.ts";
+export { IndexedSlices } from "./core/indexed-slices.ts";
+export type { ShapeLike } from "./core/methods.ts";
+export type { Operation } from "./core/operation.ts";
+export { Tensor } from "./core/tensor.ts";
+export type { TensorLike } from "./core/tensor-like.ts";
+export {
+  controlDependencies,
+  globalVariables,
+  globalVariablesInitializer,
+  group,
+  noOp,
+  trainableVariables,
+  variablesInitializer,
+} from "./graph/control.ts";
+export { AggregationMethod, gradients } from "./graph/gradients.ts";
+export { getDefaultGraph, Graph } from "./graph/graph.ts";
+export { placeholder, placeholderWithDefault } from "./graph/placeholder.ts";
+export { Session } from "./graph/session.ts";
+export { type DType, finfo, floatFormat } from "./numeric/dtype.ts";
 export * as errors from "./numeric/errors.ts";
+export type { Complex } from "./numeric/host-array.ts";
+export { TensorShape } from "./numeric/tensor-shape.ts";
+export { nameScope } from "./state/name-scope.ts";
+export {
+  assign,
+  assignAdd,
+  assignSub,
+  scatterAdd,
+  scatterDiv,
+  scatterMax,
+  scatterMin,
+  scatterMul,
+  scatterNdAdd,
+  scatterNdSub,
+  scatterNdUpdate,
+  scatterSub,
+  scatterUpdate,
+  variableShape,
+} from "./state/scatter.ts";
+export { Variable } from "./state/variable.ts";
+export { jit } from "./trace/jit.ts";

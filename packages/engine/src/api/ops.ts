@@ -1,0 +1,103 @@
+export { gelu, logSoftmax, relu, silu, softmax } from "../ops/activations.ts";
+export {
+  abs,
+  add,
+  addN,
+  ceil,
+  clipByValue,
+  floor,
+  maximum,
+  minimum,
+  multiply,
+  multiply as mul,
+  negative,
+  negative as neg,
+  reciprocal,
+  round,
+  rsqrt,
+  sign,
+  sqrt,
+  square,
+  squaredDifference,
+  subtract,
+  subtract as sub,
+} from "../ops/arithmetic.ts";
+export { cast } from "../ops/cast.ts";
+export { constant, constantV1, convertToTensor, variant } from "../ops/constant.ts";
+export {
+  divide,
+  divide as div,
+  divide as truediv,
+  divideNoNan,
+  floordiv,
+  floormod,
+  floormod as mod,
+} from "../ops/division.ts";
+export { fill, ones, onesLike, zeros, zerosLike } from "../ops/fill.ts";
+export { gather, gatherNd, scatterNd, unsortedSegmentSum } from "../ops/gather.ts";
+export { concat, split, stack, unstack } from "../ops/join.ts";
+export {
+  equal,
+  greater,
+  greaterEqual,
+  isFinite,
+  isInf,
+  isNan,
+  less,
+  lessEqual,
+  logicalAnd,
+  logicalNot,
+  logicalOr,
+  logicalXor,
+  notEqual,
+  where,
+} from "../ops/logic.ts";
+export { matmul } from "../ops/matmul.ts";
+export { oneHot } from "../ops/one-hot.ts";
+export {
+  reduceAll,
+  reduceAny,
+  reduceLogsumexp,
+  reduceMax,
+  reduceMean,
+  reduceMin,
+  reduceProd,
+  reduceSum,
+} from "../ops/reduce.ts";
+export { cumprod, cumsum } from "../ops/scan.ts";
+export { argmax, argmin } from "../ops/search.ts";
+export {
+  broadcastTo,
+  expandDims,
+  identity,
+  rank,
+  reshape,
+  reverse,
+  shape,
+  size,
+  squeeze,
+  transpose,
+} from "../ops/shape.ts";
+export { slice } from "../ops/slice.ts";
+export { argsort, sort, topK } from "../ops/sort.ts";
+export {
+  acos,
+  asin,
+  atan,
+  atan2,
+  cos,
+  cosh,
+  erf,
+  erfc,
+  exp,
+  expm1,
+  log,
+  log1p,
+  pow,
+  sigmoid,
+  sin,
+  sinh,
+  softplus,
+  tan,
+  tanh,
+} from "../ops/transcendental.ts";

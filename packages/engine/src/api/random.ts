@@ -1,0 +1,9 @@
+export {
+  normal,
+  shuffle,
+  statelessNormal,
+  statelessUniform,
+  truncatedNormal,
+  uniform,
+} from "../ops/random.ts";
+export { setSeed } from "../ops/seed.ts";

@@ -1,0 +1,85 @@
+import { IndexedSlices } from "../core/indexed-slices.ts";
+import type { Application, Gradient } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { dtypeInfo } from "../numeric/dtype.ts";
+import { UnimplementedError } from "../numeric/errors.ts";
+import { add } from "../ops/arithmetic.ts";
+import { densify } from "../ops/gather.ts";
+import { concat } from "../ops/join.ts";
+
+/** Complex tensors count too, so that a path through them is refused and not taken for zero. */
+export function isDifferentiable({ dtype }: Tensor): boolean {
+  const { kind } = dtypeInfo(dtype);
+  return kind === "float" || kind === "complex";
+}
+
+/** Whether a gradient can pass from the result to a tensor that `isLive`. */
+export function carriesGradient(
+  { op, inputs, output }: Application,
+  isLive: (x: Tensor) => boolean,
+): boolean {
+  return op.gradient !== undefined && isDifferentiable(output) && inputs.some(isLive);
+}
+
+/** Contributions are added as they arrive, in one order for every mode, and so to the same bits. */
+function sum(parts: readonly Gradient[]): Gradient {
+  if (parts.length === 1) return parts[0];
+  if (!parts.every((part) => part instanceof IndexedSlices)) {
+    return parts.map(densify).reduce((total, part) => add(total, part));
+  }
+  const values = concat(
+    parts.map((part) => part.values),
+    0,
+  );
+  const indices = concat(
+    parts.map((part) => part.indices.cast("int32")),
+    0,
+  );
+  return new IndexedSlices(values, indices, { denseShape: parts[0].denseShape });
+}
+
+/**
+ * The one backward walk. `applications` are in the order that they ran, and `seeds` pair results
+ * with their gradients. A source that none of them depends on gets null.
+ */
+export function backpropagate(
+  applications: readonly Application[],
+  seeds: readonly (readonly [Tensor, Tensor])[],
+  sources: readonly Tensor[],
+): (Gradient | null)[] {
+  const wanted = new Set(sources);
+  const live = new Set(sources.filter(isDifferentiable));
+  const path = applications.filter(
+    (application) =>
+      carriesGradient(application, (x) => live.has(x)) && live.add(application.output),
+  );
+
+  const pending = new Map<Tensor, Gradient[]>();
+  const contribute = (tensor: Tensor, gradient: Gradient): void => {
+    const parts = pending.get(tensor);
+    if (parts === undefined) pending.set(tensor, [gradient]);
+    else if (gradient instanceof IndexedSlices) parts.push(gradient);
+    else pending.set(tensor, [sum([...parts, gradient])]);
+  };
+  for (const [result, gradient] of seeds) contribute(result, gradient);
+
+  for (const application of path.toReversed()) {
+    const { op, inputs, output } = application;
+    const parts = pending.get(output);
+    if (parts === undefined) continue;
+    if (!wanted.has(output)) pending.delete(output);
+    if ([output, ...inputs].some((x) => live.has(x) && dtypeInfo(x.dtype).kind === "complex")) {
+      throw new UnimplementedError(
+        `${op.label}: gradients do not pass through complex tensors. Work on the real and imaginary parts.`,
+      );
+    }
+    op.gradient!(densify(sum(parts)), application).forEach((entry, i) => {
+      if (!live.has(inputs[i])) return;
+      const gradient = typeof entry === "function" ? entry() : entry;
+      if (gradient !== null) contribute(inputs[i], gradient);
+    });
+  }
+  return sources.map((source) =>
+    live.has(source) && pending.has(source) ? sum(pending.get(source)!) : null,
+  );
+}

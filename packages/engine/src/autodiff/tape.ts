@@ -1,0 +1,47 @@
+import { context, withContext } from "../core/context.ts";
+import type { Application } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { callSynchronously } from "../numeric/options.ts";
+import { carriesGradient } from "./backward.ts";
+
+export interface Tape<Result> {
+  readonly result: Result;
+  /** The ops through which a gradient may pass, in the order that they ran. */
+  readonly applications: readonly Application[];
+}
+
+const tapes = new WeakSet<object>();
+
+/** Whether a gradient is being taken of the running code. */
+export function isTaping(): boolean {
+  return context().listeners.some((listener) => tapes.has(listener));
+}
+
+/** Runs the callback unseen by the tapes, and seen by any other listener. */
+export function withoutTapes<T>(callback: () => T): T {
+  return withContext(
+    { listeners: context().listeners.filter((each) => !tapes.has(each)) },
+    callback,
+  );
+}
+
+/** Runs the callback, and keeps each op that depends on a tensor that `isSource`. */
+export function recordTape<Result>(
+  caller: string,
+  isSource: (tensor: Tensor) => boolean,
+  callback: () => Result,
+): Tape<Result> {
+  const applications: Application[] = [];
+  const derived = new Set<Tensor>();
+  const listener = (application: Application): void => {
+    if (!carriesGradient(application, (x) => derived.has(x) || isSource(x))) return;
+    applications.push(application);
+    derived.add(application.output);
+  };
+  tapes.add(listener);
+  const listeners = [...context().listeners, listener];
+  return {
+    result: withContext({ listeners }, () => callSynchronously(caller, callback)),
+    applications,
+  };
+}

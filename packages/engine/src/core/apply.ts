@@ -1,0 +1,90 @@
+import { Store } from "../ir/store.ts";
+import { describe } from "../numeric/describe.ts";
+import { dtypeInfo } from "../numeric/dtype.ts";
+import * as errors from "../numeric/errors.ts";
+import { checkSize } from "../numeric/host-array.ts";
+import { pollInterrupt } from "../numeric/interrupt.ts";
+import type { Shape } from "../numeric/shape.ts";
+import { context } from "./context.ts";
+import { runEagerly } from "./eager.ts";
+import type { Op, Spec } from "./op.ts";
+import { Cell, type Recorder } from "./source.ts";
+import type { Tensor } from "./tensor.ts";
+
+const OWN_ERRORS = [TypeError, ...Object.values(errors)];
+
+/** Runs the callback, and puts the caller's name before the message of any mistake it reports. */
+export function labelled<T>(label: string, callback: () => T): T {
+  try {
+    return callback();
+  } catch (error) {
+    const Class = OWN_ERRORS.find((known) => error instanceof known);
+    if (Class === undefined || (error as Error).message.startsWith(`${label}:`)) throw error;
+    throw new Class(`${label}: ${(error as Error).message}`);
+  }
+}
+
+export function recorderOf({ source }: Tensor): Recorder | undefined {
+  return source instanceof Store || source instanceof Cell ? undefined : source.recorder;
+}
+
+/** Who records an op on these inputs. A graph's tensors bring their graph, as in TensorFlow. */
+export function recorderFor(inputs: readonly Tensor[]): Recorder | undefined {
+  let { recorder } = context();
+  for (const input of inputs) {
+    const owner = recorderOf(input);
+    if (owner === undefined || owner === recorder) continue;
+    if (owner.kind === "trace") throw input.unreadable();
+    if (recorder !== undefined) {
+      throw new errors.ValueError(
+        recorder.kind === "graph"
+          ? `${input.name} must be from the same graph as the other operands. ` +
+              `Build them all inside one graph.asDefault(() => …).`
+          : `${input.name} belongs to a graph, and cannot be used inside jit. Run it in a Session.`,
+      );
+    }
+    recorder = owner;
+  }
+  return recorder;
+}
+
+export function checkName(name: unknown): void {
+  if (name === undefined || (typeof name === "string" && !/^\^|[:\s]/.test(name))) return;
+  throw new errors.ValueError(
+    `${describe(name)} is not a valid name. Use a string with no colon, space or leading "^".`,
+  );
+}
+
+/** Every op goes through here: it is checked, then run or recorded, and the listeners are told. */
+export function apply<Attrs>(
+  op: Op<Attrs>,
+  operands: readonly Tensor[],
+  attrs: Attrs,
+  name?: string,
+): Tensor {
+  pollInterrupt();
+  const inputs = operands.map((operand, i) =>
+    i === 0 && op.variable ? operand : operand.snapshot(),
+  );
+  let recorder: Recorder | undefined;
+  const spec = labelled(op.label, (): Spec => {
+    checkName(name);
+    recorder = recorderFor(inputs);
+    const inferred = op.infer(inputs, attrs);
+    if (recorder?.kind !== "graph") {
+      checkSize(dtypeInfo(inferred.dtype).storage, inferred.shape as Shape);
+    }
+    return inferred;
+  });
+  const output = recorder
+    ? recorder.record(op, inputs, attrs, spec, name)
+    : runEagerly(
+        op,
+        inputs,
+        attrs,
+        spec,
+        context().namePrefix + (name ?? op.defaultName ?? op.type),
+      );
+  for (const listener of context().listeners) listener({ op, inputs, attrs, output });
+  return output;
+}

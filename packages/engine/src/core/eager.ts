@@ -1,0 +1,57 @@
+import QuickLRU from "quick-lru";
+import { Builder } from "../compiler/builder.ts";
+import { compile } from "../compiler/compile.ts";
+import type { Executable } from "../ir/program.ts";
+import { Store } from "../ir/store.ts";
+import { dtypeInfo } from "../numeric/dtype.ts";
+import { allocate } from "../numeric/host-array.ts";
+import { activeBackend } from "./backend.ts";
+import { lowerOp, type Op, type Spec, unreadInputs } from "./op.ts";
+import { Cell } from "./source.ts";
+import { Tensor } from "./tensor.ts";
+
+const programs = new QuickLRU<string, Executable>({ maxSize: 1024 });
+const NOTHING = new Store("bool", 0, allocate("bool", 0));
+
+function prepare<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec): Executable {
+  const b = new Builder();
+  const unread = unreadInputs(op);
+  const values = inputs.map(({ dtype, shape }, i) =>
+    unread.includes(i) ? b.input(NOTHING.type, [0]) : b.input(dtypeInfo(dtype).storage, shape),
+  );
+  const output = lowerOp(b, { op, inputs, attrs }, spec, (_, i) => values[i]);
+  const program = compile(b, { inputs: values, outputs: [output], effects: b.effects });
+  return activeBackend().prepare(program);
+}
+
+/** Runs one op now, as a cached one-op program. */
+export function runEagerly<Attrs>(
+  op: Op<Attrs>,
+  inputs: Tensor[],
+  attrs: Attrs,
+  spec: Spec,
+  name: string | undefined,
+): Tensor {
+  let key = `${activeBackend().name} ${op.type} ${spec.shape!.join()}`;
+  for (const input of inputs) key += ` ${input.dtype}:${input.staticShape!.join()}`;
+  if (attrs !== undefined) key += JSON.stringify(attrs);
+  let run = programs.get(key);
+  if (run === undefined) {
+    run = prepare(op, inputs, attrs, spec);
+    programs.set(key, run);
+  }
+
+  const unread = unreadInputs(op);
+  const [store] = run(
+    inputs.map(({ source }, i) => {
+      if (unread.includes(i)) return NOTHING;
+      return source instanceof Cell ? source.borrow() : (source as Store);
+    }),
+  );
+  const cell = op.variable && inputs[0].source;
+  if (cell instanceof Cell) {
+    if (op.variable === "read") cell.noteShared(store);
+    else cell.replace(store, { isShared: true });
+  }
+  return new Tensor(spec.dtype, spec.shape, store, name);
+}

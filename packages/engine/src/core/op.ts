@@ -1,0 +1,98 @@
+import type { Builder } from "../compiler/builder.ts";
+import { roundToDType, widen } from "../compiler/rounding.ts";
+import { broadcast, type Value } from "../compiler/value.ts";
+import type { DType } from "../numeric/dtype.ts";
+import type { Dimension, Shape, StaticShape } from "../numeric/shape.ts";
+import type { IndexedSlices } from "./indexed-slices.ts";
+import type { Tensor } from "./tensor.ts";
+
+export interface Spec {
+  readonly dtype: DType;
+  readonly shape: StaticShape;
+}
+
+/** One use of an op. */
+export interface Application<Attrs = unknown> {
+  readonly op: Op<Attrs>;
+  readonly inputs: readonly Tensor[];
+  readonly attrs: Attrs;
+  readonly output: Tensor;
+}
+
+/** What `lower` knows beyond its operands. By now every shape is fully known. */
+export interface Lowering<Attrs> {
+  readonly attrs: Attrs;
+  readonly inputDtypes: readonly DType[];
+  readonly dtype: DType;
+  readonly shape: Shape;
+}
+
+/** One for each input; null or absent where there is none. A function is called only if needed. */
+export type Gradients = readonly (Gradient | (() => Gradient | null) | null)[];
+export type Gradient = Tensor | IndexedSlices;
+
+/**
+ * An op, defined once for eager runs, `jit`, graphs and every back end. It has one output. Its
+ * attributes are plain JSON, as they key the program cache: pass a float as an input instead.
+ */
+export interface Op<Attrs = unknown> {
+  /** Unique. TensorFlow's name for the op, where it has one. */
+  readonly type: string;
+  /** The name that its operations get by default, where TensorFlow's is not the type. */
+  readonly defaultName?: string;
+  /** What the user calls it, for error messages. */
+  readonly label: string;
+  /** It only moves or picks values, so its operands are not widened nor its result rounded. */
+  readonly exact?: boolean;
+  /** Its first input is a variable, which it reads, changes, or replaces without reading. */
+  readonly variable?: "read" | "change" | "replace";
+  /** The positions of inputs of which only the shape matters. */
+  readonly shapeOnly?: readonly number[];
+  /** Checks the operands. Must cope with unknown sizes and ranks. `apply` adds the op's label. */
+  infer(inputs: readonly Tensor[], attrs: Attrs): Spec;
+  /** Never rounds the result: that is done for it, once. The result is broadcast to the shape. */
+  lower(b: Builder, inputs: Value[], lowering: Lowering<Attrs>): Value;
+  gradient?(dy: Tensor, application: Application<Attrs>): Gradients;
+  /** For the small integer tensors that make up shapes: what a graph knows of them unrun. */
+  staticValue?(inputs: readonly Tensor[], attrs: Attrs): readonly Dimension[] | undefined;
+}
+
+const registry = new Map<string, Op>();
+
+export function defineOp<Attrs = undefined>(
+  definition: Omit<Op<Attrs>, "label"> & { label?: string },
+): Op<Attrs> {
+  const { type, label = type[0].toLowerCase() + type.slice(1) } = definition;
+  if (registry.has(type)) throw new Error(`The op ${type} is defined twice.`);
+  const op = { ...definition, label };
+  registry.set(type, op);
+  return op;
+}
+
+export function findOp(type: string): Op | undefined {
+  return registry.get(type);
+}
+
+/** The positions of the inputs whose elements the op never looks at. */
+export function unreadInputs(op: Op): readonly number[] {
+  return op.variable === "replace" ? [0] : (op.shapeOnly ?? []);
+}
+
+/** Lowers one use of an op. This is the one place where results are rounded to their dtype. */
+export function lowerOp<Attrs>(
+  b: Builder,
+  { op, inputs, attrs }: Omit<Application<Attrs>, "output">,
+  spec: Spec,
+  valueOf: (input: Tensor, position: number) => Value,
+): Value {
+  const [dtype, shape] = [spec.dtype, spec.shape as Shape];
+  const inputDtypes = inputs.map((input) => input.dtype);
+  const lowering = { attrs, inputDtypes, dtype, shape };
+  const unread = unreadInputs(op);
+  const values = inputs.map((input, i) =>
+    unread.includes(i) ? b.full("bool", input.shape, 0) : valueOf(input, i),
+  );
+  if (op.exact) return broadcast(op.lower(b, values, lowering), shape);
+  const wide = values.map((x, i) => (unread.includes(i) ? x : widen(b, x, inputDtypes[i])));
+  return broadcast(roundToDType(b, op.lower(b, wide, lowering), dtype), shape);
+}

@@ -1,0 +1,82 @@
+// Pack is in the core because a list that holds tensors converts to a tensor by it.
+import { canvas } from "../compiler/builder.ts";
+import { narrow } from "../compiler/value.ts";
+import { ValueError } from "../numeric/errors.ts";
+import {
+  formatShape,
+  mergeShapes,
+  normalizeAxis,
+  shapesAgree,
+  type StaticShape,
+} from "../numeric/shape.ts";
+import { apply } from "./apply.ts";
+import { commonDType } from "./checks.ts";
+import { defineOp, type Op } from "./op.ts";
+import { staticIntegers } from "./static-value.ts";
+
+export const pack: Op<{ axis: number }> = defineOp({
+  type: "Pack",
+  label: "stack",
+  exact: true,
+  infer(inputs, { axis }) {
+    const shape = inputs.reduce<StaticShape>((known, { staticShape }) => {
+      if (shapesAgree(known, staticShape)) return mergeShapes(known, staticShape);
+      throw new ValueError(
+        `the list must be a dense one, of tensors with one shape, but it has ${formatShape(known)} ` +
+          `and ${formatShape(staticShape)}. Use tf.concat to join tensors of different lengths.`,
+      );
+    }, null);
+    const stacked = shape?.toSpliced(normalizeAxis(axis, shape.length + 1), 0, inputs.length);
+    return { dtype: commonDType(inputs), shape: stacked ?? null };
+  },
+  lower(b, inputs, { attrs, shape }) {
+    const axis = normalizeAxis(attrs.axis, shape.length);
+    const parts = inputs.map((input, i) => {
+      const place = narrow(canvas(shape), axis, i, 1);
+      return { value: b.reshape(input, place.shape), place };
+    });
+    return b.assemble(shape, parts);
+  },
+  gradient: (dy, { inputs, attrs: { axis } }) =>
+    inputs.map((_, index) => () => apply(unpackOne, [dy], { axis, index })),
+  staticValue(inputs) {
+    if (inputs[0].staticShape?.length !== 0) return undefined;
+    return inputs.map((input) => staticIntegers(input)?.[0] ?? null);
+  },
+});
+
+/** The slice at `index` along an axis, without that axis. */
+export const unpackOne: Op<{ axis: number; index: number }> = defineOp({
+  type: "UnpackOne",
+  label: "unstack",
+  exact: true,
+  infer([{ dtype, staticShape }], { axis, index }) {
+    if (staticShape === null) return { dtype, shape: null };
+    const along = normalizeAxis(axis, staticShape.length);
+    if (index < (staticShape[along] ?? Infinity))
+      return { dtype, shape: staticShape.toSpliced(along, 1) };
+    throw new ValueError(`axis ${axis} of ${formatShape(staticShape)} has no slice ${index}.`);
+  },
+  lower: (b, [x], { attrs, shape }) =>
+    b.reshape(narrow(x, normalizeAxis(attrs.axis, x.shape.length), attrs.index, 1), shape),
+  gradient: (dy, { inputs: [x], attrs }) => [apply(unpackOneGrad, [dy, x], attrs)],
+  staticValue([x], { index }) {
+    return x.staticShape?.length === 1 ? [staticIntegers(x)?.[index] ?? null] : undefined;
+  },
+});
+
+const unpackOneGrad: Op<{ axis: number; index: number }> = defineOp({
+  type: "UnpackOneGrad",
+  exact: true,
+  shapeOnly: [1],
+  infer: ([dy, like]) => ({ dtype: dy.dtype, shape: like.staticShape }),
+  lower(b, [dy], { attrs, shape }) {
+    const place = narrow(canvas(shape), normalizeAxis(attrs.axis, shape.length), attrs.index, 1);
+    return b.assemble(
+      shape,
+      [{ value: b.reshape(dy, place.shape), place }],
+      b.constant(dy.type, 0),
+    );
+  },
+  gradient: (dy, { attrs }) => [apply(unpackOne, [dy], attrs)],
+});

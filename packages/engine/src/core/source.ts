@@ -1,0 +1,74 @@
+import type { Value } from "../compiler/value.ts";
+import type { Store } from "../ir/store.ts";
+import { FailedPreconditionError } from "../numeric/errors.ts";
+import type { Dimension } from "../numeric/shape.ts";
+import type { Op, Spec } from "./op.ts";
+import type { Operation } from "./operation.ts";
+import type { Tensor } from "./tensor.ts";
+
+/** Something that records ops in place of running them: a trace or a graph. */
+export interface Recorder {
+  readonly kind: "trace" | "graph";
+  record<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec, name?: string): Tensor;
+  /** The elements of one of its own integer tensors, as far as they can be known now. */
+  staticValue(tensor: Tensor): readonly Dimension[] | undefined;
+  /** Reserves a name, with a suffix if it is taken. */
+  uniqueName?(name: string): string;
+  /** Makes a variable from outside one that each session keeps for itself, from `initial`. */
+  keepPerSession?(variable: Tensor, initial: Tensor): void;
+}
+
+/** A tensor inside `jit`, or inside a session's run, that is being compiled. */
+export interface Traced {
+  readonly recorder: Recorder;
+  readonly value: Value;
+}
+
+/** A tensor of a graph. */
+export interface Symbolic {
+  readonly recorder: Recorder;
+  readonly operation: Operation;
+}
+
+/** Where a variable keeps its current elements. */
+export class Cell {
+  readonly name: string;
+  #store: Store | undefined = undefined;
+  /** Whether a tensor holds the store too, so that it must not change. */
+  #isShared = false;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  get isInitialized(): boolean {
+    return this.#store !== undefined;
+  }
+
+  /** The store, for a read that is over before the next write. */
+  borrow(): Store {
+    if (this.#store !== undefined) return this.#store;
+    throw new FailedPreconditionError(
+      `The variable "${this.name}" is uninitialized in this session. ` +
+        `Run tf.globalVariablesInitializer() first, or assign the whole variable.`,
+    );
+  }
+
+  /** Notes that a tensor now holds this store, if it is the cell's. */
+  noteShared(store: Store): void {
+    if (store === this.#store) this.#isShared = true;
+  }
+
+  /** A store that may be changed in place. */
+  takeForWriting(): Store {
+    if (this.#isShared) this.replace(this.borrow().fork(), { isShared: false });
+    return this.borrow();
+  }
+
+  replace(store: Store, { isShared }: { isShared: boolean }): void {
+    this.#store = store;
+    this.#isShared = isShared;
+  }
+}
+
+export type Source = Store | Cell | Traced | Symbolic;

@@ -1,0 +1,24 @@
+import { Store } from "../ir/store.ts";
+import { ValueError } from "../numeric/errors.ts";
+import type { HostArray } from "../numeric/host-array.ts";
+import type { Dimension } from "../numeric/shape.ts";
+import { recorderOf } from "./apply.ts";
+import type { Tensor } from "./tensor.ts";
+
+export function toWholeNumbers(elements: HostArray): number[] {
+  return Array.from(elements, (element) => {
+    const number = Number(element);
+    if (Number.isInteger(number)) return number;
+    throw new ValueError(`a size, a count or an axis must be a whole number, but got ${number}.`);
+  });
+}
+
+/**
+ * The elements of a tensor that sets a shape. They are all known, except in a graph. Under `jit`
+ * and in a session they are computed now, and the program is used only while they stay the same.
+ */
+export function staticIntegers(tensor: Tensor): readonly Dimension[] | undefined {
+  const value = tensor.snapshot();
+  if (value.source instanceof Store) return toWholeNumbers(value.source.readSync());
+  return recorderOf(value)!.staticValue(value);
+}

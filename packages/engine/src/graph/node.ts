@@ -1,0 +1,67 @@
+import type { Application } from "../core/op.ts";
+import type { NodeDef, Operation } from "../core/operation.ts";
+import type { Recorder } from "../core/source.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { Dimension } from "../numeric/shape.ts";
+import { attrOf, nodeDefOf } from "./node-def.ts";
+
+/** A graph's own view of an operation. */
+export class GraphNode implements Operation {
+  readonly recorder: Recorder;
+  readonly id: number;
+  readonly name: string;
+  readonly type: string;
+  readonly inputs: readonly Tensor[];
+  readonly controlInputs: readonly Operation[];
+  outputs: readonly Tensor[] = [];
+  /** Its inputs are as the op was given them: before constants and outside variables became nodes. */
+  application: Application | undefined = undefined;
+  /** What is known, unrun, of a result that may serve as a shape. */
+  staticValue: readonly Dimension[] | undefined = undefined;
+
+  constructor(
+    recorder: Recorder,
+    id: number,
+    name: string,
+    type: string,
+    inputs: readonly Tensor[],
+    controlInputs: readonly Operation[],
+  ) {
+    this.recorder = recorder;
+    this.id = id;
+    this.name = name;
+    this.type = type;
+    this.inputs = Object.freeze(inputs);
+    this.controlInputs = Object.freeze(controlInputs);
+  }
+
+  get nodeDef(): NodeDef {
+    return nodeDefOf(this);
+  }
+
+  getAttr(name: string): unknown {
+    return attrOf(this, name);
+  }
+
+  toString(): string {
+    return `<tf.Operation '${this.name}' type=${this.type}>`;
+  }
+
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return this.toString();
+  }
+}
+
+/** The operations that the roots need, by data or by control, in the order that they were made. */
+export function neededBy(
+  roots: Iterable<Operation>,
+  isFed: (tensor: Tensor) => boolean,
+): Operation[] {
+  const needed = new Set(roots);
+  for (const operation of needed) {
+    if (operation.outputs.some(isFed)) continue;
+    for (const input of operation.inputs) needed.add(input.op);
+    for (const control of operation.controlInputs) needed.add(control);
+  }
+  return [...needed].sort((a, b) => a.id - b.id);
+}

@@ -1,0 +1,156 @@
+import { apply, recorderOf } from "../core/apply.ts";
+import { context, withContext } from "../core/context.ts";
+import type { Op, Spec } from "../core/op.ts";
+import type { Operation } from "../core/operation.ts";
+import { Cell, type Recorder, type Source } from "../core/source.ts";
+import { Tensor } from "../core/tensor.ts";
+import type { Dimension } from "../numeric/shape.ts";
+import { constOp } from "../ops/constant.ts";
+import type { VariableHost } from "../state/host.ts";
+import type { Variable } from "../state/variable.ts";
+import { assignOp } from "../state/variable-ops.ts";
+import { variableHandleOp } from "./graph-ops.ts";
+import { GraphNode } from "./node.ts";
+
+/** What a graph holds, and how ops get into it. `Graph` is its public face. */
+export class GraphRecorder implements Recorder, VariableHost {
+  readonly kind = "graph";
+  readonly nodes: GraphNode[] = [];
+  readonly byName = new Map<string, GraphNode>();
+  readonly variables: Variable[] = [];
+  /** For each handle on a variable from outside the graph, that variable. It stays live. */
+  readonly outsideVariables = new Map<Operation, Tensor>();
+  /** The first values of the outside variables that each session keeps for itself. */
+  readonly perSession = new Map<Tensor, Tensor>();
+  /** What every new operation waits for. */
+  controlInputs: readonly Operation[] = [];
+  readonly #handles = new Map<Tensor, Tensor>();
+  readonly #nameUses = new Map<string, number>();
+
+  uniqueName(wanted: string): string {
+    let [name, uses] = [wanted, this.#nameUses.get(wanted) ?? 0];
+    if (uses > 0) {
+      do name = `${wanted}_${uses++}`;
+      while (this.#nameUses.has(name));
+    }
+    this.#nameUses.set(name, 1);
+    this.#nameUses.set(wanted, Math.max(uses, 1));
+    return name;
+  }
+
+  /** The full name for a new operation. One that ends in a slash is that scope's own name. */
+  nameFor(name: string): string {
+    const bare = name.slice(0, -1);
+    if (name.endsWith("/")) return this.byName.has(bare) ? this.uniqueName(bare) : bare;
+    return this.uniqueName(context().namePrefix + name);
+  }
+
+  addNode(
+    name: string,
+    type: string,
+    inputs: readonly Tensor[],
+    controlInputs: readonly Operation[],
+  ): GraphNode {
+    const node = new GraphNode(this, this.nodes.length, name, type, inputs, [
+      ...new Set(controlInputs),
+    ]);
+    this.nodes.push(node);
+    this.byName.set(name, node);
+    return node;
+  }
+
+  #addTensor<Attrs>(
+    node: GraphNode,
+    op: Op<Attrs>,
+    inputs: Tensor[],
+    attrs: Attrs,
+    spec: Spec,
+  ): Tensor {
+    const output = new Tensor(
+      spec.dtype,
+      spec.shape,
+      { recorder: this, operation: node },
+      node.name,
+    );
+    node.outputs = [output];
+    node.application = { op, inputs, attrs, output };
+    node.staticValue = op.staticValue?.(inputs, attrs);
+    return output;
+  }
+
+  /** The graph's own tensor for an input, which may be a constant or a variable from outside. */
+  #capture(input: Tensor, name: string): Tensor {
+    if (recorderOf(input) === this) return input;
+    const spec = { dtype: input.dtype, shape: input.shape };
+    if (!(input.source instanceof Cell)) {
+      const node = this.addNode(this.uniqueName(name), constOp.type, [], []);
+      return this.#addTensor(node, constOp, [], { value: input }, spec);
+    }
+    const known = this.#handles.get(input);
+    if (known !== undefined) return known;
+    const node = this.addNode(this.uniqueName(input.source.name), variableHandleOp.type, [], []);
+    const handle = this.#addTensor(node, variableHandleOp, [], spec, spec);
+    this.#handles.set(input, handle);
+    this.outsideVariables.set(node, input);
+    return handle;
+  }
+
+  record<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec, name?: string): Tensor {
+    const fullName = this.nameFor(name || (op.defaultName ?? op.type));
+    const own = inputs.map((input, i) =>
+      this.#capture(input, `${fullName}/${"xyz"[i] ?? `input${i}`}`),
+    );
+    return this.#addTensor(
+      this.addNode(fullName, op.type, own, this.controlInputs),
+      op,
+      inputs,
+      attrs,
+      spec,
+    );
+  }
+
+  staticValue(tensor: Tensor): readonly Dimension[] | undefined {
+    return (tensor.op as GraphNode).staticValue;
+  }
+
+  keepPerSession(variable: Tensor, initial: Tensor): void {
+    this.perSession.set(variable, initial);
+  }
+
+  /** Records the callback's ops here, each to run after `controlInputs` and no others. */
+  recordAfter<T>(controlInputs: readonly Operation[], callback: () => T): T {
+    const outer = this.controlInputs;
+    this.controlInputs = controlInputs;
+    try {
+      return withContext({ recorder: this }, callback);
+    } finally {
+      this.controlInputs = outer;
+    }
+  }
+
+  declare(_initial: Tensor, name: string): { name: string; source: Source } {
+    const operation = this.addNode(this.uniqueName(name), variableHandleOp.type, [], []);
+    return { name: operation.name, source: { recorder: this, operation } };
+  }
+
+  initialize(variable: Tensor, initial: Tensor): Operation {
+    const node = variable.op as GraphNode;
+    const attrs = { dtype: variable.dtype, shape: variable.shape };
+    node.outputs = [variable];
+    node.application = { op: variableHandleOp, inputs: [], attrs, output: variable };
+    this.variables.push(variable as Variable);
+    return this.recordAfter(
+      [],
+      () => apply(assignOp, [variable, initial], undefined, `${node.name}/Assign/`).op,
+    );
+  }
+}
+
+/** The graph that is being built. */
+export function currentGraph(caller: string): GraphRecorder {
+  const { recorder } = context();
+  if (recorder instanceof GraphRecorder) return recorder;
+  throw new TypeError(
+    `${caller} works only in a graph. Call it inside graph.asDefault(() => …), where graph = new tf.Graph().`,
+  );
+}

@@ -1,0 +1,156 @@
+import { apply, recorderOf } from "../core/apply.ts";
+import { context, withContext } from "../core/context.ts";
+import { toOperand } from "../core/convert.ts";
+import type { IndexedSlices } from "../core/indexed-slices.ts";
+import type { Operation } from "../core/operation.ts";
+import { Cell } from "../core/source.ts";
+import { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { leavesOf, mapTree } from "../core/tree.ts";
+import { describe, isPlainObject } from "../numeric/describe.ts";
+import { FailedPreconditionError, ValueError } from "../numeric/errors.ts";
+import { readOptions } from "../numeric/options.ts";
+import { formatShape, shapesAgree } from "../numeric/shape.ts";
+import { assignNow } from "../state/host.ts";
+import { readOp } from "../state/variable-ops.ts";
+import { TraceCache } from "../trace/trace-cache.ts";
+import { getDefaultGraph, Graph } from "./graph.ts";
+import { GraphNode } from "./node.ts";
+import { replay } from "./replay.ts";
+
+/** What a run gives for its fetches: the same structure, with tensors that have values. */
+export type Fetched<Fetches> = Fetches extends Tensor | string
+  ? Tensor
+  : Fetches extends Operation
+    ? null
+    : Fetches extends IndexedSlices
+      ? IndexedSlices
+      : { -readonly [Key in keyof Fetches]: Fetched<Fetches[Key]> };
+
+export interface RunOptions {
+  /** Pairs of a tensor, or its name, and its value for this run. A map or a record by name will do. */
+  feedDict?:
+    | Iterable<readonly [Tensor | string, TensorLike] | readonly (Tensor | TensorLike)[]>
+    | Record<string, TensorLike>;
+}
+
+function toFeed(target: Tensor, given: TensorLike): Tensor {
+  const value = toOperand(`run: the feed for "${target.name}"`, given, target.dtype).snapshot();
+  if (recorderOf(value) !== undefined) throw value.unreadable();
+  if (value.dtype !== target.dtype) {
+    throw new TypeError(
+      `Cannot feed a ${value.dtype} value to "${target.name}", which is ${target.dtype}. ` +
+        `Write value.cast("${target.dtype}").`,
+    );
+  }
+  if (shapesAgree(value.shape, target.staticShape)) return value;
+  throw new ValueError(
+    `Cannot feed value of shape ${formatShape(value.shape)} to "${target.name}": it expects ` +
+      `${formatShape(target.staticShape)}. Reshape the value, or declare the varying axis as null.`,
+  );
+}
+
+/** Runs a graph, and holds the values of its variables. */
+export class Session {
+  readonly graph: Graph;
+  readonly #variables = new Map<Tensor, Tensor>();
+  #programs: TraceCache | undefined = new TraceCache();
+
+  constructor(options?: { graph?: Graph }) {
+    const { graph = context().recorder?.kind === "graph" ? getDefaultGraph() : undefined } =
+      readOptions("Session", options, ["graph"]);
+    if (!(graph instanceof Graph)) {
+      throw new TypeError(
+        `Session: give it a graph, as in new tf.Session({ graph }), but got ${describe(graph)}.`,
+      );
+    }
+    this.graph = graph;
+  }
+
+  #variableFor(handle: Tensor): Tensor {
+    const { outsideVariables, perSession } = this.graph.recorder;
+    const outside = outsideVariables.get(handle.op);
+    if (outside !== undefined && !perSession.has(outside)) return outside;
+    let variable = this.#variables.get(handle);
+    if (variable === undefined) {
+      variable = new Tensor(handle.dtype, handle.shape, new Cell(handle.op.name), handle.op.name);
+      if (outside !== undefined) assignNow(variable, perSession.get(outside)!);
+      this.#variables.set(handle, variable);
+    }
+    return variable;
+  }
+
+  /** The tensor or operation of this graph that the user means. */
+  #resolve(role: string, item: unknown): Tensor | GraphNode {
+    if (typeof item === "string") {
+      return item.includes(":")
+        ? this.graph.getTensorByName(item)
+        : (this.graph.getOperationByName(item) as GraphNode);
+    }
+    if (!(item instanceof Tensor || item instanceof GraphNode)) {
+      throw new TypeError(
+        `run: a ${role} must be a tensor, an operation or a name, but got ${describe(item)}.`,
+      );
+    }
+    const owner = item instanceof Tensor ? recorderOf(item) : item.recorder;
+    if (owner === this.graph.recorder)
+      return item instanceof Tensor && !item.isVariable ? item.snapshot() : item;
+    throw new ValueError(
+      `run: the ${role} "${item.name}" is not an element of this session's graph. ` +
+        `Make it inside graph.asDefault(() => …), for the graph that the session was given.`,
+    );
+  }
+
+  #readFeeds(feedDict: RunOptions["feedDict"] = []): Map<Tensor, Tensor> {
+    const pairs = isPlainObject(feedDict) ? Object.entries(feedDict) : [...feedDict];
+    return new Map(
+      pairs.map((pair) => {
+        if (!Array.isArray(pair) || pair.length !== 2) {
+          throw new TypeError(
+            `run: feedDict holds pairs, as in [[x, value]], but one item is ${describe(pair)}.`,
+          );
+        }
+        const key = this.#resolve("feed", pair[0]);
+        const target = key instanceof Tensor ? key : this.graph.getTensorByName(`${key.name}:0`);
+        return [target, toFeed(target, pair[1] as TensorLike)];
+      }),
+    );
+  }
+
+  #evaluate(targets: (Tensor | GraphNode)[], feeds: Map<Tensor, Tensor>): (Tensor | null)[] {
+    const operations = targets.map((target) => (target instanceof Tensor ? target.op : target));
+    const values = replay(operations, feeds, (handle) => this.#variableFor(handle));
+    return targets.map((target) => {
+      const value = values.get(target as Tensor) ?? null;
+      // A fetched variable is read last, after the run's writes.
+      return value?.source instanceof Cell ? apply(readOp, [value], undefined) : value;
+    });
+  }
+
+  /**
+   * Evaluates the fetches (tensors, operations or names, nested in arrays and objects) and only what
+   * they need. A run that fails changes no variable.
+   */
+  async run<const Fetches>(fetches: Fetches, options?: RunOptions): Promise<Fetched<Fetches>> {
+    const { feedDict } = readOptions("run", options, ["feedDict"]);
+    const programs = this.#programs;
+    if (programs === undefined)
+      throw new FailedPreconditionError("run: this session is closed. Make a new one.");
+    const values = withContext({ recorder: undefined, namePrefix: "" }, () => {
+      const targets = leavesOf(fetches).map((item) => this.#resolve("fetch", item));
+      const feeds = this.#readFeeds(feedDict);
+      const fed = [...feeds.keys()];
+      const names = (items: { name: string }[]): string => items.map(({ name }) => name).join(" ");
+      return programs.call(`${names(targets)} | ${names(fed)}`, [...feeds.values()], (traced) =>
+        this.#evaluate(targets, new Map(fed.map((target, i) => [target, traced[i]]))),
+      ) as unknown[];
+    }).values();
+    return mapTree(fetches, () => values.next().value) as Fetched<Fetches>;
+  }
+
+  /** Lets go of the variables and the compiled runs. Not needed: the garbage collector does as well. */
+  close(): void {
+    this.#variables.clear();
+    this.#programs = undefined;
+  }
+}

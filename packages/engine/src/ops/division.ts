@@ -1,0 +1,71 @@
+import type { Builder } from "../compiler/builder.ts";
+import type { Value } from "../compiler/value.ts";
+import { INEXACT, NUMBERS, REALS } from "../core/checks.ts";
+import { dtypeInfo } from "../numeric/dtype.ts";
+import { InvalidArgumentError } from "../numeric/errors.ts";
+import { floor, isFloatValue, multiply, negative } from "./arithmetic.ts";
+import { binary, type BinaryFunction } from "./elementwise.ts";
+
+export function checkDivisor(b: Builder, label: string, divisor: Value): void {
+  const message = `${label}: Integer division by zero. Mask the zeros with tf.where, or divide floats.`;
+  b.check(b.eq(divisor, 0), divisor, () => new InvalidArgumentError(message));
+}
+
+/** x / y, correctly rounded. Integers give floats, as in TensorFlow: float64 from 32 bits up. */
+export const divide: BinaryFunction = binary("RealDiv", {
+  label: "divide",
+  defaultName: "truediv",
+  accepts: NUMBERS,
+  result(dtype) {
+    const { kind, bits } = dtypeInfo(dtype);
+    return kind !== "int" ? dtype : bits < 32 ? "float32" : "float64";
+  },
+  lower(b, x, y) {
+    if (isFloatValue(x) || x.type === "complex") return b.div(x, y);
+    return b.div(b.convert(x, "f64"), b.convert(y, "f64"));
+  },
+  gradients: [
+    (dy, _x, y) => divide(dy, y),
+    (dy, x, y) => multiply(dy, divide(divide(negative(x), y), y)),
+  ],
+});
+
+/** x / y, but 0 wherever y is 0. */
+export const divideNoNan: BinaryFunction = binary("DivNoNan", {
+  label: "divideNoNan",
+  accepts: INEXACT,
+  lower: (b, x, y) => b.select(b.eq(y, 0), 0, b.div(x, y)),
+  gradients: [
+    (dy, _x, y) => divideNoNan(dy, y),
+    (dy, x, y) => multiply(dy, divideNoNan(divideNoNan(negative(x), y), y)),
+  ],
+});
+
+/** The remainder of a division toward zero, and whether flooring would take one step more. */
+function truncatedRemainder(b: Builder, label: string, x: Value, y: Value): [Value, Value] {
+  if (!isFloatValue(x)) checkDivisor(b, label, y);
+  const remainder = isFloatValue(x) ? b.call("fmod", x, y) : b.sub(x, b.mul(b.div(x, y), y));
+  return [remainder, b.and(b.ne(remainder, 0), b.xor(b.lt(remainder, 0), b.lt(y, 0)))];
+}
+
+/** x / y, rounded down. A zero integer divisor is an `InvalidArgumentError`. */
+export const floordiv: BinaryFunction = binary("FloorDiv", {
+  label: "floordiv",
+  accepts: REALS,
+  lower(b, x, y) {
+    if (isFloatValue(x)) return b.unary("floor", b.div(x, y));
+    const [, stepsDown] = truncatedRemainder(b, "floordiv", x, y);
+    return b.sub(b.div(x, y), b.convert(stepsDown, x.type));
+  },
+});
+
+/** The remainder of `floordiv`, which has the sign of y. */
+export const floormod: BinaryFunction = binary("FloorMod", {
+  label: "floormod",
+  accepts: REALS,
+  lower(b, x, y) {
+    const [remainder, stepsDown] = truncatedRemainder(b, "floormod", x, y);
+    return b.select(stepsDown, b.add(remainder, y), remainder);
+  },
+  gradients: [(dy) => dy, (dy, x, y) => multiply(dy, negative(floor(divide(x, y))))],
+});

@@ -1,0 +1,220 @@
+import type { Builder } from "../compiler/builder.ts";
+import type { Value } from "../compiler/value.ts";
+import { apply } from "../core/apply.ts";
+import { checkKind, checkRank, NUMBERS } from "../core/checks.ts";
+import { toIndexTensor, toOperand } from "../core/convert.ts";
+import { IndexedSlices } from "../core/indexed-slices.ts";
+import type { AxisOptions, ShapeLike } from "../core/methods.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import { staticIntegers } from "../core/static-value.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import { formatShape, normalizeAxis, type Shape, shapesAgree } from "../numeric/shape.ts";
+import { shapedLikeSecond } from "./broadcast.ts";
+import {
+  checkedIndices,
+  checkIndexDType,
+  flattenCoordinates,
+  indicesWithin,
+  pickedNdShape,
+} from "./indices.ts";
+import { reshape, shape as shapeOf, size } from "./shape.ts";
+import { sizesIn, toShapeOperand } from "./shape-operand.ts";
+
+/** Rows added into a table of zeros. */
+export function addRows(
+  b: Builder,
+  shape: Shape,
+  indices: Value,
+  rows: Value,
+  axis: number = 0,
+): Value {
+  // In float64, as every sum is: many rows may meet in one place.
+  const terms = rows.type === "f32" ? "f64" : rows.type;
+  return b.scatter(
+    b.full(terms, shape, 0),
+    indices,
+    rows,
+    (sum, x) => b.add(sum, b.convert(x, terms)),
+    axis,
+  );
+}
+
+interface GatherAttrs {
+  readonly axis: number;
+  /** Whether an index out of range picks zeros, as segment ids do, and is no error. */
+  readonly isLenient?: boolean;
+}
+
+const gathering: Pick<Op<GatherAttrs>, "label" | "exact" | "infer" | "lower"> = {
+  label: "gather",
+  exact: true,
+  infer([params, indices], { axis }) {
+    checkIndexDType(indices);
+    checkRank(params, "params", 1, Infinity);
+    const [table, picks] = [params.staticShape, indices.staticShape];
+    const along = table && normalizeAxis(axis, table.length);
+    return { dtype: params.dtype, shape: table && picks && table.toSpliced(along!, 1, ...picks) };
+  },
+  lower(b, [params, indices], { attrs }) {
+    const axis = normalizeAxis(attrs.axis, params.shape.length);
+    const toRows = attrs.isLenient ? indicesWithin : checkedIndices;
+    return b.gather(params, toRows(b, "gather", indices, params.shape[axis]), axis);
+  },
+};
+
+const gatherOp: Op<GatherAttrs> = defineOp({
+  ...gathering,
+  type: "GatherV2",
+  gradient: (dy, { inputs: [params, indices], attrs }) => [
+    apply(gatherGradOp, [dy, params, indices], attrs),
+  ],
+});
+
+const gatherGradOp: Op<GatherAttrs> = defineOp({
+  type: "GatherGrad",
+  shapeOnly: [1],
+  infer: shapedLikeSecond,
+  lower(b, [dy, , indices], { attrs, shape }) {
+    const axis = normalizeAxis(attrs.axis, shape.length);
+    return addRows(b, shape, indicesWithin(b, "gather", indices, shape[axis]), dy, axis);
+  },
+  gradient: (dy, { inputs: [, , indices], attrs }) => [apply(gatherOp, [dy, indices], attrs)],
+});
+
+/** Reads rows of a variable without a snapshot of the whole, and has a sparse gradient. */
+const sparseReadOp: Op<GatherAttrs> = defineOp({
+  ...gathering,
+  type: "ResourceGather",
+  variable: "read",
+  gradient(dy, { inputs: [{ shape }, indices] }) {
+    if (indices.staticShape?.length === 1)
+      return [new IndexedSlices(dy, indices, { denseShape: shape })];
+    const rows = reshape(dy, [size(indices), ...shape.slice(1)]);
+    return [new IndexedSlices(rows, reshape(indices, [-1]), { denseShape: shape })];
+  },
+});
+
+/** The slices of `params` at `indices` along an axis, 0 by default. On a variable's rows, its gradient is sparse. */
+export function gather(
+  params: TensorLike,
+  indices: TensorLike,
+  options?: AxisOptions | number,
+): Tensor {
+  const { axis = 0, name } = readShortOptions<AxisOptions>("gather", options, ["axis", "name"]);
+  const table = toOperand("gather", params);
+  const op = table.isVariable && (axis === 0 || axis === -table.rank) ? sparseReadOp : gatherOp;
+  return apply(
+    op,
+    [table, toIndexTensor("gather", indices)],
+    { axis: checkInteger("gather", "axis", axis) },
+    name,
+  );
+}
+
+/** A sparse gradient as an ordinary tensor. */
+export function densify(gradient: Tensor | IndexedSlices): Tensor {
+  if (!(gradient instanceof IndexedSlices)) return gradient;
+  const rows = gradient.denseShape?.[0] ?? null;
+  if (rows !== null) return unsortedSegmentSum(gradient.values, gradient.indices, rows);
+  throw new ValueError("IndexedSlices without a denseShape cannot be made dense. Give it one.");
+}
+
+const segmentSumOp: Op<undefined> = defineOp({
+  type: "UnsortedSegmentSum",
+  shapeOnly: [2],
+  infer([data, ids, segments]) {
+    checkIndexDType(ids, "segment ids");
+    checkRank(segments, "numSegments", 0);
+    const dtype = checkKind(data.dtype, NUMBERS);
+    const count = staticIntegers(segments)?.[0] ?? null;
+    if (count !== null && count < 0)
+      throw new ValueError(`numSegments must not be negative, but it is ${count}.`);
+    const [all, leading] = [data.staticShape, ids.staticShape];
+    if (all === null || leading === null) return { dtype, shape: null };
+    if (shapesAgree(all.slice(0, leading.length), leading))
+      return { dtype, shape: [count, ...all.slice(leading.length)] };
+    throw new ValueError(
+      `the shape of the segment ids, ${formatShape(leading)}, must be how the data's begins, ${formatShape(all)}.`,
+    );
+  },
+  lower(b, [data, ids], { shape }) {
+    const label = "unsortedSegmentSum";
+    const isKept = b.le(0, ids);
+    if (shape[0] > 0) checkedIndices(b, label, b.select(isKept, ids, 0), shape[0], "segment id");
+    return addRows(b, shape, indicesWithin(b, label, ids, shape[0]), data);
+  },
+  gradient: (dy, { inputs: [, ids] }) => [apply(gatherOp, [dy, ids], { axis: 0, isLenient: true })],
+});
+
+/** The sum of the rows of `data` that share each id. A negative id drops its row. */
+export function unsortedSegmentSum(
+  data: TensorLike,
+  segmentIds: TensorLike,
+  numSegments: number | Tensor,
+  options?: NameOption,
+): Tensor {
+  const label = segmentSumOp.label;
+  const operands = [
+    toOperand(label, data),
+    toIndexTensor(label, segmentIds),
+    toIndexTensor(label, numSegments),
+  ];
+  return apply(segmentSumOp, operands, undefined, readName(label, options));
+}
+
+const gatherNdOp: Op<undefined> = defineOp({
+  type: "GatherNd",
+  exact: true,
+  infer: ([params, indices]) => ({
+    dtype: params.dtype,
+    shape: pickedNdShape(params.staticShape, indices),
+  }),
+  lower(b, [params, indices]) {
+    const { rows, flatShape } = flattenCoordinates(b, "gatherNd", indices, params.shape);
+    return b.gather(b.reshape(params, flatShape), rows);
+  },
+  gradient: (dy, { inputs: [params, indices] }) => [scatterNd(indices, dy, shapeOf(params))],
+});
+
+/** The elements or slices of `params` at the coordinates in the last axis of `indices`. */
+export function gatherNd(params: TensorLike, indices: TensorLike, options?: NameOption): Tensor {
+  const operands = [toOperand("gatherNd", params), toIndexTensor("gatherNd", indices)];
+  return apply(gatherNdOp, operands, undefined, readName("gatherNd", options));
+}
+
+const scatterNdOp: Op<undefined> = defineOp({
+  type: "ScatterNd",
+  shapeOnly: [2],
+  infer([indices, updates, dims]) {
+    const shape = sizesIn(dims);
+    const expected = pickedNdShape(shape, indices);
+    if (shapesAgree(expected, updates.staticShape))
+      return { dtype: checkKind(updates.dtype, NUMBERS), shape };
+    throw new ValueError(
+      `these indices need updates of shape ${formatShape(expected)}, but got ${formatShape(updates.staticShape)}.`,
+    );
+  },
+  lower(b, [indices, updates], { shape }) {
+    const { rows, flatShape } = flattenCoordinates(b, "scatterNd", indices, shape);
+    return b.reshape(addRows(b, flatShape, rows, updates), shape);
+  },
+  gradient: (dy, { inputs: [indices] }) => [null, gatherNd(dy, indices)],
+});
+
+/** Zeros of a shape, with `updates` added at the coordinates in the last axis of `indices`. */
+export function scatterNd(
+  indices: TensorLike,
+  updates: TensorLike,
+  shape: ShapeLike,
+  options?: NameOption,
+): Tensor {
+  const operands = [
+    toIndexTensor("scatterNd", indices),
+    toOperand("scatterNd", updates),
+    toShapeOperand("scatterNd", shape),
+  ];
+  return apply(scatterNdOp, operands, undefined, readName("scatterNd", options));
+}

@@ -1,0 +1,186 @@
+import { canvas } from "../compiler/builder.ts";
+import { narrow } from "../compiler/value.ts";
+import { apply, labelled } from "../core/apply.ts";
+import { commonDType } from "../core/checks.ts";
+import { toOperand, toOperands } from "../core/convert.ts";
+import type { AxisOptions } from "../core/methods.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import { pack, unpackOne } from "../core/pack.ts";
+import { staticIntegers } from "../core/static-value.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { describe } from "../numeric/describe.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  allAxes,
+  type Dimension,
+  formatShape,
+  mergeShapes,
+  normalizeAxis,
+  shapesAgree,
+} from "../numeric/shape.ts";
+import { zerosLike } from "./fill.ts";
+import { sliceBy } from "./slice.ts";
+import { type SliceEntry, WHOLE_AXIS } from "./slice-spec.ts";
+
+function toList(caller: string, tensors: readonly TensorLike[]): Tensor[] {
+  if (Array.isArray(tensors) && tensors.length > 0) return toOperands(caller, tensors);
+  throw new ValueError(
+    `${caller}: expected a list of one tensor or more, but got ${describe(tensors)}.`,
+  );
+}
+
+/** The entries that take `start` to `stop` along one axis, and all of the others. */
+function along(axis: number, start: number, stop: number | null): SliceEntry[] {
+  const others = Array.from({ length: axis < 0 ? -axis - 1 : axis }, () => WHOLE_AXIS);
+  const range = { start, stop, step: 1 };
+  return axis < 0 ? ["ellipsis", range, ...others] : [...others, range];
+}
+
+function joinedShape(
+  shapes: readonly (readonly Dimension[])[],
+  axis: number,
+): readonly Dimension[] {
+  const joined = normalizeAxis(axis, shapes[0].length);
+  return shapes.reduce((all, next) => {
+    if (all.length !== next.length || !shapesAgree(all.with(joined, null), next)) {
+      throw new ValueError(
+        `shapes ${formatShape(shapes[0])} and ${formatShape(next)} may differ only along axis ${axis}. ` +
+          `Pick another axis, or reshape one of them.`,
+      );
+    }
+    const [a, b] = [all[joined], next[joined]];
+    return mergeShapes(all, next)!.with(joined, a === null || b === null ? null : a + b);
+  });
+}
+
+const concatOp: Op<{ axis: number }> = defineOp({
+  type: "ConcatV2",
+  label: "concat",
+  defaultName: "concat",
+  exact: true,
+  infer(inputs, { axis }) {
+    const unknown = inputs.find((x) => x.staticShape !== null)?.staticShape?.map(() => null);
+    const shape = unknown
+      ? joinedShape(
+          inputs.map((x) => x.staticShape ?? unknown),
+          axis,
+        )
+      : null;
+    return { dtype: commonDType(inputs), shape };
+  },
+  lower(b, inputs, { attrs, shape }) {
+    const axis = normalizeAxis(attrs.axis, shape.length);
+    let end = 0;
+    const parts = inputs.map((value) => {
+      const place = narrow(canvas(shape), axis, end, value.shape[axis]);
+      end += value.shape[axis];
+      return { value, place };
+    });
+    return b.assemble(shape, parts);
+  },
+  gradient(dy, { inputs, attrs: { axis } }) {
+    const lengths = inputs.map((x) => x.staticShape?.at(axis) ?? null);
+    let end = 0;
+    return lengths.map((length, index) => {
+      if (lengths.includes(null))
+        return () => apply(concatPartOp, [dy, ...inputs], { axis, index });
+      const entries = along(axis, end, (end += length!));
+      return () => sliceBy(dy, entries);
+    });
+  },
+  staticValue(inputs) {
+    if (inputs.some((x) => x.staticShape?.length !== 1 || x.staticShape[0] === null))
+      return undefined;
+    return inputs.flatMap((x) => staticIntegers(x) ?? allAxes(x.size).map(() => null));
+  },
+});
+
+/** The share of the first input that lies where input `index` of the rest would, once joined. */
+const concatPartOp: Op<{ axis: number; index: number }> = defineOp({
+  type: "ConcatPart",
+  exact: true,
+  infer: ([whole, ...parts], { index }) => ({
+    dtype: whole.dtype,
+    shape: parts[index].staticShape,
+  }),
+  lower(_b, [whole, ...parts], { attrs, shape }) {
+    const axis = normalizeAxis(attrs.axis, shape.length);
+    const start = parts.slice(0, attrs.index).reduce((sum, part) => sum + part.shape[axis], 0);
+    return narrow(whole, axis, start, shape[axis]);
+  },
+  gradient: (dy, { inputs: [, ...parts], attrs: { axis, index } }) => [
+    concat(
+      parts.map((part, i) => (i === index ? dy : zerosLike(part))),
+      axis,
+    ),
+  ],
+});
+
+/** The tensors joined end to end along an axis that they have. */
+export function concat(tensors: readonly TensorLike[], axis: number, options?: NameOption): Tensor {
+  const attrs = { axis: checkInteger("concat", "axis", axis) };
+  return apply(concatOp, toList("concat", tensors), attrs, readName("concat", options));
+}
+
+/** The tensors joined along a new axis, the first by default. */
+export function stack(tensors: readonly TensorLike[], options?: AxisOptions | number): Tensor {
+  const { axis = 0, name } = readShortOptions<AxisOptions>("stack", options, ["axis", "name"]);
+  return apply(
+    pack,
+    toList("stack", tensors),
+    { axis: checkInteger("stack", "axis", axis) },
+    name ?? "stack",
+  );
+}
+
+function knownLength(caller: string, x: Tensor, axis: number): number {
+  const dims = x.staticShape;
+  const length = dims && dims[labelled(caller, () => normalizeAxis(axis, dims.length))];
+  if (length !== null) return length;
+  throw new ValueError(`${caller}: axis ${axis} of ${formatShape(dims)} must have a known size.`);
+}
+
+/** The slices of x along an axis, the first by default, each without that axis. */
+export function unstack(x: TensorLike, options?: AxisOptions | number): Tensor[] {
+  const { axis = 0, name = "unstack" } = readShortOptions<AxisOptions>("unstack", options, [
+    "axis",
+    "name",
+  ]);
+  const operand = toOperand("unstack", x).snapshot();
+  return allAxes(knownLength("unstack", operand, axis)).map((index) =>
+    apply(unpackOne, [operand], { axis, index }, name),
+  );
+}
+
+function pieceSizes(pieces: number | readonly number[], length: number): readonly number[] {
+  const isCount = !Array.isArray(pieces);
+  const count = isCount ? checkInteger("split", "the number of pieces", pieces, 1) : 0;
+  const asked: readonly number[] = isCount ? allAxes(count).map(() => length / count) : pieces;
+  const given = asked.reduce((sum, size) => (size === -1 ? sum : sum + size), 0);
+  const sizes = asked.map((size, i) => (i === asked.indexOf(-1) ? length - given : size));
+  const isValid = sizes.every((size) => Number.isInteger(size) && size >= 0);
+  if (isValid && sizes.reduce((sum, size) => sum + size, 0) === length) return sizes;
+  throw new ValueError(
+    `split: cannot split a length of ${length} by ${describe(pieces)}. Give a number that divides it, ` +
+      `or sizes that add up to it; one size may be -1.`,
+  );
+}
+
+/** x cut along an axis, the first by default, into a number of equal pieces or into given sizes. */
+export function split(
+  x: TensorLike,
+  numOrSizeSplits: number | readonly number[],
+  options?: AxisOptions | number,
+): Tensor[] {
+  const { axis = 0, name = "split" } = readShortOptions<AxisOptions>("split", options, [
+    "axis",
+    "name",
+  ]);
+  const operand = toOperand("split", x).snapshot();
+  let end = 0;
+  return pieceSizes(numOrSizeSplits, knownLength("split", operand, axis)).map((size) =>
+    sliceBy(operand, along(axis, end, (end += size)), name),
+  );
+}

@@ -1,0 +1,126 @@
+import type { Builder } from "../compiler/builder.ts";
+import { roundedSumFold } from "../compiler/folds.ts";
+import { permute, type Value } from "../compiler/value.ts";
+import { apply } from "../core/apply.ts";
+import { checkRank, commonDType, NUMBERS } from "../core/checks.ts";
+import { toOperands } from "../core/convert.ts";
+import type { MatmulOptions } from "../core/methods.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import type { DType } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkBoolean, readOptions } from "../numeric/options.ts";
+import {
+  allAxes,
+  broadcastShapes,
+  type Dimension,
+  dimensionsAgree,
+  formatShape,
+  sizeOf,
+} from "../numeric/shape.ts";
+import { isFloatValue } from "./arithmetic.ts";
+import { sumLike } from "./broadcast.ts";
+import { checkAccumulate } from "./reduce.ts";
+
+interface MatmulAttrs {
+  readonly transposeA: boolean;
+  readonly transposeB: boolean;
+  readonly accumulate: DType | null;
+}
+
+function swapLastTwo<T>(items: readonly T[], swap: boolean): readonly T[] {
+  return swap ? [...items.slice(0, -2), ...items.slice(-2).reverse()] : items;
+}
+
+/** The matrix product in any numeric type, with the running sum in `accumulate` if there is one. */
+export function lowerProduct(
+  b: Builder,
+  left: Value,
+  right: Value,
+  accumulate: DType | null,
+): Value {
+  if (accumulate === null && isFloatValue(left)) {
+    if (left.shape.length === 2 || right.shape.length > 2) return b.matmul(left, right);
+    // A stack of matrices times one matrix is a single tall product, which packs that matrix once.
+    const rows = left.shape.slice(0, -1);
+    const tall = b.matmul(b.reshape(left, [sizeOf(rows), right.shape[0]]), right);
+    return b.reshape(tall, [...rows, right.shape[1]]);
+  }
+  const operands = [
+    b.reshape(left, [...left.shape, 1]),
+    b.reshape(right, right.shape.toSpliced(-2, 0, 1)),
+  ];
+  const depthAxis = Math.max(left.shape.length, right.shape.length) - 1;
+  if (accumulate !== null) return b.reduce(operands, [depthAxis], roundedSumFold(b, accumulate));
+  const combine = (total: Value, x: Value, y: Value): Value => b.add(total, b.mul(x, y));
+  return b.reduce(operands, [depthAxis], { type: left.type, initial: 0, combine });
+}
+
+function productShape(
+  a: readonly Dimension[],
+  b: readonly Dimension[],
+  attrs: MatmulAttrs,
+): Dimension[] {
+  const [rows, depth] = swapLastTwo(a, attrs.transposeA).slice(-2);
+  const [otherDepth, columns] = swapLastTwo(b, attrs.transposeB).slice(-2);
+  if (dimensionsAgree(depth, otherDepth)) {
+    return [...broadcastShapes(a.slice(0, -2), b.slice(0, -2))!, rows, columns];
+  }
+  const show = (shape: readonly Dimension[], transposed: boolean): string =>
+    formatShape(shape) + (transposed ? " transposed" : "");
+  throw new ValueError(
+    `cannot multiply ${show(a, attrs.transposeA)} by ${show(b, attrs.transposeB)}: the first has ` +
+      `${depth} columns and the second ${otherDepth} rows. Swap them, or use transposeA or transposeB.`,
+  );
+}
+
+const matmulOp: Op<MatmulAttrs> = defineOp({
+  type: "MatMul",
+  label: "matmul",
+  infer(inputs, attrs) {
+    const dtype = commonDType(inputs, NUMBERS);
+    checkAccumulate(dtype, attrs.accumulate);
+    for (const input of inputs) checkRank(input, "each operand", 2, Infinity);
+    const [a, b] = inputs.map((input) => input.staticShape);
+    return { dtype, shape: a && b && productShape(a, b, attrs) };
+  },
+  lower(b, inputs, { attrs }) {
+    const [left, right] = [attrs.transposeA, attrs.transposeB].map((transposed, i) =>
+      permute(inputs[i], swapLastTwo(allAxes(inputs[i].shape.length), transposed)),
+    );
+    return lowerProduct(b, left, right, attrs.accumulate);
+  },
+  gradient(dy, { inputs: [a, b], attrs: { transposeA, transposeB, accumulate } }) {
+    const product = (x: Tensor, y: Tensor, flipX: boolean, flipY: boolean): Tensor =>
+      apply(matmulOp, [x, y], { transposeA: flipX, transposeB: flipY, accumulate });
+    return [
+      () =>
+        sumLike(
+          transposeA ? product(b, dy, transposeB, true) : product(dy, b, false, !transposeB),
+          a,
+        ),
+      () =>
+        sumLike(
+          transposeB ? product(dy, a, true, transposeA) : product(a, dy, !transposeA, false),
+          b,
+        ),
+    ];
+  },
+});
+
+/** The matrix product. Leading axes are batches, and broadcast. The result is rounded once. */
+export function matmul(a: TensorLike, b: TensorLike, options?: MatmulOptions): Tensor {
+  const {
+    transposeA,
+    transposeB,
+    accumulate = null,
+    name,
+  } = readOptions("matmul", options, ["transposeA", "transposeB", "accumulate", "name"]);
+  const attrs = {
+    transposeA: checkBoolean("matmul", "transposeA", transposeA),
+    transposeB: checkBoolean("matmul", "transposeB", transposeB),
+    accumulate,
+  };
+  return apply(matmulOp, toOperands("matmul", [a, b]), attrs, name);
+}

@@ -1,0 +1,212 @@
+import type { Builder } from "../compiler/builder.ts";
+import { foldFor, reduce, reduceKeeping, roundedSumFold } from "../compiler/folds.ts";
+import * as functions from "../compiler/functions.ts";
+import type { Value } from "../compiler/value.ts";
+import { apply } from "../core/apply.ts";
+import { BOOLS, checkKind, FLOATS, NUMBERS, ORDERED } from "../core/checks.ts";
+import { toOperand } from "../core/convert.ts";
+import type { Axes, ReduceOptions, SumOptions } from "../core/methods.ts";
+import { type Application, defineOp, type Op } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { type DType, dtypeInfo, type DTypeKind, isFloat } from "../numeric/dtype.ts";
+import { checkBoolean, readShortOptions } from "../numeric/options.ts";
+import { normalizeAxes, type Shape, sizeOf, type StaticShape } from "../numeric/shape.ts";
+import { multiply, subtract } from "./arithmetic.ts";
+import { shapedLikeSecond } from "./broadcast.ts";
+import { cast } from "./cast.ts";
+import { divide } from "./division.ts";
+import { equal, where } from "./logic.ts";
+import { productOfOthers } from "./scan.ts";
+import { toAxisList } from "./shape.ts";
+import { exp } from "./transcendental.ts";
+
+export interface ReduceAttrs {
+  /** Null for all of them. */
+  readonly axes: number[] | null;
+  readonly keepdims: boolean;
+  readonly accumulate: DType | null;
+}
+
+export type ReduceFunction<Options = ReduceOptions> = (
+  x: TensorLike,
+  options?: Options | Axes,
+) => Tensor;
+
+export function checkAccumulate(dtype: DType, accumulate: DType | null): void {
+  if (accumulate === null || (isFloat(accumulate) && isFloat(dtype))) return;
+  throw new TypeError(
+    `accumulate needs float dtypes, but the operands are ${dtype} and accumulate is ${accumulate}.`,
+  );
+}
+
+function reducedShape(shape: StaticShape, { axes, keepdims }: ReduceAttrs): StaticShape {
+  if (shape === null) return axes === null && !keepdims ? [] : null;
+  const reduced = normalizeAxes(axes, shape.length);
+  if (keepdims) return shape.map((size, axis) => (reduced.includes(axis) ? 1 : size));
+  return shape.filter((_, axis) => !reduced.includes(axis));
+}
+
+interface Reduction {
+  readonly accepts: readonly DTypeKind[];
+  readonly accumulates?: boolean;
+  lower(b: Builder, x: Value, axes: number[], accumulate: DType | null): Value;
+  gradient?(this: void, dy: Tensor, application: Application<ReduceAttrs>): Tensor;
+}
+
+export function reduction(
+  type: string,
+  label: string,
+  definition: Reduction,
+): ReduceFunction<SumOptions> {
+  const { accepts, accumulates, gradient } = definition;
+  const op = defineOp<ReduceAttrs>({
+    type,
+    label,
+    infer([x], attrs) {
+      checkAccumulate(x.dtype, attrs.accumulate);
+      return { dtype: checkKind(x.dtype, accepts), shape: reducedShape(x.staticShape, attrs) };
+    },
+    lower(b, [x], { attrs, shape }) {
+      const axes = normalizeAxes(attrs.axes, x.shape.length);
+      return b.reshape(definition.lower(b, x, axes, attrs.accumulate), shape);
+    },
+    gradient: gradient && ((dy, application) => [gradient(dy, application)]),
+  });
+  const allowed = [
+    "axis",
+    "keepdims",
+    ...(accumulates ? (["accumulate"] as const) : []),
+    "name",
+  ] as const;
+  return (x, options) => {
+    const {
+      axis = null,
+      keepdims,
+      accumulate = null,
+      name,
+    } = readShortOptions<SumOptions>(label, options, allowed);
+    const axes = axis === null ? null : toAxisList(label, axis);
+    const attrs = { axes, keepdims: checkBoolean(label, "keepdims", keepdims), accumulate };
+    return apply(op, [toOperand(label, x)], attrs, name);
+  };
+}
+
+export const countOf = (shape: Shape, axes: readonly number[]): number =>
+  sizeOf(axes.map((axis) => shape[axis]));
+
+/** The mean's share is taken before rounding, as float16 could not even hold a count of 70,000. */
+const spreadOp: Op<ReduceAttrs & { isMean: boolean }> = defineOp({
+  type: "Spread",
+  shapeOnly: [1],
+  infer: shapedLikeSecond,
+  lower(b, [reduced], { attrs, shape }) {
+    const kept = b.reshape(reduced, reducedShape(shape, { ...attrs, keepdims: true }) as Shape);
+    return attrs.isMean
+      ? b.div(kept, countOf(shape, normalizeAxes(attrs.axes, shape.length)))
+      : kept;
+  },
+  gradient(dy, { attrs: { axes, keepdims, accumulate, isMean } }) {
+    const options = { axis: axes, keepdims, accumulate: accumulate ?? undefined };
+    return [isMean ? reduceMean(dy, options) : reduceSum(dy, options)];
+  },
+});
+
+/** A reduction's result, or its gradient, repeated over the input that it came from. */
+export function spread(
+  reduced: Tensor,
+  { inputs, attrs }: Application<ReduceAttrs>,
+  isMean: boolean = false,
+): Tensor {
+  return apply(spreadOp, [reduced, inputs[0]], { ...attrs, isMean });
+}
+
+function sum(b: Builder, x: Value, axes: number[], accumulate: DType | null): Value {
+  return accumulate === null
+    ? reduce(b, "sum", x, axes)
+    : b.reduce([x], axes, roundedSumFold(b, accumulate));
+}
+
+/** The sum over some axes, or all. It runs in at least float32 unless `accumulate` says otherwise. */
+export const reduceSum: ReduceFunction<SumOptions> = reduction("Sum", "reduceSum", {
+  accepts: NUMBERS,
+  accumulates: true,
+  lower: sum,
+  gradient: (dy, application) => spread(dy, application),
+});
+
+/** The mean over some axes, or all. An integer mean is truncated. */
+export const reduceMean: ReduceFunction<SumOptions> = reduction("Mean", "reduceMean", {
+  accepts: NUMBERS,
+  accumulates: true,
+  lower(b, x, axes, accumulate) {
+    // Summed in 64 bits, so that a mean of large 32-bit integers does not wrap.
+    const wide = x.type === "i32" || x.type === "u32" ? b.convert(x, "i64") : x;
+    const total = sum(b, wide, axes, accumulate);
+    return b.div(total.type === "f32" ? b.convert(total, "f64") : total, countOf(x.shape, axes));
+  },
+  gradient: (dy, application) => spread(dy, application, true),
+});
+
+/** The product over some axes, or all. */
+export const reduceProd: ReduceFunction = reduction("Prod", "reduceProd", {
+  accepts: NUMBERS,
+  lower: (b, x, axes) => b.reduce([x], axes, foldFor(b, "prod", x.type)),
+  gradient: (dy, application) =>
+    multiply(
+      spread(dy, application),
+      productOfOthers(application.inputs[0], application.attrs.axes),
+    ),
+});
+
+function splitAmongTies(dy: Tensor, application: Application<ReduceAttrs>): Tensor {
+  const { inputs, attrs, output } = application;
+  const isChosen = equal(inputs[0], spread(output, application));
+  // Counted in float32 at least: a narrow format cannot hold many ties.
+  const wide = dtypeInfo(dy.dtype).bits === 64 ? "float64" : "float32";
+  const ties = reduceSum(cast(isChosen, wide), { axis: attrs.axes, keepdims: attrs.keepdims });
+  return where(isChosen, spread(cast(divide(cast(dy, wide), ties), dy.dtype), application), 0);
+}
+
+function extreme(type: string, which: "max" | "min"): ReduceFunction {
+  return reduction(type, `reduce${type}`, {
+    accepts: ORDERED,
+    lower: (b, x, axes) => reduce(b, which, x, axes),
+    gradient: splitAmongTies,
+  });
+}
+
+/** The greatest element over some axes, or all. Ties share the gradient. */
+export const reduceMax: ReduceFunction = extreme("Max", "max");
+/** The least element over some axes, or all. Ties share the gradient. */
+export const reduceMin: ReduceFunction = extreme("Min", "min");
+
+/** Whether all the elements are true, over some axes or all. */
+export const reduceAll: ReduceFunction = reduction("All", "reduceAll", {
+  accepts: BOOLS,
+  lower: (b, x, axes) => reduce(b, "min", x, axes),
+});
+
+/** Whether any element is true, over some axes or all. */
+export const reduceAny: ReduceFunction = reduction("Any", "reduceAny", {
+  accepts: BOOLS,
+  lower: (b, x, axes) => reduce(b, "max", x, axes),
+});
+
+/** log(sum(exp(x))), without overflow. */
+export const reduceLogsumexp: ReduceFunction = reduction("LogSumExp", "reduceLogsumexp", {
+  accepts: FLOATS,
+  lower(b, x, axes) {
+    const peak = reduceKeeping(b, "max", x, axes);
+    const shift = b.select(b.lt(b.abs(peak), Infinity), peak, 0);
+    const total = reduceKeeping(b, "sum", functions.exp(b, b.sub(x, shift)), axes);
+    return b.add(functions.log(b, total), shift);
+  },
+  gradient(dy, application) {
+    // Not from the output: rounded at 100 in bfloat16, it would put the weights 25% off.
+    const [x] = application.inputs;
+    const kept = { axis: application.attrs.axes, keepdims: true };
+    const weights = exp(subtract(x, reduceMax(x, kept)));
+    return multiply(spread(dy, application), divide(weights, reduceSum(weights, kept)));
+  },
+});

@@ -1,0 +1,123 @@
+import { type Builder, canvas, type Fold } from "../compiler/builder.ts";
+import { foldFor, roundedSumFold } from "../compiler/folds.ts";
+import { flip, narrow, type Value } from "../compiler/value.ts";
+import { apply } from "../core/apply.ts";
+import { checkKind, NUMBERS } from "../core/checks.ts";
+import { toOperand } from "../core/convert.ts";
+import type { AccumulateOption, AxisOptions } from "../core/methods.ts";
+import { defineOp, type Op, type Spec } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import type { DType } from "../numeric/dtype.ts";
+import { checkBoolean, checkInteger, readShortOptions } from "../numeric/options.ts";
+import { normalizeAxis } from "../numeric/shape.ts";
+import { add, multiply } from "./arithmetic.ts";
+import { reshapeLike } from "./broadcast.ts";
+import { cast } from "./cast.ts";
+import { divide } from "./division.ts";
+import { equal, logicalAnd, where } from "./logic.ts";
+import { checkAccumulate, reduceProd } from "./reduce.ts";
+import { reshape } from "./shape.ts";
+
+export interface ScanOptions extends AxisOptions {
+  /** Leaves each element out of its own total. */
+  exclusive?: boolean;
+  /** Runs from the end. */
+  reverse?: boolean;
+}
+
+interface ScanAttrs {
+  readonly axis: number;
+  readonly exclusive: boolean;
+  readonly reverse: boolean;
+  readonly accumulate: DType | null;
+}
+
+function inferScan([x]: readonly Tensor[], { axis, accumulate }: ScanAttrs): Spec {
+  if (x.staticShape !== null) normalizeAxis(axis, x.rank);
+  checkAccumulate(x.dtype, accumulate);
+  return { dtype: checkKind(x.dtype, NUMBERS), shape: x.staticShape };
+}
+
+function lowerScan(b: Builder, x: Value, attrs: ScanAttrs, fold: Fold): Value {
+  const axis = normalizeAxis(attrs.axis, x.shape.length);
+  const inOrder = (value: Value): Value => (attrs.reverse ? flip(value, axis) : value);
+  const totals = b.scan(inOrder(x), axis, fold);
+  if (!attrs.exclusive) return inOrder(totals);
+  const length = Math.max(x.shape[axis] - 1, 0);
+  const shifted = {
+    value: narrow(totals, axis, 0, length),
+    place: narrow(canvas(x.shape), axis, 1, length),
+  };
+  return inOrder(b.assemble(x.shape, [shifted], b.constant(totals.type, fold.initial)));
+}
+
+const backwards = (attrs: ScanAttrs): ScanAttrs => ({ ...attrs, reverse: !attrs.reverse });
+
+const cumsumOp: Op<ScanAttrs> = defineOp({
+  type: "Cumsum",
+  infer: inferScan,
+  lower(b, [x], { attrs }) {
+    const fold =
+      attrs.accumulate === null ? foldFor(b, "sum", x.type) : roundedSumFold(b, attrs.accumulate);
+    return lowerScan(b, x, attrs, fold);
+  },
+  gradient: (dy, { attrs }) => [apply(cumsumOp, [dy], backwards(attrs))],
+});
+
+const cumprodOp: Op<ScanAttrs> = defineOp({
+  type: "Cumprod",
+  infer: inferScan,
+  lower: (b, [x], { attrs }) => lowerScan(b, x, attrs, foldFor(b, "prod", x.type)),
+  gradient(dy, { inputs: [x], attrs, output }) {
+    const onward = (terms: Tensor): Tensor =>
+      apply(cumsumOp, [multiply(terms, dy)], backwards(attrs));
+    const isZero = equal(x, 0);
+    // Dividing x out fails at the first zero, so there the products are taken without it.
+    const zerosSoFar = apply(cumsumOp, [cast(isZero, "int32")], { ...attrs, exclusive: false });
+    const isFirstZero = logicalAnd(isZero, equal(zerosSoFar, 1));
+    const withoutIt = onward(apply(cumprodOp, [where(isFirstZero, 1, x)], attrs));
+    return [add(divide(onward(output), where(isZero, 1, x)), where(isFirstZero, withoutIt, 0))];
+  },
+});
+
+function applyScan(
+  op: Op<ScanAttrs>,
+  x: TensorLike,
+  options: ScanOptions & AccumulateOption,
+): Tensor {
+  const attrs = {
+    axis: checkInteger(op.label, "axis", options.axis ?? 0),
+    exclusive: checkBoolean(op.label, "exclusive", options.exclusive),
+    reverse: checkBoolean(op.label, "reverse", options.reverse),
+    accumulate: options.accumulate ?? null,
+  };
+  return apply(op, [toOperand(op.label, x)], attrs, options.name);
+}
+
+/** The running sum along an axis, 0 by default. It runs in at least float32 unless told. */
+export function cumsum(x: TensorLike, options?: (ScanOptions & AccumulateOption) | number): Tensor {
+  const allowed = ["axis", "exclusive", "reverse", "accumulate", "name"] as const;
+  return applyScan(
+    cumsumOp,
+    x,
+    readShortOptions<ScanOptions & AccumulateOption>("cumsum", options, allowed),
+  );
+}
+
+/** The running product along an axis, 0 by default. */
+export function cumprod(x: TensorLike, options?: ScanOptions | number): Tensor {
+  const allowed = ["axis", "exclusive", "reverse", "name"] as const;
+  return applyScan(cumprodOp, x, readShortOptions<ScanOptions>("cumprod", options, allowed));
+}
+
+/** For each element, the product of the others over the axes. It never divides, so zeros do no harm. */
+export function productOfOthers(x: Tensor, axes: readonly number[] | null): Tensor {
+  if (axes === null) return reshapeLike(productOfOthers(reshape(x, [-1]), [0]), x);
+  if (axes.length === 0) return where(true, 1, x);
+  const [axis, ...rest] = axes;
+  const before = cumprod(x, { axis, exclusive: true });
+  const inLine = multiply(before, cumprod(x, { axis, exclusive: true, reverse: true }));
+  if (rest.length === 0) return inLine;
+  return multiply(inLine, productOfOthers(reduceProd(x, { axis, keepdims: true }), rest));
+}

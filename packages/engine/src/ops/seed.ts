@@ -1,0 +1,69 @@
+// The global random stream: a variable (seed, count) from which each draw takes its stateless seed.
+import { apply } from "../core/apply.ts";
+import { checkKind, REALS } from "../core/checks.ts";
+import { context } from "../core/context.ts";
+import { toIndexTensor, toTensor } from "../core/convert.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import { Cell } from "../core/source.ts";
+import { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkInteger } from "../numeric/options.ts";
+import { formatShape, shapesAgree } from "../numeric/shape.ts";
+import { sameAsFirst } from "./broadcast.ts";
+
+function startOfStream(seed: number): Tensor {
+  return toTensor([BigInt(seed), 0n], "int64");
+}
+
+const cell = new Cell("random_state");
+const stream = new Tensor("int64", [2], cell, cell.name);
+cell.replace(startOfStream(Math.floor(Math.random() * 2 ** 53)).store(), { isShared: true });
+
+const advanceOp: Op<undefined> = defineOp({
+  type: "NextSeed",
+  variable: "change",
+  infer: sameAsFirst,
+  lower: (b, [state]) => b.add(state, b.convert(b.iota([2]), "i64")),
+});
+
+const restartOp: Op<undefined> = defineOp({
+  type: "SetSeed",
+  variable: "replace",
+  exact: true,
+  infer: sameAsFirst,
+  lower: (_b, [, state]) => state,
+});
+
+/**
+ * Restarts the random stream, so that the draws that follow repeat. Inside a graph, it gives that
+ * graph a stream of its own, which starts from the seed in each session.
+ */
+export function setSeed(seed: number | bigint): void {
+  const start = startOfStream(checkInteger("setSeed", "the seed", seed));
+  const { recorder } = context();
+  if (recorder?.keepPerSession) recorder.keepPerSession(stream, start);
+  else apply(restartOp, [stream, start], undefined);
+}
+
+/** Returns a function that puts the stream back to where it is now. */
+export function saveRandomState(): () => void {
+  const store = cell.borrow();
+  cell.noteShared(store);
+  return () => cell.replace(store, { isShared: true });
+}
+
+/** The stateless seed for one draw: the user's, or else the next of the stream. */
+export function toSeedOperand(caller: string, seed: TensorLike | undefined): Tensor {
+  if (seed === undefined) return apply(advanceOp, [stream], undefined);
+  const isSingle = typeof seed === "number" || typeof seed === "bigint";
+  return toIndexTensor(caller, isSingle ? [checkInteger(caller, "seed", seed), 0] : seed);
+}
+
+export function checkSeed({ dtype, staticShape }: Tensor): void {
+  checkKind(dtype, REALS, "seeds");
+  if (shapesAgree(staticShape, [2])) return;
+  throw new ValueError(
+    `a seed is a pair such as [1, 2], but its shape is ${formatShape(staticShape)}.`,
+  );
+}

@@ -1,0 +1,121 @@
+// NumPy's basic indexing: "1:2, ::-1, None, ...".
+import type { Layout } from "../ir/layout.ts";
+import { describe } from "../numeric/describe.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { type Dimension, formatShape, type Shape, type StaticShape } from "../numeric/shape.ts";
+
+export interface Range {
+  readonly start: number | null;
+  readonly stop: number | null;
+  readonly step: number;
+}
+
+/** A number picks one position and drops the axis. */
+export type SliceEntry = number | Range | "newAxis" | "ellipsis";
+
+export const WHOLE_AXIS: Range = { start: null, stop: null, step: 1 };
+
+function parseEntry(text: string): SliceEntry {
+  if (text === "...") return "ellipsis";
+  if (text === "None" || text === "newaxis" || text === "tf.newaxis") return "newAxis";
+  const parts = text.split(":").map((part) => part.trim());
+  if (text === "" || parts.length > 3 || !parts.every((part) => /^([+-]?\d+)?$/.test(part))) {
+    throw new ValueError(
+      `at: cannot read ${describe(text)} as an index. Write whole numbers, start:stop:step, None ` +
+        `or ..., with commas between, as in "1:2, ::-1, None, ...".`,
+    );
+  }
+  const [start, stop = null, step] = parts.map((part) => (part === "" ? null : Number(part)));
+  return parts.length === 1 ? start! : { start, stop, step: step ?? 1 };
+}
+
+export function parseSlice(index: readonly (number | string)[]): SliceEntry[] {
+  return index.flatMap((item) => {
+    if (typeof item === "string") {
+      const text = item.trim().replace(/,$/, "");
+      return text === "" ? [] : text.split(",").map((part) => parseEntry(part.trim()));
+    }
+    if (Number.isInteger(item)) return item;
+    throw new ValueError(
+      `at: an index is a whole number or a string such as "1:3", but got ${describe(item)}. ` +
+        `To index by a list or a tensor, use tf.gather.`,
+    );
+  });
+}
+
+/** Where an entry starts along its axis, and how many elements it takes. */
+function resolveRange({ start, stop, step }: Range, size: number): [number, number] {
+  const [low, high] = step > 0 ? [0, size] : [-1, size - 1];
+  const place = (bound: number): number =>
+    Math.min(Math.max(bound < 0 ? bound + size : bound, low), high);
+  const first = start === null ? (step > 0 ? low : high) : place(start);
+  const end = stop === null ? (step > 0 ? high : low) : place(stop);
+  return [first, Math.max(Math.ceil((end - first) / step), 0)];
+}
+
+function checkEntries(entries: readonly SliceEntry[]): void {
+  if (entries.filter((entry) => entry === "ellipsis").length > 1) {
+    throw new ValueError(`an index may have only one "...". Write ":" for each other axis.`);
+  }
+  if (entries.some((entry) => typeof entry === "object" && entry.step === 0)) {
+    throw new ValueError("a slice's step cannot be 0. Use 1, or -1 to go backwards.");
+  }
+}
+
+/** The entries with the ellipsis, written or implied, spelled out. */
+function expand(
+  entries: readonly SliceEntry[],
+  shape: readonly Dimension[],
+): (number | Range | "newAxis")[] {
+  const used = entries.filter((entry) => typeof entry !== "string").length;
+  if (used > shape.length) {
+    throw new ValueError(
+      `${used} indices are too many for the shape ${formatShape(shape)}. Give at most ${shape.length}.`,
+    );
+  }
+  const rest = Array.from({ length: shape.length - used }, () => WHOLE_AXIS);
+  const complete = entries.includes("ellipsis") ? entries : [...entries, "ellipsis" as const];
+  return complete.flatMap((entry): (number | Range | "newAxis")[] =>
+    entry === "ellipsis" ? rest : [entry],
+  );
+}
+
+export function slicedShape(entries: readonly SliceEntry[], shape: StaticShape): StaticShape {
+  checkEntries(entries);
+  if (shape === null) return null;
+  let axis = -1;
+  return expand(entries, shape).flatMap((entry) => {
+    if (entry === "newAxis") return [1];
+    const size = shape[++axis];
+    if (typeof entry === "object") return [size === null ? null : resolveRange(entry, size)[1]];
+    if (size === null || (entry >= -size && entry < size)) return [];
+    const valid = size === 0 ? "It is empty." : `Use an index from ${-size} to ${size - 1}.`;
+    throw new ValueError(
+      `index ${entry} is out of range for axis ${axis} of ${formatShape(shape)}. ${valid}`,
+    );
+  });
+}
+
+export function sliceView<View extends Layout & { shape: Shape }>(
+  entries: readonly SliceEntry[],
+  view: View,
+): View {
+  const [shape, strides]: number[][] = [[], []];
+  let [offset, axis] = [view.offset, -1];
+  for (const entry of expand(entries, view.shape)) {
+    if (entry === "newAxis") {
+      shape.push(1);
+      strides.push(0);
+      continue;
+    }
+    const [size, stride] = [view.shape[++axis], view.strides[axis]];
+    if (typeof entry === "number") offset += (entry < 0 ? entry + size : entry) * stride;
+    else {
+      const [first, length] = resolveRange(entry, size);
+      offset += first * stride;
+      shape.push(length);
+      strides.push(length > 1 ? stride * entry.step : 0);
+    }
+  }
+  return { ...view, shape, offset, strides };
+}

@@ -1,0 +1,175 @@
+import { permute, type Value } from "../compiler/value.ts";
+import type { Builder } from "../compiler/builder.ts";
+import { apply, labelled } from "../core/apply.ts";
+import { checkKind, checkRank, ORDERED } from "../core/checks.ts";
+import { toOperand } from "../core/convert.ts";
+import type { AxisOptions } from "../core/methods.ts";
+import { type NamedPair, namedPair } from "../core/named-pair.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { ValueError } from "../numeric/errors.ts";
+import type { HostArray } from "../numeric/host-array.ts";
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  type NameOption,
+  readShortOptions,
+} from "../numeric/options.ts";
+import {
+  allAxes,
+  denseStrides,
+  formatShape,
+  normalizeAxis,
+  type Shape,
+  sizeOf,
+} from "../numeric/shape.ts";
+import { shapedLikeSecond } from "./broadcast.ts";
+import { addRows } from "./gather.ts";
+import { sliceBy } from "./slice.ts";
+
+type Orderable = number | bigint;
+
+/** NaN is the greatest, as in NumPy. */
+function compare(a: Orderable, b: Orderable): number {
+  return a < b ? -1 : a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+}
+
+function orderRows(
+  values: HostArray<Orderable>,
+  order: HostArray,
+  length: number,
+  sign: number,
+): void {
+  for (let start = 0; start < values.length; start += length) {
+    const row = allAxes(length).sort(
+      (i, j) => sign * compare(values[start + i], values[start + j]),
+    );
+    row.forEach((index, i) => (order[start + i] = index));
+  }
+}
+
+const argsortOp: Op<{ axis: number; isDescending: boolean }> = defineOp({
+  type: "Argsort",
+  exact: true,
+  infer([x], { axis }) {
+    checkKind(x.dtype, ORDERED);
+    if (x.staticShape !== null) normalizeAxis(axis, x.rank);
+    return { dtype: "int32", shape: x.staticShape };
+  },
+  lower(b, [x], { attrs, shape }) {
+    const [axis, last] = [normalizeAxis(attrs.axis, shape.length), shape.length - 1];
+    const rows = permute(x, [...allAxes(shape.length).toSpliced(axis, 1), axis]);
+    const order = b.host([rows], "i32", rows.shape, (values, out) => {
+      orderRows(values as HostArray<Orderable>, out, shape[axis], attrs.isDescending ? -1 : 1);
+    });
+    return permute(order, allAxes(last).toSpliced(axis, 0, last));
+  },
+});
+
+/** For indices along an axis of a dense array of `shape`, their positions in the flattened array. */
+function flatPositions(b: Builder, indices: Value, shape: Shape, axis: number): Value {
+  const along = normalizeAxis(axis, shape.length);
+  return denseStrides(shape)
+    .map((stride, other) => b.mul(other === along ? indices : b.iota(indices.shape, other), stride))
+    .reduce((sum, term) => b.add(sum, term));
+}
+
+/** x at indices that `argsort` gave, each within its own line. */
+const takeAlongOp: Op<{ axis: number }> = defineOp({
+  type: "TakeAlongAxis",
+  exact: true,
+  infer: shapedLikeSecond,
+  lower: (b, [x, indices], { attrs }) =>
+    b.gather(b.reshape(x, [sizeOf(x.shape)]), flatPositions(b, indices, x.shape, attrs.axis)),
+  gradient: (dy, { inputs: [x, indices], attrs }) => [apply(putAlongOp, [dy, x, indices], attrs)],
+});
+
+const putAlongOp: Op<{ axis: number }> = defineOp({
+  type: "TakeAlongAxisGrad",
+  shapeOnly: [1],
+  infer: shapedLikeSecond,
+  lower: (b, [dy, , indices], { attrs, shape }) =>
+    b.reshape(addRows(b, [sizeOf(shape)], flatPositions(b, indices, shape, attrs.axis), dy), shape),
+  gradient: (dy, { inputs: [, , indices], attrs }) => [apply(takeAlongOp, [dy, indices], attrs)],
+});
+
+export interface SortOptions extends AxisOptions {
+  direction?: "ASCENDING" | "DESCENDING";
+}
+
+function sortOrder(
+  caller: string,
+  x: Tensor,
+  { axis = -1, direction = "ASCENDING" }: SortOptions,
+  name?: string,
+): Tensor {
+  const isDescending =
+    checkChoice(caller, "direction", direction, ["ASCENDING", "DESCENDING"]) === "DESCENDING";
+  return apply(
+    { ...argsortOp, label: caller },
+    [x],
+    { axis: checkInteger(caller, "axis", axis), isDescending },
+    name,
+  );
+}
+
+/** The int32 indices that sort x along an axis, the last by default. Ties keep their order. */
+export function argsort(
+  x: TensorLike,
+  options?: (SortOptions & { stable?: boolean }) | number,
+): Tensor {
+  const settings = readShortOptions<SortOptions & { stable?: boolean }>("argsort", options, [
+    "axis",
+    "direction",
+    "stable",
+    "name",
+  ]);
+  return sortOrder("argsort", toOperand("argsort", x), settings, settings.name);
+}
+
+/** x sorted along an axis, the last by default. NaN counts as the greatest. */
+export function sort(x: TensorLike, options?: SortOptions | number): Tensor {
+  const settings = readShortOptions<SortOptions>("sort", options, ["axis", "direction", "name"]);
+  const operand = toOperand("sort", x).snapshot();
+  const order = sortOrder("sort", operand, settings);
+  return apply(
+    takeAlongOp,
+    [operand, order],
+    { axis: settings.axis ?? -1 },
+    settings.name ?? "sort",
+  );
+}
+
+export interface TopKOptions extends NameOption {
+  k?: number;
+  /** Accepted as in TensorFlow. The result is always sorted. */
+  sorted?: boolean;
+}
+
+/** The `k` greatest elements along the last axis, greatest first, and their int32 indices. */
+export function topK(
+  x: TensorLike,
+  options?: TopKOptions | number,
+): NamedPair<"values", Tensor, "indices", Tensor> {
+  const {
+    k = 1,
+    sorted,
+    name = "TopKV2",
+  } = readShortOptions<TopKOptions>("topK", options, ["k", "sorted", "name"]);
+  const operand = toOperand("topK", x).snapshot();
+  checkBoolean("topK", "sorted", sorted);
+  labelled("topK", () => checkRank(operand, "the input", 1, Infinity));
+  if (checkInteger("topK", "k", k, 0) > (operand.staticShape?.at(-1) ?? Infinity)) {
+    throw new ValueError(
+      `topK: k is ${k}, more than the last axis of ${formatShape(operand.staticShape)} holds.`,
+    );
+  }
+  const order = sortOrder("topK", operand, { direction: "DESCENDING" });
+  const indices = sliceBy(order, ["ellipsis", { start: 0, stop: k, step: 1 }]);
+  return namedPair(
+    ["values", "indices"],
+    [apply(takeAlongOp, [operand, indices], { axis: -1 }, name), indices],
+  );
+}

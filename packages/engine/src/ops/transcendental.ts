@@ -1,0 +1,148 @@
+import type { Builder } from "../compiler/builder.ts";
+import * as functions from "../compiler/functions.ts";
+import type { Value } from "../compiler/value.ts";
+import { FLOATS, INEXACT, NUMBERS } from "../core/checks.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { InvalidArgumentError } from "../numeric/errors.ts";
+import type { HostFunction } from "../numeric/special-functions.ts";
+import {
+  add,
+  isFloatValue,
+  modulus,
+  multiply,
+  negative,
+  rsqrt,
+  square,
+  subtract,
+} from "./arithmetic.ts";
+import { divide } from "./division.ts";
+import { binary, type BinaryFunction, unary, type UnaryFunction } from "./elementwise.ts";
+import { equal, greater, where } from "./logic.ts";
+
+function complexExp(b: Builder, z: Value): Value {
+  const [length, angle] = [b.call("exp", b.real(z)), b.imag(z)];
+  return b.complex(b.mul(length, b.call("cos", angle)), b.mul(length, b.call("sin", angle)));
+}
+
+function complexLog(b: Builder, z: Value): Value {
+  return b.complex(b.call("log", modulus(b, z)), b.call("atan2", b.imag(z), b.real(z)));
+}
+
+/** e to the power x. */
+export const exp: UnaryFunction = unary("Exp", {
+  accepts: INEXACT,
+  lower: (b, x) => (x.type === "complex" ? complexExp(b, x) : functions.exp(b, x)),
+  gradients: [(dy, _x, y) => multiply(dy, y)],
+});
+
+/** The natural logarithm. */
+export const log: UnaryFunction = unary("Log", {
+  accepts: INEXACT,
+  lower: (b, x) => (x.type === "complex" ? complexLog(b, x) : functions.log(b, x)),
+  gradients: [(dy, x) => divide(dy, x)],
+});
+
+/** exp(x) − 1, accurate near 0. */
+export const expm1: UnaryFunction = unary("Expm1", {
+  accepts: FLOATS,
+  lower: functions.expm1,
+  gradients: [(dy, x) => multiply(dy, exp(x))],
+});
+
+/** log(1 + x), accurate near 0. */
+export const log1p: UnaryFunction = unary("Log1p", {
+  accepts: FLOATS,
+  lower: functions.log1p,
+  gradients: [(dy, x) => divide(dy, add(1, x))],
+});
+
+/** The hyperbolic tangent. */
+export const tanh: UnaryFunction = unary("Tanh", {
+  accepts: FLOATS,
+  lower: functions.tanh,
+  gradients: [(dy, _x, y) => multiply(dy, subtract(1, square(y)))],
+});
+
+/** 1 / (1 + exp(−x)). */
+export const sigmoid: UnaryFunction = unary("Sigmoid", {
+  accepts: FLOATS,
+  lower: functions.sigmoid,
+  // From the rounded output, as in TensorFlow: where that is 1, the gradient is seen to vanish.
+  gradients: [(dy, _x, y) => multiply(multiply(dy, y), subtract(1, y))],
+});
+
+/** log(1 + exp(x)), without overflow. */
+export const softplus: UnaryFunction = unary("Softplus", {
+  accepts: FLOATS,
+  lower: functions.softplus,
+  gradients: [(dy, x) => multiply(dy, sigmoid(x))],
+});
+
+function hosted(name: HostFunction, derivative: (x: Tensor, y: Tensor) => Tensor): UnaryFunction {
+  return unary(name[0].toUpperCase() + name.slice(1), {
+    accepts: FLOATS,
+    lower: (b, x) => b.call(name, x),
+    gradients: [(dy, x, y) => multiply(dy, derivative(x, y))],
+  });
+}
+
+const erfSlope = (x: Tensor): Tensor => multiply(2 / Math.sqrt(Math.PI), exp(negative(square(x))));
+
+/** The sine, of radians. */
+export const sin: UnaryFunction = hosted("sin", (x) => cos(x));
+/** The cosine, of radians. */
+export const cos: UnaryFunction = hosted("cos", (x) => negative(sin(x)));
+/** The tangent, of radians. */
+export const tan: UnaryFunction = hosted("tan", (_x, y) => add(1, square(y)));
+/** The inverse sine. */
+export const asin: UnaryFunction = hosted("asin", (x) => rsqrt(subtract(1, square(x))));
+/** The inverse cosine. */
+export const acos: UnaryFunction = hosted("acos", (x) => negative(rsqrt(subtract(1, square(x)))));
+/** The inverse tangent. */
+export const atan: UnaryFunction = hosted("atan", (x) => divide(1, add(1, square(x))));
+/** The hyperbolic sine. */
+export const sinh: UnaryFunction = hosted("sinh", (x) => cosh(x));
+/** The hyperbolic cosine. */
+export const cosh: UnaryFunction = hosted("cosh", (x) => sinh(x));
+/** The error function. */
+export const erf: UnaryFunction = hosted("erf", erfSlope);
+/** 1 − erf(x), accurate for large x. */
+export const erfc: UnaryFunction = hosted("erfc", (x) => negative(erfSlope(x)));
+
+/** The angle of the point (x, y), given y first. */
+export const atan2: BinaryFunction = binary("Atan2", {
+  accepts: FLOATS,
+  lower: (b, y, x) => b.call("atan2", y, x),
+  gradients: [
+    (dy, y, x) => multiply(x, divide(dy, add(square(x), square(y)))),
+    (dy, y, x) => multiply(negative(y), divide(dy, add(square(x), square(y)))),
+  ],
+});
+
+/** By repeated squaring, so that it wraps as repeated multiplication would. */
+function integerPower(b: Builder, base: Value, exponent: Value): Value {
+  const message =
+    "pow: Integers to negative integer powers are not allowed. Cast to a float dtype.";
+  b.check(b.lt(exponent, 0), exponent, () => new InvalidArgumentError(message));
+  let result = b.constant(base.type, 1);
+  for (let bit = 0, power = base; bit < Number(base.type.slice(1)); bit++) {
+    result = b.select(b.eq(b.and(b.shr(exponent, bit), 1), 1), b.mul(result, power), result);
+    power = b.mul(power, power);
+  }
+  return result;
+}
+
+/** x to the power y. As in C, pow(1, NaN) is 1. */
+export const pow: BinaryFunction = binary("Pow", {
+  accepts: NUMBERS,
+  lower(b, x, y) {
+    if (isFloatValue(x)) return b.call("pow", x, y);
+    if (x.type !== "complex") return integerPower(b, x, y);
+    const general = b.select(b.eq(x, 0), 0, complexExp(b, b.mul(y, complexLog(b, x))));
+    return b.select(b.eq(y, 0), 1, general);
+  },
+  gradients: [
+    (dy, x, y) => multiply(multiply(dy, y), pow(x, where(equal(y, 0), 1, subtract(y, 1)))),
+    (dy, x, _y, z) => multiply(multiply(dy, z), log(where(greater(x, 0), x, 1))),
+  ],
+});

@@ -1,0 +1,20 @@
+import { checkName, labelled } from "../core/apply.ts";
+import { context, withContext } from "../core/context.ts";
+import { describe } from "../numeric/describe.ts";
+import { callSynchronously } from "../numeric/options.ts";
+
+/** The prefix for names inside a scope. A name that ends in a slash enters that very scope again. */
+export function enterNameScope(caller: string, name: string): string {
+  if (typeof name !== "string")
+    throw new TypeError(`${caller}: the name must be a string, but it is ${describe(name)}.`);
+  labelled(caller, () => checkName(name));
+  const { namePrefix, recorder } = context();
+  if (name === "" || name.endsWith("/")) return name === "" ? namePrefix : name;
+  return `${recorder?.uniqueName?.(namePrefix + name) ?? namePrefix + name}/`;
+}
+
+/** Puts `name/` before the names of the ops made in the callback. In a graph a repeat becomes `name_1/`. */
+export function nameScope<T>(name: string, callback: (scope: string) => T): T {
+  const namePrefix = enterNameScope("nameScope", name);
+  return withContext({ namePrefix }, () => callSynchronously("nameScope", callback, namePrefix));
+}

@@ -1,0 +1,75 @@
+import type { Builder } from "../compiler/builder.ts";
+import { compile } from "../compiler/compile.ts";
+import { ancestry, type Node, type Value } from "../compiler/value.ts";
+import { activeBackend } from "../core/backend.ts";
+import { Cell } from "../core/source.ts";
+import type { Executable } from "../ir/program.ts";
+import { Store } from "../ir/store.ts";
+import { allocate } from "../numeric/host-array.ts";
+import { sizeOf } from "../numeric/shape.ts";
+
+/** Where an input comes from at each run: the argument at a position, a constant, or a variable. */
+export type Binding = number | Store | Cell;
+
+export interface Recording {
+  readonly builder: Builder;
+  readonly inputs: ReadonlyMap<Binding, Value>;
+  /** The variables whose first value was read, and so must have one. */
+  readonly read: ReadonlySet<Cell>;
+}
+
+export interface Results {
+  readonly outputs: readonly Value[];
+  readonly written?: ReadonlyMap<Cell, Value>;
+  readonly effects?: readonly Node[];
+}
+
+/** A program, joined to the arguments, constants and variables that it runs on. */
+export class Compiled {
+  readonly #execute: Executable;
+  readonly #inputs: readonly { binding: Binding; value: Value; isWritten: boolean }[];
+  readonly #read: readonly Cell[];
+
+  constructor({ builder, inputs, read }: Recording, { outputs, written, effects = [] }: Results) {
+    const roots = [...outputs, ...(written?.values() ?? [])].map(({ node }) => node);
+    const needed = new Set(ancestry([...roots, ...effects]));
+    const updates = new Map<number, Value>();
+    this.#inputs = [...inputs]
+      .map(([binding, value]) => ({
+        binding,
+        value,
+        isWritten: written?.has(binding as Cell) ?? false,
+      }))
+      .filter(({ value, isWritten }) => isWritten || needed.has(value.node));
+    this.#inputs.forEach(({ binding, isWritten }, position) => {
+      if (isWritten) updates.set(position, written!.get(binding as Cell)!);
+    });
+    this.#read = [...read];
+    const used = this.#inputs.map(({ value }) => value);
+    this.#execute = activeBackend().prepare(
+      compile(builder, { inputs: used, outputs, updates, effects }),
+    );
+  }
+
+  /** Whether the outputs are the same at every run. */
+  get isConstant(): boolean {
+    return this.#inputs.every(({ binding }) => binding instanceof Store);
+  }
+
+  run(args: readonly Store[]): Store[] {
+    for (const cell of this.#read) cell.borrow();
+    const stores = this.#inputs.map(({ binding, value: { type, shape }, isWritten }) => {
+      if (!(binding instanceof Cell)) return typeof binding === "number" ? args[binding] : binding;
+      if (!isWritten) return binding.borrow();
+      if (binding.isInitialized) return binding.takeForWriting();
+      return new Store(type, sizeOf(shape), allocate(type, sizeOf(shape)));
+    });
+    const outputs = this.#execute(stores);
+    this.#inputs.forEach(({ binding, isWritten }, position) => {
+      if (!(binding instanceof Cell)) return;
+      if (isWritten) binding.replace(stores[position], { isShared: false });
+      for (const output of outputs) binding.noteShared(output);
+    });
+    return outputs;
+  }
+}

@@ -1,0 +1,127 @@
+import { Builder } from "../compiler/builder.ts";
+import type { Value } from "../compiler/value.ts";
+import { context } from "../core/context.ts";
+import { lowerOp, type Op, type Spec } from "../core/op.ts";
+import { Cell, type Recorder, type Source, type Traced } from "../core/source.ts";
+import { toWholeNumbers } from "../core/static-value.ts";
+import { Tensor } from "../core/tensor.ts";
+import { Store } from "../ir/store.ts";
+import { dtypeInfo } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { sameShape } from "../numeric/shape.ts";
+import { assignNow, eagerHost, type VariableHost } from "../state/host.ts";
+import { type Binding, Compiled } from "./compiled.ts";
+
+/** Something that the trace took for granted. Its program is used only while this holds. */
+export type Guard = (args: readonly Store[]) => boolean;
+
+/** Lowers ops as they are applied, during one call with real arguments. */
+export class Trace implements Recorder, VariableHost {
+  readonly kind = "trace";
+  readonly guards: Guard[] = [];
+  /** Making a variable is not part of the program, so a trace that did serves for one call only. */
+  madeVariables: boolean = false;
+  readonly #args: readonly Store[];
+  readonly #mayMakeVariables: boolean;
+  readonly #recording = {
+    builder: new Builder(),
+    inputs: new Map<Binding, Value>(),
+    read: new Set<Cell>(),
+  };
+  readonly #written = new Map<Cell, Value>();
+
+  constructor(args: readonly Store[], mayMakeVariables: boolean) {
+    this.#args = args;
+    this.#mayMakeVariables = mayMakeVariables;
+  }
+
+  #input(binding: Binding, { dtype, shape }: Tensor): Value {
+    const { builder, inputs } = this.#recording;
+    const value = inputs.get(binding) ?? builder.input(dtypeInfo(dtype).storage, shape);
+    inputs.set(binding, value);
+    // Tensors of different shapes may share one store.
+    return builder.reshape(value, shape);
+  }
+
+  /** The stand-in for the argument at a position. */
+  argument(position: number, actual: Tensor): Tensor {
+    const value = this.#input(position, actual);
+    return new Tensor(
+      actual.dtype,
+      actual.shape,
+      { recorder: this, value },
+      `argument_${position}`,
+    );
+  }
+
+  #valueOf(tensor: Tensor): Value {
+    const { source } = tensor;
+    if (source instanceof Cell) {
+      const written = this.#written.get(source);
+      if (written === undefined) this.#recording.read.add(source);
+      return written ?? this.#input(source, tensor);
+    }
+    if (source instanceof Store) {
+      if (source.length !== 1) return this.#input(source, tensor);
+      return this.#recording.builder.full(source.type, tensor.shape, source.readSync()[0]);
+    }
+    if (source.recorder === this) return (source as Traced).value;
+    throw tensor.unreadable();
+  }
+
+  record<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec, name?: string): Tensor {
+    const value = lowerOp(this.#recording.builder, { op, inputs, attrs }, spec, (x) =>
+      this.#valueOf(x),
+    );
+    const cell = op.variable && op.variable !== "read" ? inputs[0].source : undefined;
+    if (cell instanceof Cell) {
+      this.#input(cell, inputs[0]);
+      this.#written.set(cell, value);
+    }
+    const fullName = context().namePrefix + (name ?? op.defaultName ?? op.type);
+    return new Tensor(spec.dtype, spec.shape, { recorder: this, value }, fullName);
+  }
+
+  /** A program for one value of the call so far, which changes nothing. */
+  #peek(tensor: Tensor): Compiled {
+    return new Compiled(this.#recording, { outputs: [this.#valueOf(tensor)] });
+  }
+
+  staticValue(tensor: Tensor): number[] {
+    const program = this.#peek(tensor);
+    const read = (args: readonly Store[]): number[] =>
+      toWholeNumbers(program.run(args)[0].readSync());
+    const numbers = read(this.#args);
+    if (!program.isConstant) this.guards.push((args) => sameShape(read(args), numbers));
+    return numbers;
+  }
+
+  declare(initial: Tensor, name: string): { name: string; source: Source } {
+    if (!this.#mayMakeVariables) {
+      throw new ValueError(
+        `jit: the variable "${name}" was made after the function's first call, and variables may be made on ` +
+          `the first call only. Make it outside the function, or once, as in "w ??= new tf.Variable(…)".`,
+      );
+    }
+    this.madeVariables = true;
+    return eagerHost.declare(initial, name);
+  }
+
+  initialize(variable: Tensor, initial: Tensor): undefined {
+    const [store] = this.#peek(initial).run(this.#args);
+    assignNow(variable, new Tensor(initial.dtype, initial.shape, store));
+    return undefined;
+  }
+
+  finish(outputs: readonly Tensor[]): Compiled {
+    const values = outputs.map((output) => this.#valueOf(output));
+    const { effects } = this.#recording.builder;
+    return new Compiled(this.#recording, { outputs: values, written: this.#written, effects });
+  }
+}
+
+/** Has whatever is being compiled traced again once `holds` is false: for state that is not a variable. */
+export function assume(holds: () => boolean): void {
+  const { recorder } = context();
+  if (recorder instanceof Trace) recorder.guards.push(holds);
+}
