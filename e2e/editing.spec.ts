@@ -26,7 +26,7 @@ test("Monaco completes, explains and checks across cells, with no other host", a
       { timeout: 1000 },
     );
   }).toPass();
-  await app.press("Escape", "Control+Home", "Control+K", "Control+I");
+  await app.press("Escape", "Control+Home", "ArrowRight", "Shift+Tab");
   await expect(page.locator(".monaco-hover:visible")).toContainText("const rate: string");
   await expect(app.cells.nth(1).locator(".monaco-editor")).toBeVisible();
   await expect(app.cells.nth(1).locator(".squiggly-error")).toHaveCount(0);
@@ -76,6 +76,15 @@ test("a notebook can be written with the keyboard alone", async ({ app, page }) 
   await expect(page.getByRole("dialog", { name: "Keyboard shortcuts" })).toContainText("Merge");
   await app.press("Escape");
   await expect(app.cells.first()).toBeFocused();
+});
+
+test("a click that closes a text editor still lands on its target", async ({ app, page }) => {
+  await app.open([markdown("one\n\ntwo\n\nthree"), "6 * 7"]);
+  await page.getByText("two").dblclick();
+  await expect(page.getByRole("textbox", { name: "Source of text cell 1" })).toBeFocused();
+  await app.button("Run this cell").click({ delay: 50 });
+  await expect(app.outputs(1)).toHaveText("42");
+  await expect(app.cells.first().locator(".editor")).toHaveCount(0);
 });
 
 test("Markdown has formulas, coloured code and attachments", async ({ app, page }) => {

@@ -48,7 +48,7 @@ test("a chosen theme overrides the system's, reaches Monaco and is remembered", 
 });
 
 test.describe("on a phone", () => {
-  test.use({ viewport: { width: 340, height: 700 }, hasTouch: true, isMobile: true });
+  test.use({ viewport: { width: 320, height: 700 }, hasTouch: true, isMobile: true });
 
   test("everything fits, and cells can be edited and run", async ({ app, page }) => {
     await app.open(SAMPLE);
@@ -56,7 +56,7 @@ test.describe("on a phone", () => {
     for (const name of ["Notebooks", "Run all", "Interrupt", "Restart", "Share", "More"]) {
       await expect(app.button(name)).toBeInViewport({ ratio: 1 });
     }
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(340);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
     await page.getByRole("textbox", { name: "Source of code cell 3" }).fill("6 * 7");
     await app.cells.nth(2).getByRole("button", { name: "Run this cell" }).tap();
     await expect(app.outputs(2)).toHaveText("42");

@@ -11,6 +11,16 @@ const NAMES = { code: "Code", markdown: "Text", raw: "Raw" };
 const isInEditor = (target: EventTarget): boolean =>
   (target as Element).closest(".editor") !== null;
 
+/** How much of a cell has to show. More would push the output that was just made out of view. */
+const GLIMPSE = 120;
+
+function reveal(cell: HTMLElement): void {
+  const { top, bottom, height } = cell.getBoundingClientRect();
+  const below = top + Math.min(height, GLIMPSE) + 24 - innerHeight;
+  if (below > 0) scrollBy(0, below);
+  else if (bottom < 2 * GLIMPSE) cell.scrollIntoView({ block: "nearest" });
+}
+
 export const CellView = memo(function CellView({ id }: { id: string }): ReactNode {
   const { editing } = useSession();
   const element = useRef<HTMLDivElement>(null);
@@ -28,7 +38,7 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
   useLayoutEffect(() => {
     if (request === undefined) return;
     element.current!.focus({ preventScroll: true });
-    element.current!.scrollIntoView({ block: "nearest" });
+    reveal(element.current!);
   }, [request]);
 
   if (cell === undefined) return null;
@@ -36,6 +46,11 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
 
   const onFocus = ({ target }: FocusEvent): void =>
     editing.noteFocus(id, isInEditor(target) ? "edit" : "command");
+  function onBlur({ target, relatedTarget }: FocusEvent): void {
+    // Switching to another window leaves the editor open.
+    const hasLeft = !element.current?.contains(relatedTarget) && document.hasFocus();
+    if (hasLeft && isInEditor(target)) editing.noteBlur(id);
+  }
   function onMouseDown(event: MouseEvent): void {
     if (!event.shiftKey || isCurrent) return;
     event.preventDefault();
@@ -51,6 +66,7 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
       className={`cell ${cell.cell_type}-cell ${isSelected ? "selected" : ""}`}
       tabIndex={isCurrent ? 0 : -1}
       onFocus={onFocus}
+      onBlur={onBlur}
       onMouseDown={onMouseDown}
     >
       {cell.cell_type === "code" ? (

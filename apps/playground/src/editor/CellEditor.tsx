@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { KeyboardEvent, ReactNode, RefObject } from "react";
-import { flushSync } from "react-dom";
+import { usePointerDown } from "../cells/use-pointer-down.ts";
 import { keyName, RUN_KEYS } from "../session/commands.ts";
 import { useSession, useSessionState } from "../session/context.ts";
 import type { EditorHandle } from "./editor.ts";
@@ -52,8 +52,10 @@ export function CellEditor({ id, label, source, language }: Props): ReactNode {
   const request = useSessionState((state) => (isEditing ? state.focusRequest : undefined));
   const isDwelling = useDwelling(frame, editors !== undefined);
   // Swapping editors in the middle of a drag or of a composed character would break it off.
-  const [isHeld, setHeld] = useState(false);
-  const wantsRich = (isEditing || isDwelling) && !isHeld;
+  const [isComposing, setComposing] = useState(false);
+  const isDue = (isEditing || isDwelling) && !isComposing;
+  const isHeld = usePointerDown(isDue && rich === undefined);
+  const wantsRich = isDue && !isHeld;
 
   const onLeave = (direction: -1 | 1): void => session.editing.step(direction, "edit");
   const createRich = useEffectEvent(() => {
@@ -89,27 +91,14 @@ export function CellEditor({ id, label, source, language }: Props): ReactNode {
     else command!.run(session);
   }
 
-  function hold(): void {
-    if (rich !== undefined) return;
-    flushSync(() => setHeld(true));
-    const released = new AbortController();
-    const release = (): void => {
-      released.abort();
-      setTimeout(() => setHeld(false));
-    };
-    for (const type of ["pointerup", "pointercancel", "compositionend"]) {
-      addEventListener(type, release, { signal: released.signal, capture: true });
-    }
-  }
-
   return (
     <div
       ref={frame}
       role="presentation"
       className="editor"
       onFocus={isCode ? loadMonaco : undefined}
-      onPointerDownCapture={hold}
-      onCompositionStartCapture={hold}
+      onCompositionStart={() => setComposing(rich === undefined)}
+      onCompositionEnd={() => setComposing(false)}
       onKeyDownCapture={onKeyDownCapture}
       // Monaco keeps an Escape that closes one of its own popups.
       onKeyDown={({ key, nativeEvent }) => {

@@ -37,7 +37,9 @@ function finish(root: HTMLElement): void {
     link.addEventListener("click", followAnchor);
   }
   const formulas = root.querySelectorAll<HTMLElement>("[data-math]");
-  if (formulas.length > 0) void import("./typeset.ts").then(({ typeset }) => typeset(formulas));
+  if (formulas.length === 0) return;
+  // If KaTeX cannot be loaded, the formulas stay as their source.
+  import("./typeset.ts").then(({ typeset }) => typeset(formulas)).catch(console.warn);
 }
 
 /** Markdown or HTML from anyone, made safe, with formulas and coloured code. */

@@ -8,12 +8,8 @@ export interface SanitizeOptions {
 }
 
 const CONFIG = {
-  FORBID_TAGS: ["style", "form", "button", "textarea", "select", "dialog", "template"].concat([
-    "audio",
-    "video",
-    "source",
-    "track",
-  ]),
+  FORBID_TAGS:
+    "style form button label textarea select dialog template audio video source track".split(" "),
   FORBID_ATTR: ["srcset", "background", "poster", "action", "popover", "role", "tabindex"],
   ALLOW_DATA_ATTR: false,
   ADD_ATTR: ["data-math"],

@@ -41,6 +41,10 @@ export class Editing {
     this.#store.setState({ selectedId: id, anchorId: id, mode, focusRequest: undefined });
   }
 
+  noteBlur(id: string): void {
+    if (this.#state.selectedId === id) this.noteFocus(id, "command");
+  }
+
   /** Selects a cell and gives it the keyboard. */
   select(id: string, mode: Mode = "command", caret?: number): void {
     this.#store.setState({ selectedId: id, anchorId: id, mode, focusRequest: { caret } });

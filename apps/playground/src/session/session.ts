@@ -15,6 +15,9 @@ export interface SessionOptions {
 
 const STALE_DELAY_MS = 100;
 
+/** If the parser cannot be loaded, each cell is taken to depend on all those above it. */
+const assumeEverything: Analyze = () => ({ reads: ["*"], writes: ["*"] });
+
 /** One open notebook with its kernel. It knows nothing of storage, addresses or React. */
 export class Session {
   readonly store: SessionStore;
@@ -121,10 +124,13 @@ export class Session {
   }
 
   async #dependencies(): Promise<Dependencies> {
-    this.#analyze ??= import("@halfstep/kernel/analysis").then(({ analyzeCell }) => {
-      const known = new Map<string, ReturnType<Analyze>>();
-      return (code) => known.get(code) ?? known.set(code, analyzeCell(code)).get(code)!;
-    });
+    this.#analyze ??= import("@halfstep/kernel/analysis").then(
+      ({ analyzeCell }) => {
+        const known = new Map<string, ReturnType<Analyze>>();
+        return (code) => known.get(code) ?? known.set(code, analyzeCell(code)).get(code)!;
+      },
+      () => assumeEverything,
+    );
     const analyze = await this.#analyze;
     return findDependencies(this.state.cells, this.state.runs, analyze);
   }

@@ -12,7 +12,8 @@ const ANYWHERE: Entry[] = [...Object.values(RUN_COMMANDS), { label: "Save now", 
 const IN_EDITOR: Entry[] = [
   { label: "Leave for command mode", keys: ["Esc"] },
   { label: "Split at the caret", keys: ["Mod+Shift+-"] },
-  { label: "Complete", keys: ["Ctrl+Space"] },
+  { label: "Complete a name", keys: ["Tab"] },
+  { label: "Explain a name", keys: ["Shift+Tab"] },
   { label: "Comment lines out", keys: ["Mod+/"] },
   { label: "Go to the next type error", keys: ["F8"] },
 ];

@@ -54,7 +54,9 @@ function Title({ open }: { open: OpenNotebook }): ReactNode {
           }}
         />
       </span>
-      <span className={`saving ${status.saving}`}>{savingWords(status)}</span>
+      <span key={status.saving} className="saving" data-state={status.saving}>
+        {savingWords(status)}
+      </span>
     </>
   );
 }

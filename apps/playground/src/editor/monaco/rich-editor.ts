@@ -74,6 +74,13 @@ export async function prepare(): Promise<void> {
     monaco.editor.addCommand({ id: command, run });
     monaco.editor.addKeybindingRule({ keybinding, command, when });
   }
+  // As in Jupyter: after a name, Tab completes it and Shift+Tab explains it.
+  const when = "editorTextFocus && afterName && !suggestWidgetVisible && !editorHasSelection";
+  const { Tab } = monaco.KeyCode;
+  monaco.editor.addKeybindingRules([
+    { keybinding: Tab, command: "editor.action.triggerSuggest", when },
+    { keybinding: monaco.KeyMod.Shift | Tab, command: "editor.action.showHover", when },
+  ]);
 }
 
 export function createEditor(host: HTMLElement, options: EditorOptions): RichEditor {
@@ -96,8 +103,10 @@ export function createEditor(host: HTMLElement, options: EditorOptions): RichEdi
 
   const onFirstLine = editor.createContextKey<boolean>("onFirstLine", true);
   const onLastLine = editor.createContextKey<boolean>("onLastLine", model.getLineCount() === 1);
+  const afterName = editor.createContextKey<boolean>("afterName", false);
   const noteLine = (): number => {
-    const { lineNumber } = editor.getPosition()!;
+    const { lineNumber, column } = editor.getPosition()!;
+    afterName.set(/[\p{L}\d_$.]/u.test(model.getLineContent(lineNumber)[column - 2] ?? ""));
     onFirstLine.set(lineNumber === 1);
     onLastLine.set(lineNumber === model.getLineCount());
     return lineNumber;
