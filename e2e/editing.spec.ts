@@ -80,7 +80,7 @@ test("a notebook can be written with the keyboard alone", async ({ app, page }) 
 
 test("a click that closes a text editor still lands on its target", async ({ app, page }) => {
   await app.open([markdown("one\n\ntwo\n\nthree"), "6 * 7"]);
-  await page.getByText("two").dblclick();
+  await page.getByText("two", { exact: true }).dblclick();
   await expect(page.getByRole("textbox", { name: "Source of text cell 1" })).toBeFocused();
   await app.button("Run this cell").click({ delay: 50 });
   await expect(app.outputs(1)).toHaveText("42");

@@ -62,6 +62,7 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
     <div
       ref={element}
       role="group"
+      data-id={id}
       aria-label={label}
       className={`cell ${cell.cell_type}-cell ${isSelected ? "selected" : ""}`}
       tabIndex={isCurrent ? 0 : -1}

@@ -17,6 +17,7 @@ import { useSessionState } from "../session/context.ts";
 import type { NotebookStatus, OpenNotebook } from "../workspace/open-notebook.ts";
 import { Menu } from "./Menu.tsx";
 import type { Panel } from "./panels.ts";
+import { runAllInView } from "./run-all.ts";
 
 interface Props {
   open: OpenNotebook;
@@ -95,7 +96,7 @@ export function TopBar({ open, isInspecting, onShow, onReset }: Props): ReactNod
         label="Run all"
         labelled
         className="primary"
-        onClick={() => session.runAll()}
+        onClick={() => runAllInView(session)}
       />
       <IconButton
         icon={SquareIcon}

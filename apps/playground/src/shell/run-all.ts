@@ -1,0 +1,39 @@
+import type { Output } from "@halfstep/kernel";
+import { VIEW_MIME_TYPE } from "@halfstep/viz/mime";
+import type { Session } from "../session/session.ts";
+import { findCell } from "../session/state.ts";
+
+const isFigure = (output: Output): boolean => "data" in output && VIEW_MIME_TYPE in output.data;
+
+function bringIntoView(id: string): void {
+  const outputs = document.querySelector(`.cell[data-id="${CSS.escape(id)}"] > .outputs`);
+  const box = outputs?.getBoundingClientRect();
+  if (box === undefined || (box.top > 0 && box.top + Math.min(box.height, 300) < innerHeight))
+    return;
+  const isCalm = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  scrollBy({ top: box.top - innerHeight / 4, behavior: isCalm ? "instant" : "smooth" });
+}
+
+/**
+ * Runs every cell, and scrolls to the first figure and to an error, which would otherwise happen
+ * out of sight. Once the reader does anything, the page is theirs again.
+ */
+export function runAllInView(session: Session): void {
+  const following = new AbortController();
+  for (const type of ["wheel", "pointerdown", "keydown"]) {
+    addEventListener(type, () => following.abort(), { signal: following.signal, passive: true });
+  }
+  let hasShownFigure = false;
+  session.runAll();
+  const unsubscribe = session.store.subscribe((state, before) => {
+    const cell = findCell(state, state.runningId ?? "");
+    if (cell?.cell_type !== "code") return following.abort();
+    if (cell === findCell(before, cell.id)) return;
+    const isFirstFigure = !hasShownFigure && cell.outputs.some(isFigure);
+    hasShownFigure ||= isFirstFigure;
+    if (isFirstFigure || cell.outputs.at(-1)?.output_type === "error") {
+      requestAnimationFrame(() => bringIntoView(cell.id));
+    }
+  });
+  following.signal.addEventListener("abort", unsubscribe);
+}
