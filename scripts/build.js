@@ -5,6 +5,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { licenses } from "./licenses.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -48,9 +49,8 @@ if (!existsSync(STAMP) || readFileSync(STAMP, "utf8") !== state()) {
     rmSync(path.join("dist", file), { force: true });
   }
 
-  if (existsSync("apps/playground/vite.config.ts")) {
-    run("node node_modules/vite/bin/vite.js build apps/playground --logLevel warn");
-  }
+  run("node node_modules/vite/bin/vite.js build apps/playground --logLevel warn");
+  writeFileSync("dist/site/licenses.txt", licenses());
   mkdirSync(path.dirname(STAMP), { recursive: true });
   writeFileSync(STAMP, state());
 }

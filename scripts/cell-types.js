@@ -10,6 +10,7 @@ declare global {
   export import tf = halfstep;
   const viz: CellScope["viz"];
   const ui: CellScope["ui"];
+  const datasets: CellScope["datasets"];
   const files: CellScope["files"];
   const display: CellScope["display"];
 }

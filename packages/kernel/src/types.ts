@@ -45,7 +45,8 @@ export interface VariableInfo {
   preview: string;
   /** This and the rest are given for tensors, variables and typed arrays. */
   dtype?: string;
-  shape?: readonly (number | null)[];
+  /** As `staticShape`: in a graph, `null` stands for what is unknown. */
+  shape?: readonly (number | null)[] | null;
   bytes?: number;
   nanCount?: number;
   infinityCount?: number;

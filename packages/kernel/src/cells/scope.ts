@@ -1,5 +1,6 @@
 import type * as tf from "@halfstep/engine";
 import type { Viz } from "@halfstep/viz/cells";
+import type { Datasets } from "./datasets.ts";
 import type { Display } from "./display.ts";
 import type { Files } from "./files.ts";
 import type { Ui } from "./ui.ts";
@@ -9,6 +10,7 @@ export interface CellScope {
   tf: typeof tf;
   viz: Viz;
   ui: Ui;
+  datasets: Datasets;
   files: Files;
   display: Display;
 }

@@ -43,10 +43,11 @@ test("a trace has the user's cells, lines and columns alone", async () => {
 });
 
 test("so has a printed error", async () => {
-  const reply = await testKernel().execute(
-    "console.log(Object.assign(new Error('no'), { code: 1 }))",
-  );
-  expect(printed(reply)).toBe("Error: no\n    at cell-1.ts:1:27 {\n  code: 1\n}\n");
+  const reply = await testKernel().execute(`const e = new Error("no"); console.log(e, "after");
+    console.log(e.stack); console.log([Object.assign(e, { code: 1 })]); console.log("a\\n  at noon")`);
+  const trace = "Error: no\n    at cell-1.ts:1:11";
+  const nested = "[\n  Error: no\n      at cell-1.ts:1:11 {\n    code: 1\n  }\n]";
+  expect(printed(reply)).toBe(`${trace} after\n${trace}\n${nested}\na\n  at noon\n`);
 });
 
 test("all that a busy cell has printed arrives while it is busy", async () => {

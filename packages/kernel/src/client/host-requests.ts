@@ -11,8 +11,19 @@ async function readFile(name: string, files: FileSource | undefined): Promise<Ui
   throw new Error(`There is no file named "${name}". ${others}`);
 }
 
+async function loadMnist(): Promise<string> {
+  try {
+    return (await import("virtual:halfstep/mnist")).default;
+  } catch (cause) {
+    // Browsers remember a failed import, so running the cell again would not help.
+    throw new Error("MNIST could not be loaded. Check the connection and reload the page.", {
+      cause,
+    });
+  }
+}
+
 async function fetchFor(request: HostRequest, files: FileSource | undefined): Promise<unknown> {
-  if (request.kind === "mnist") return (await import("virtual:halfstep/mnist")).default;
+  if (request.kind === "mnist") return loadMnist();
   if (request.kind === "file") return readFile(String(request.name), files);
   return [...((await files?.list()) ?? [])];
 }

@@ -14,6 +14,11 @@ import { childrenOf, isTypeOnly, varsIn, withoutExport } from "./tree.ts";
 /** Globals that nothing can replace, so their uses stay as written. */
 export const FIXED_GLOBALS: readonly string[] = ["undefined", "NaN", "Infinity", "eval"];
 
+export interface CompiledCell extends Rewritten {
+  /** How much of the first line is ours alone. */
+  prologueLength: number;
+}
+
 export interface ImportedName {
   local: string;
   /** "*" for the whole module. */
@@ -75,7 +80,7 @@ function hoisted(program: Program, context: Context): string {
  * Turns a cell into a JavaScript expression: an async function that runs the cell and gives its
  * last expression. Throws a `CellSyntaxError`.
  */
-export function compileCell(text: string, builtins: ReadonlySet<string>): Rewritten {
+export function compileCell(text: string, builtins: ReadonlySet<string>): CompiledCell {
   const source = text.replace(/\r\n?/g, "\n");
   const program = parseCell(source);
   const fixed = topLevelNames(program).find(({ name }) => FIXED_GLOBALS.includes(name));
@@ -85,7 +90,8 @@ export function compileCell(text: string, builtins: ReadonlySet<string>): Rewrit
   const context = { edits, references: resolveReferences(program), builtins, path: [program] };
   // The outer function makes `this` undefined, as it is in a module.
   const opening = `(function () {"use strict"; return async () => {${REMEMBER_RUN}`;
-  edits.insert(0, opening + hoisted(program, context));
+  const prologue = opening + hoisted(program, context);
+  edits.insert(0, prologue);
   if (program.interpreter) edits.replace(0, program.interpreter.end!);
 
   const last = program.body.findLast((node) => !isTypeOnly(node) && node.type !== "EmptyStatement");
@@ -97,5 +103,5 @@ export function compileCell(text: string, builtins: ReadonlySet<string>): Rewrit
     rewrite(statement, context);
   }
   edits.insert(source.length, "\n};})()");
-  return edits.apply();
+  return { ...edits.apply(), prologueLength: prologue.length };
 }

@@ -77,6 +77,13 @@ test("cells and outputs of a later version are kept inside valid ones", () => {
   });
 });
 
+test("a kernelspec gets the names that the schema requires", () => {
+  const { metadata } = parseNotebook(
+    '{ "cells": [], "metadata": { "kernelspec": { "name": "k" } } }',
+  );
+  expect(metadata.kernelspec).toEqual({ name: "k", display_name: "k" });
+});
+
 test("version 3 is upgraded", () => {
   const outputs = [
     { output_type: "stream", stream: "stderr", text: ["a\n", "b"] },
@@ -139,6 +146,7 @@ test.for([
 test.for([
   ["is empty", " \n"],
   ["cut off", TEXT.slice(0, 200)],
+  ["on line 3", '{\n"cells": []\n"nbformat": 4}'],
   ["a web page", "<!DOCTYPE html>"],
   ["merge conflict", TEXT.replace(' "cells"', '<<<<<<< HEAD\n "cells"')],
   ["not UTF-8", new Uint8Array([0xff, 0xfe, 0x7b, 0])],

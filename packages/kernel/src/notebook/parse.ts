@@ -7,7 +7,7 @@ import {
   readRecord,
   readText,
 } from "./fields.ts";
-import { type Cell, isRecord, type Notebook } from "./model.ts";
+import { type Cell, isRecord, type Metadata, type Notebook } from "./model.ts";
 import { readOutput } from "./read-output.ts";
 import { upgradeVersion3 } from "./version3.ts";
 
@@ -51,6 +51,20 @@ function cellIds(cells: unknown[]): string[] {
   });
 }
 
+/** Fills in the names that the schema requires, and that small tools leave out. */
+function readMetadata(value: unknown): Metadata {
+  const metadata = { ...readRecord(value, `The notebook's "metadata"`) };
+  const { kernelspec, language_info } = metadata;
+  if (isRecord(kernelspec)) {
+    const { name = "", display_name = name } = kernelspec;
+    metadata.kernelspec = { ...kernelspec, name, display_name };
+  }
+  if (isRecord(language_info)) {
+    metadata.language_info = { ...language_info, name: language_info.name ?? "" };
+  }
+  return metadata;
+}
+
 function decode(bytes: Uint8Array): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
@@ -70,7 +84,11 @@ function parseJson(text: string): unknown {
     return JSON.parse(text);
   } catch (error) {
     const cut = start.startsWith("{") && !text.trimEnd().endsWith("}") ? " It looks cut off." : "";
-    throw new NotebookError(`The file is not valid JSON: ${(error as Error).message}.${cut}`);
+    const reason = (error as Error).message.replace(
+      /(?: in JSON)? at position (\d+).*/,
+      (_, offset: string) => ` on line ${text.slice(0, Number(offset)).split("\n").length}`,
+    );
+    throw new NotebookError(`The file is not valid JSON: ${reason}.${cut}`);
   }
 }
 
@@ -91,7 +109,7 @@ export function parseNotebook(contents: string | Uint8Array): Notebook {
   if (!Array.isArray(cells)) throw new NotebookError(`The notebook has no list of "cells".`);
   const ids = cellIds(cells);
   return {
-    metadata: readRecord(metadata, `The notebook's "metadata"`),
+    metadata: readMetadata(metadata),
     cells: cells.map((cell, index) => readCell(cell, ids[index], `Cell ${index + 1}`)),
   };
 }

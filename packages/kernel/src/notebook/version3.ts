@@ -84,6 +84,9 @@ export function upgradeVersion3(file: Metadata): Metadata {
     readList(readRecord(sheet, "A worksheet").cells, `A worksheet's "cells"`),
   );
   const metadata = { ...readRecord(file.metadata, `The notebook's "metadata"`) };
+  // The name became the file's, and the signature would no longer match.
+  delete metadata.name;
+  delete metadata.signature;
   // Version 3 names the language on each code cell.
   const language = cells.find((cell) => isRecord(cell) && typeof cell.language === "string");
   if (isRecord(language)) metadata.language_info ??= { name: language.language };

@@ -31,8 +31,9 @@ const evaluateNamed: Platform["evaluate"] = (code, fileName) =>
 
 /** WebKit gives evaluated code no place in a stack trace, but does give one to a script. */
 const evaluateAsScript: Platform["evaluate"] = (code, _fileName, onAlias) => {
-  const url = scriptUrl(`globalThis.${RUNTIME}_script = ${code}`);
-  onAlias(url);
+  const assignment = `globalThis.${RUNTIME}_script = `;
+  const url = scriptUrl(assignment + code);
+  onAlias(url, assignment.length);
   try {
     importScripts(url);
     return Reflect.get(globalThis, `${RUNTIME}_script`);

@@ -33,7 +33,7 @@ function read(thrown: unknown, inspect: Inspect): Thrown {
 }
 
 function traceLines(frames: readonly Frame[]): string[] {
-  const lines = frames.map((frame) => `    ${formatFrame(frame)}`);
+  const lines = frames.map(formatFrame);
   return lines.filter((line, index) => line !== lines[index - 1]).slice(0, MAX_FRAMES);
 }
 

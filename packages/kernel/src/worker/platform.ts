@@ -12,7 +12,11 @@ export interface InspectOptions {
 export interface Platform {
   send(events: WorkerEvent[]): void;
   /** Evaluates an expression so that stack traces show `fileName`, or an alias of it. */
-  evaluate(code: string, fileName: string, onAlias: (alias: string) => void): unknown;
+  evaluate(
+    code: string,
+    fileName: string,
+    onAlias: (alias: string, indent: number) => void,
+  ): unknown;
   importModule(specifier: string, options?: ImportCallOptions): Promise<object>;
   isWithdrawn(token: SignalToken): boolean;
   /** How often to ask that, in milliseconds. */

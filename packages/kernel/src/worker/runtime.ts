@@ -68,15 +68,6 @@ export class Runtime extends Scheduler {
   }
 
   async importNames(specifier: string, names: readonly ImportedName[]): Promise<void> {
-    try {
-      await this.declareImports(specifier, names);
-    } catch (error) {
-      // Imports are moved to line 1, so the stack would mislead. `at` has the true place.
-      throw Object.assign(error as Error, { stack: "" });
-    }
-  }
-
-  private async declareImports(specifier: string, names: readonly ImportedName[]): Promise<void> {
     const module = this.resume(this.current, await this.import(specifier)) as Holder;
     const found = names.filter(({ imported }) => imported === "*" || imported in module);
     const missing = names.find((name) => !found.includes(name) && !name.optional);

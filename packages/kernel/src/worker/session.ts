@@ -1,7 +1,8 @@
 import * as tf from "@halfstep/engine";
-import { setInterruptCheck } from "@halfstep/engine/host";
+import { setInterruptCheck, startRun } from "@halfstep/engine/host";
 import { createViz, type QueryHandler, type VizSession } from "@halfstep/viz/cells";
 import { createConsole } from "../cells/console.ts";
+import { createDatasets } from "../cells/datasets.ts";
 import { createDisplay } from "../cells/display.ts";
 import { createFiles } from "../cells/files.ts";
 import type { CellHost } from "../cells/host.ts";
@@ -55,6 +56,7 @@ export class Session {
     this.provideScope(calls);
 
     Error.stackTraceLimit = STACK_DEPTH;
+    this.traces.cleanPrintedErrors();
     setInterruptCheck(() => this.runtime.check());
     platform.onStrayError((error) => this.reportStray(error));
     this.api = {
@@ -81,8 +83,11 @@ export class Session {
         return runtime.current;
       },
       newId: newCellId,
-      inspect: (value, options) => traces.clean(platform.inspect(value, options)),
-      format: (values) => traces.clean(platform.format(...values)),
+      inspect: platform.inspect,
+      format: (values) =>
+        platform.format(
+          ...values.map((each) => (typeof each === "string" ? traces.clean(each) : each)),
+        ),
       richBundle: (value) => this.viz.bundleOf(value),
       update: (displayId, bundle) => outbox.update(displayId, bundle),
       offer: (id, bytes) => {
@@ -94,11 +99,12 @@ export class Session {
       tf,
       viz: this.viz.viz,
       ui: createUi(host),
+      datasets: createDatasets(host),
       files: createFiles(host),
       display: createDisplay(host),
     };
     for (const [name, value] of Object.entries(scope)) bindings.provide(name, value);
-    provideTimers(bindings, runtime);
+    provideTimers(bindings, runtime, (error) => this.reportStray(error));
     Object.assign(console, createConsole(host));
     Object.defineProperty(globalThis, RUNTIME, { value: runtime });
   }
@@ -108,6 +114,7 @@ export class Session {
     for (const [id, query] of this.queries) if (query.cellId === cellId) this.queries.delete(id);
     const run = new Run(request, new CellOutput(runId, this.outbox));
     this.runtime.beginRun(run);
+    startRun();
 
     let last: Output | undefined;
     let failure: ReturnType<typeof describeFailure> | undefined;
@@ -134,7 +141,8 @@ export class Session {
   private async evaluate(run: Run): Promise<Output | undefined> {
     const { fileName, request } = run;
     const compiled = compileCell(request.code, this.bindings.builtinNames);
-    const register = (alias: string): void => this.traces.register(alias, fileName, compiled);
+    const register = (alias: string, indent = 0): void =>
+      this.traces.register(alias, { fileName, source: compiled, indent });
     register(fileName);
     const cell = this.platform.evaluate(compiled.code, fileName, register) as () => unknown;
     try {
@@ -151,8 +159,7 @@ export class Session {
     const rich = value === undefined ? null : await this.viz.bundleOf(value);
     if (rich === null) return undefined;
     if (rich?.["text/plain"] !== undefined) return rich;
-    const text = this.platform.inspect(value, { showProxy: true });
-    return { ...rich, "text/plain": typeof value === "string" ? text : this.traces.clean(text) };
+    return { ...rich, "text/plain": this.platform.inspect(value, { showProxy: true }) };
   }
 
   private describe(thrown: unknown, run: Run, stray = false): ReturnType<typeof describeFailure> {

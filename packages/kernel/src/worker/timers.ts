@@ -11,7 +11,11 @@ const TIMERS = [
 ];
 
 /** Ties each timer to the run that set it: it prints under that cell, and an interrupt ends it. */
-export function provideTimers(bindings: Bindings, scheduler: Scheduler): void {
+export function provideTimers(
+  bindings: Bindings,
+  scheduler: Scheduler,
+  report: (error: unknown) => void,
+): void {
   for (const { repeats, ...names } of TIMERS) {
     const start = Reflect.get(globalThis, names.start) as Start | undefined;
     const cancel = Reflect.get(globalThis, names.cancel) as Cancel;
@@ -22,7 +26,12 @@ export function provideTimers(bindings: Bindings, scheduler: Scheduler): void {
       const fire = (...values: unknown[]): void => {
         if (!repeats) run.timers.delete(handle);
         scheduler.enter(run);
-        callback(...values);
+        // WebKit would tell the global handler no more than "Script error."
+        try {
+          callback(...values);
+        } catch (error) {
+          report(error);
+        }
       };
       const handle = start(fire, ...rest);
       run.timers.set(handle, () => cancel(handle));

@@ -1,4 +1,4 @@
-import type { Rewritten } from "../compile/edits.ts";
+import type { CompiledCell } from "../compile/compile.ts";
 import type { Place } from "../compile/parse.ts";
 import { withoutRuntimeNames } from "../compile/runtime-name.ts";
 import { WORKER_FILE_NAME } from "../protocol.ts";
@@ -8,6 +8,15 @@ export interface Frame extends Place {
   functionName: string;
 }
 
+interface Script {
+  fileName: string;
+  source: CompiledCell;
+  /** The length of what the host put before the compiled cell, on its first line. */
+  indent: number;
+}
+
+const CUSTOM_INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
 /** V8 writes "at f (cell-1.ts:3:9)"; Firefox and WebKit write "f@cell-1.ts:3:9". */
 const FRAME = /^(\s+at |\s*\S*@)/;
 const PLACE = /(cell-\d+\.ts|blob:[^\s():]+):(\d+):(\d+)/;
@@ -15,50 +24,67 @@ const FUNCTION_NAME = /^\s+at (?:async )?(.+?) \(|^\s*(?:async\*)?([^@]*)@/;
 
 export function formatFrame({ fileName, functionName, line, column }: Frame): string {
   const place = `${fileName}:${line}:${column}`;
-  return `at ${functionName === "" ? place : `${functionName} (${place})`}`;
+  return `    at ${functionName === "" ? place : `${functionName} (${place})`}`;
 }
 
 /** Reads stack traces as the user wrote the code: their cells, lines and columns alone. */
 export class Traces {
-  private readonly cells = new Map<string, { fileName: string; source: Rewritten }>();
+  private readonly cells = new Map<string, Script>();
 
   /** `alias` is what stack traces call the cell. */
-  register(alias: string, fileName: string, source: Rewritten): void {
-    this.cells.set(alias, { fileName, source });
+  register(alias: string, script: Script): void {
+    this.cells.set(alias, script);
   }
 
   framesOf(stack: string): Frame[] {
     return stack.split("\n").flatMap((line) => this.frameOf(line) ?? []);
   }
 
-  /** Cleans the stack traces inside printed text, and leaves all else as it is. */
+  /** Cleans text that holds one of our stack traces, such as `error.stack`, and no other. */
   clean(text: string): string {
     if (!text.includes(WORKER_FILE_NAME) && !PLACE.test(text)) return text;
-    const lines: string[] = [];
-    let changed = false;
-    for (const line of text.split("\n")) {
+    const lines = text.split("\n");
+    if (!lines.some((line) => this.frameOf(line))) return text;
+    const kept = lines.flatMap((line) => {
       const frame = this.frameOf(line);
-      // An error with properties prints its opening brace after the last frame.
-      const rest = /(?<=[\d)>])(,| \{)$/.exec(line)?.[0] ?? "";
-      const internal = FRAME.test(line) && /halfstep-worker|blob:|node:|<anonymous>/.test(line);
-      if (frame) lines.push(`${/^\s*/.exec(line)![0] || "    "}${formatFrame(frame)}${rest}`);
-      else if (!internal || lines.length === 0) lines.push(line);
-      else lines[lines.length - 1] += rest;
-      changed ||= frame !== undefined || internal;
+      if (frame) return formatFrame(frame);
+      return FRAME.test(line) ? [] : withoutRuntimeNames(line);
+    });
+    return kept.join("\n");
+  }
+
+  /** Makes every error print with a clean trace, however deep in a value it lies. */
+  cleanPrintedErrors(): void {
+    const framesOf = (error: Error): string[] =>
+      this.framesOf(String(error.stack)).map(formatFrame);
+    function printable(this: Error): object {
+      // Only V8 starts a stack with the message.
+      const heading = withoutRuntimeNames(Error.prototype.toString.call(this));
+      return Object.create(Reflect.getPrototypeOf(this), {
+        ...Object.getOwnPropertyDescriptors(this),
+        // A DOMException's getters work on nothing but itself.
+        name: { value: this.name },
+        message: { value: this.message },
+        stack: { value: [heading, ...framesOf(this)].join("\n") },
+        [CUSTOM_INSPECT]: { value: undefined },
+      });
     }
-    return changed ? withoutRuntimeNames(lines.join("\n")) : text;
+    Reflect.defineProperty(Error.prototype, CUSTOM_INSPECT, { value: printable, writable: true });
   }
 
   private frameOf(text: string): Frame | undefined {
     const [, alias, line, column] = (FRAME.test(text) && PLACE.exec(text)) || [];
     const cell = this.cells.get(alias ?? "");
     if (cell === undefined) return undefined;
+    const place = { line: Number(line), column: Number(column) };
+    if (place.line === 1) place.column -= cell.indent;
+    if (place.line === 1 && place.column <= cell.source.prologueLength) return undefined;
     const [, v8Name, otherName] = FUNCTION_NAME.exec(text) ?? [];
     const name = withoutRuntimeNames(v8Name ?? otherName ?? "").replace(/ \[as .*/, "");
     return {
       fileName: cell.fileName,
       functionName: /^eval$|[</]|\$halfstep/.test(name) ? "" : name,
-      ...cell.source.originalPlace({ line: Number(line), column: Number(column) }),
+      ...cell.source.originalPlace(place),
     };
   }
 }

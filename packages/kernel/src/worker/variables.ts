@@ -1,3 +1,4 @@
+import { summarize } from "@halfstep/engine/host";
 import type { VariableInfo } from "../types.ts";
 import type { Platform } from "./platform.ts";
 
@@ -34,6 +35,8 @@ export function describeVariable(
   inspect: Platform["inspect"],
 ): VariableInfo {
   try {
+    const tensor = summarize(value);
+    if (tensor) return { name, type: typeOf(value), ...tensor, preview: oneLine(tensor.preview) };
     const text = value instanceof Error ? String(value) : inspect(value, PREVIEW);
     return { name, type: typeOf(value), preview: oneLine(text), ...typedArrayFacts(value) };
   } catch {

@@ -23,7 +23,7 @@ export const errorCases = [
     "a stack overflow in an earlier cell's function",
     "RangeError",
     2,
-    "const f = () => f()",
+    "const f = () => 1 + f()",
     "1\nf()",
   ),
   throws(

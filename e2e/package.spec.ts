@@ -1,0 +1,128 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { expect, type Page, test } from "@playwright/test";
+import sirv from "sirv";
+import { build } from "vite";
+import { listen } from "../scripts/serve-site.js";
+import { ipynb } from "./helpers.ts";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+
+// A user's program, valid as TypeScript and as JavaScript, in Node and in a page.
+const PROGRAM = `import * as tf from "halfstep";
+import { createKernel } from "halfstep/kernel";
+
+const kernel = await createKernel();
+await kernel.execute("const { test } = await datasets.mnist()");
+await new Promise((onOutput) => kernel.execute("console.log(); for (;;);", { onOutput }));
+await kernel.interrupt();
+const { outputs: [output] } = await kernel.execute("console.log(test.labels.dataSync()[0])");
+await kernel.dispose();
+const digit = output.output_type === "stream" ? output.text.trim() : JSON.stringify(output);
+console.log(digit + " " + (tf.constant(1, "float16").div(3).item() + 1));
+`;
+const PRINTED = "7 1.333251953125";
+
+let project: string;
+const inProject = (file: string) => path.join(project, file);
+const run = async (command: string, ...args: string[]) =>
+  (await promisify(execFile)(command, args, { cwd: project })).stdout.trim();
+
+// One worker, so that the package is installed once.
+test.describe.configure({ mode: "default" });
+
+test.beforeAll(async () => {
+  project = await mkdtemp(path.join(tmpdir(), "halfstep-user-"));
+  await writeFile(inProject("package.json"), '{ "type": "module" }');
+  await writeFile(inProject("program.js"), PROGRAM);
+  const [{ filename }] = JSON.parse(await run("npm", "pack", ROOT, "--json"));
+  await run("npm", "install", `./${filename}`, "--offline", "--no-audit", "--no-fund");
+});
+
+test.afterAll(() => rm(project, { recursive: true }));
+
+async function expectProgramToRun(page: Page, folder: string) {
+  const { origin, close } = await listen(sirv(folder));
+  try {
+    const printed = page.waitForEvent("console", (message) => message.type() === "log");
+    await page.goto(origin);
+    expect((await printed).text()).toBe(PRINTED);
+  } finally {
+    await close();
+  }
+}
+
+test("the engine and the kernel run in Node, with no React", async () => {
+  expect(existsSync(inProject("node_modules/react"))).toBe(false);
+  expect(await run("node", "program.js")).toBe(PRINTED);
+});
+
+test("they run in a page as plain modules", async ({ page }) => {
+  const dist = "/node_modules/halfstep/dist";
+  const imports = { halfstep: `${dist}/index.js`, "halfstep/kernel": `${dist}/kernel.js` };
+  const map = `<script type="importmap">${JSON.stringify({ imports })}</script>`;
+  await writeFile(
+    inProject("index.html"),
+    `${map}<script type="module" src="program.js"></script>`,
+  );
+  await expectProgramToRun(page, project);
+});
+
+test("they run in a page through a bundler", async ({ page }) => {
+  await writeFile(inProject("index.html"), '<script type="module" src="./program.js"></script>');
+  await build({ root: project, configFile: false, logLevel: "error" });
+  await expectProgramToRun(page, inProject("dist"));
+});
+
+test("every entry has types, and the views draw with the user's React", async () => {
+  await mkdir(inProject("node_modules/@types"));
+  for (const name of ["react", "react-dom", "@types/react"]) {
+    await symlink(path.join(ROOT, "node_modules", name), inProject(`node_modules/${name}`));
+  }
+  const view = `import { createElement } from "react";
+    import { View } from "halfstep/viz";
+    const element = createElement(View, { data: null });`;
+  const mistakes = `// @ts-expect-error
+    kernel.execute(1);
+    // @ts-expect-error
+    tf.constant(1).nope();
+    // @ts-expect-error
+    createElement(View, { data: null, query: 1 });`;
+  await writeFile(inProject("typed.ts"), [PROGRAM, view, mistakes].join("\n"));
+  const tsc = path.join(ROOT, "node_modules/typescript/bin/tsc");
+  const flags = "--noEmit --strict --module nodenext --target es2022 --skipDefaultLibCheck";
+  const problems = run("node", tsc, ...flags.split(" "), "typed.ts").catch(({ stdout }) => stdout);
+  expect(await problems).toBe("");
+
+  const draw = 'console.log((await import("react-dom/server")).renderToString(element));';
+  await writeFile(inProject("draw.js"), view + draw);
+  expect(await run("node", "draw.js")).toMatch(/^<\w+/);
+});
+
+test("the command runs a notebook, and saves the page's edits back to it", async ({ page }) => {
+  const command = inProject("node_modules/.bin/halfstep");
+  const { version } = JSON.parse(await readFile(path.join(ROOT, "package.json"), "utf8"));
+  expect(await run(command, "--version")).toBe(version);
+  await writeFile(inProject("a.ipynb"), ipynb(["6 * 7"]));
+  expect(await run(command, "run", "a.ipynb")).toBe("42");
+  await writeFile(inProject("b.ipynb"), ipynb(["nope"]));
+  await expect(run(command, "run", "b.ipynb")).rejects.toMatchObject({ code: 1 });
+
+  const server = spawn(command, ["a.ipynb", "--port", "0", "--no-open"], { cwd: project });
+  try {
+    const [line] = await once(server.stdout, "data");
+    await page.goto(/http\S+/.exec(String(line))![0]);
+    await expect(page.getByText("6 * 7").first()).toBeVisible();
+    await page.getByRole("button", { name: "Run all", exact: true }).click();
+    await expect.poll(() => readFile(inProject("a.ipynb"), "utf8")).toContain('"42"');
+  } finally {
+    server.kill();
+  }
+  expect(await once(server, "exit")).toEqual([0, null]);
+});
