@@ -16,7 +16,8 @@ export function isReadable(value: unknown): value is Readable {
 }
 
 export function isList(value: unknown): value is ArrayLike<unknown> {
-  return Array.isArray(value) || (ArrayBuffer.isView(value) && "length" in value);
+  // By its tag, because a stand-in for Float16Array is no real typed array.
+  return typeof value === "object" && Object.prototype.toString.call(value).endsWith("Array]");
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -1,7 +1,13 @@
+import { Tensor, type Graph, type TensorLike } from "@halfstep/engine";
+import { bits, type BitsOptions } from "../bits/call.ts";
+import { storeTensor, type TensorOptions } from "../tensor/call.ts";
+import { tensorKind } from "../tensor/kind.ts";
+import { ranges, type LayerTensors, type RangesOptions } from "../ranges/call.ts";
+import { graph, type GraphOptions } from "../graph/call.ts";
 import { plot, type Plot, type PlotInput, type PlotOptions } from "../plot/call.ts";
 import { table, type Table, type TableOptions } from "../table/call.ts";
 import type { MimeBundle, VizHost } from "./host.ts";
-import { Outputs } from "./output.ts";
+import { bundle, Outputs } from "./output.ts";
 
 /** The `viz` of a cell. Each call adds one view to the cell's output. */
 export interface Viz {
@@ -11,17 +17,38 @@ export interface Viz {
   plot(series: PlotInput, options?: PlotOptions): Plot;
   /** A list of rows, a record of named rows, or a record of columns. */
   table(rows?: object, options?: TableOptions): Table;
+  /** A tensor as a heat map, values, a histogram or images. A cell's last value gets it unasked. */
+  tensor(tensor: TensorLike, options?: TensorOptions): void;
+  /** A number's sign, exponent and mantissa, to flip, and its place in every format. */
+  bits(value: number | Tensor, dtypeOrOptions?: string | BitsOptions): void;
+  /** Each layer's magnitudes over each format's range, and the share that it cannot hold. */
+  ranges(
+    layers: Record<string, LayerTensors> | readonly LayerTensors[],
+    options?: RangesOptions,
+  ): void;
+  /** A graph's ops, or a function's, with scopes that fold and edges coloured by dtype. */
+  graph(source: Graph | ((...args: never[]) => unknown), options?: GraphOptions): void;
 }
 
 export interface VizSession {
   readonly viz: Viz;
   /** Sends what live views have held back. Call it when a cell ends, however it ends. */
-  flush(): void;
+  flush: () => void;
   /**
    * The rich output for a cell's last value, such as a tensor. It is `undefined` for a value that
    * has none, and `null` for one that is on show already (what `viz.plot` returns): print nothing.
    */
-  bundleOf(value: unknown): Promise<MimeBundle | null | undefined>;
+  bundleOf: (value: unknown) => Promise<MimeBundle | null | undefined>;
+}
+
+/** A graph's tensors have no values, and a GPU's must be fetched first. */
+async function isReadable(tensor: Tensor): Promise<boolean> {
+  try {
+    await tensor.store().read();
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export function createViz(host: VizHost): VizSession {
@@ -30,8 +57,16 @@ export function createViz(host: VizHost): VizSession {
     viz: {
       plot: (first?: unknown, second?: unknown) => plot(outputs, first, second),
       table: (rows, options) => table(outputs, rows, options),
+      tensor: (tensor, options) => outputs.show(tensorKind, storeTensor(outputs, tensor, options)),
+      bits: (value, options) => bits(outputs, value, options),
+      ranges: (layers, options) => ranges(outputs, layers, options),
+      graph: (source, options) => graph(outputs, source, options),
     },
     flush: () => outputs.flush(),
-    bundleOf: (value) => Promise.resolve(outputs.isHandle(value) ? null : undefined),
+    async bundleOf(value) {
+      if (outputs.isHandle(value)) return null;
+      if (!(value instanceof Tensor) || !(await isReadable(value))) return undefined;
+      return { ...bundle(tensorKind, storeTensor(outputs, value)), "text/plain": String(value) };
+    },
   };
 }

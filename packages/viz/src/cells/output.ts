@@ -50,7 +50,14 @@ export class Outputs {
   /** Gives the id by which a view reaches `handler`. */
   serve(handler: QueryHandler): string {
     const id = this.#nextId();
-    this.#host.onQuery(id, handler);
+    this.#host.onQuery(id, async (request) => {
+      try {
+        return await handler(request);
+      } catch (error) {
+        // A rejection would read as a kernel that has gone.
+        return { failure: error instanceof Error ? error.message : String(error) };
+      }
+    });
     return id;
   }
 

@@ -69,3 +69,7 @@ export const numbers = v.pipe(
 
 export const finite = v.pipe(v.number(), v.finite());
 export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export const interval = v.pipe(
+  v.strictTuple([finite, finite]),
+  v.check(([low, high]) => low < high && high - low < Infinity, "Expected [low, high]"),
+);

@@ -81,6 +81,9 @@ function logTicks(scale: Scale, wanted: number): Tick[] {
 
 export function ticksOf(axis: Axis, scale: Scale, wanted: number): Tick[] {
   if (axis.log) return logTicks(scale, wanted);
+  const [low, high] = scale.domain();
+  // d3 cannot step through a span of subnormals.
+  if (high - low < 1 / LARGEST) return plainTicks([low, high]);
   return plainTicks(scale.ticks(wanted).filter((n) => !axis.wholeNumbers || Number.isInteger(n)));
 }
 

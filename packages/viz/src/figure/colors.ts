@@ -7,27 +7,27 @@ export function resolveColors(css: string, theme: Theme): string {
   return css.replace(/light-dark\((#\w+),(#\w+)\)/g, theme === "light" ? "$1" : "$2");
 }
 
-export const PAPER = themed("#ffffff", "#16181d");
-export const INK = themed("#1f2430", "#e6e8ee");
-export const MUTED = themed("#5a6272", "#a3abba");
-export const RULE = themed("#b9bfca", "#565d6b");
-export const GRID = themed("#e9ebf0", "#2a2e37");
-export const WASH = themed("#f4f5f8", "#20232a");
+export const PAPER = themed("#fdfcfa", "#17181b");
+export const INK = themed("#22211f", "#e4e2dd");
+export const MUTED = themed("#68655f", "#a09e99");
+export const RULE = themed("#c2beb4", "#565962");
+export const GRID = themed("#ebe8e1", "#2c2e33");
+export const WASH = themed("#f5f3ee", "#1f2125");
 export const ALARM = themed("#c0212f", "#ff8a8f");
 
 // After Okabe and Ito, adjusted to stand out from both backgrounds.
 const DTYPE_COLORS = new Map([
-  ["float64", themed("#2b2f38", "#e9ebf0")],
-  ["float32", themed("#0b6fc2", "#4fa8f5")],
-  ["float16", themed("#d18400", "#f5b031")],
-  ["bfloat16", themed("#00946e", "#26b58c")],
-  ["float8_e4m3fn", themed("#c970ab", "#e9a3d2")],
-  ["float8_e5m2", themed("#b03a00", "#e2622b")],
+  ["float64", themed("#272c33", "#e5ecee")],
+  ["float32", themed("#0866b9", "#58b0ff")],
+  ["float16", themed("#cc7f00", "#f4af30")],
+  ["bfloat16", themed("#008960", "#20a97b")],
+  ["float8_e4m3fn", themed("#c56fa8", "#e6a1ce")],
+  ["float8_e5m2", themed("#bb440c", "#e2622b")],
   ["float6_e2m3fn", themed("#3d2399", "#7c6cf0")],
-  ["float6_e3m2fn", themed("#4d4a00", "#f0ee8a")],
-  ["float4_e2m1fn", themed("#82204f", "#c4507e")],
+  ["float6_e3m2fn", themed("#473f00", "#f4ed89")],
+  ["float4_e2m1fn", themed("#8b295e", "#b34279")],
 ]);
-const CUSTOM_FLOAT = themed("#2b9fc9", "#8fe3f0");
+const CUSTOM_FLOAT = themed("#1899d8", "#7fe5ff");
 const NOT_A_FLOAT = themed("#858c9a", "#7d8594");
 
 export function dtypeColor(dtype: string): string {

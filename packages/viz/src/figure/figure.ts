@@ -91,3 +91,15 @@ export function stack(upper: Figure, lower: Figure): Figure {
     legend: [...upper.legend, ...lower.legend.filter((item) => !names.has(item.name))],
   };
 }
+
+/** Sets figures side by side, wrapping at `width`. */
+export function tile(figures: Figure[], width: number, gap: number): Figure {
+  let [x, y, height] = [0, 0, 0];
+  const shapes = figures.map((figure) => {
+    if (x > 0 && x + figure.width > width) [x, y] = [0, height + 12];
+    const transform = `translate(${x} ${y})`;
+    [x, height] = [x + figure.width + gap, Math.max(height, y + figure.height)];
+    return shape("g", { transform }, figure.shapes);
+  });
+  return { width, height, shapes, legend: [] };
+}

@@ -23,23 +23,27 @@ export function marker(at: Point, index: number, color: string, area = 56): Shap
   return shape("path", { d, transform: moveTo(at), fill: color, stroke: PAPER });
 }
 
-/** Signs for what colour alone should not have to say. Each fits a square of side 10. */
+/** Signs for what colour alone should not have to say, each relative to its middle. */
 export const GLYPHS = {
-  nan: "M-4 -4L4 4M4 -4L-4 4",
-  infinity: "M-4 2.5L0 -2.5L4 2.5",
-  negativeInfinity: "M-4 -2.5L0 2.5L4 -2.5",
-  subnormal: "M-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0 -5 0",
-  stall: "M-2.5 -4.5V4.5M2.5 -4.5V4.5",
+  nan: "m-3.5 -3.5l7 7m0 -7l-7 7",
+  infinity: "m-4 2.5l4 -5l4 5",
+  negativeInfinity: "m-4 -2.5l4 5l4 -5",
+  subnormal: "m-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0 -5 0",
+  stall: "m-2.5 -4.5v9m5 -9v9",
+  grid: "m-3 -3h0m6 0h0m0 6h0m-6 0h0",
+  minimum: "m-4.5 0h9m-4.5 -4.5v9",
 };
 export type Glyph = keyof typeof GLYPHS;
 
-export function glyph(at: Point, name: Glyph, color: string, scale = 1): Shape {
-  const transform = `${moveTo(at)}${scale === 1 ? "" : ` scale(${scale.toFixed(2)})`}`;
-  return shape("g", { transform, fill: "none" }, [
-    shape("path", { d: GLYPHS[name], stroke: PAPER, strokeWidth: 4.5 }),
-    shape("path", { d: GLYPHS[name], stroke: color, strokeWidth: 2 }),
+export function glyphs(places: Point[], name: Glyph, color: string): Shape {
+  const d = places.map(([x, y]) => `M${pixel(x)} ${pixel(y)}${GLYPHS[name]}`).join("");
+  return shape("g", { fill: "none" }, [
+    shape("path", { d, stroke: PAPER, strokeWidth: 4 }),
+    shape("path", { d, stroke: color, strokeWidth: 1.75 }),
   ]);
 }
+
+export const glyph = (at: Point, name: Glyph, color: string): Shape => glyphs([at], name, color);
 
 export interface LegendItem {
   name: string;

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { listOf, title } from "../data/kind.ts";
-import { count, finite, numbers } from "../data/numbers.ts";
+import { count, interval, numbers } from "../data/numbers.ts";
 
 export const MAX_SERIES = 64;
 
@@ -17,12 +17,7 @@ const series = v.pipe(
 );
 
 const scale = v.optional(v.picklist(["linear", "log"]), "linear");
-const domain = v.optional(
-  v.pipe(
-    v.strictTuple([finite, finite]),
-    v.check(([low, high]) => low < high, "Expected [low, high]"),
-  ),
-);
+const domain = v.optional(interval);
 
 export const plotSettings = {
   title,

@@ -21,8 +21,8 @@ export interface PlotState {
   height?: number;
   /** Overrides the colours that the names would give, in the order of the series. */
   styles?: SeriesStyle[];
-  /** Draws a rule at this x. */
-  now?: number;
+  /** The lines wander in two dimensions, so each gets a marker at its end. */
+  paths?: boolean;
 }
 
 function axisOf(data: PlotData, side: "x" | "y", shown: Series[]): Axis {
@@ -84,6 +84,11 @@ function pointsOf({ left, top, color, variant }: Placed): Shape[] {
   return [stroke(d, color, { strokeWidth: top.length > 2000 ? 3 : 4.5, opacity: 0.75 })];
 }
 
+function endOf({ left, top, color, variant }: Placed): Shape[] {
+  const last = top.findLastIndex((y) => !Number.isNaN(y));
+  return last < 0 ? [] : [marker([left[last], top[last]], variant, color, 80)];
+}
+
 const OFF_AXIS: [Glyph, string, (value: number) => boolean][] = [
   ["nan", "NaN", Number.isNaN],
   ["infinity", "Infinity", (value) => value === Infinity],
@@ -118,8 +123,7 @@ function nearest(length: number, distanceOf: (index: number) => number): [number
   return [best, least];
 }
 
-function probeOf(data: PlotData, all: Placed[], { box }: Chart): Probe {
-  const scatter = data.mark === "points";
+function probeOf(data: PlotData, all: Placed[], { box }: Chart, scatter: boolean): Probe {
   const heightOf = (series: Placed, at: number): number =>
     clamp(series.top[at] || box.y, box.y, box.y + box.height);
   return {
@@ -164,7 +168,11 @@ function probeOf(data: PlotData, all: Placed[], { box }: Chart): Probe {
   };
 }
 
-export function plotFigure(data: PlotData, width: number, state: PlotState = {}): Figure {
+export function plotFigure(
+  data: PlotData,
+  width: number,
+  state: PlotState = {},
+): Figure & { frame: Chart } {
   const styles = state.styles ?? seriesStyles(data.series.map((series) => series.name));
   const styled = data.series.map((series, at) => ({ ...series, ...styles[at] }));
   const shown = styled.filter((series) => !state.hidden?.has(series.name));
@@ -180,14 +188,11 @@ export function plotFigure(data: PlotData, width: number, state: PlotState = {})
   const marks = placed.flatMap((series, at) => [
     ...(lines ? [lineOf(series, widthOf(at))] : []),
     ...(points || series.y.length === 1 ? pointsOf(series) : []),
+    ...(state.paths ? endOf(series) : []),
   ]);
   const offAxis = placed.flatMap((series) => offAxisMarks(series, frame));
   const bleed = { x: box.x - 5, y: box.y - 5, width: box.width + 10, height: box.height + 10 };
   const shapes = [...frame.axes, clip(bleed, marks), ...offAxis.map(({ mark }) => mark)];
-  if (state.now !== undefined) {
-    const x = clamp(frame.x(state.now), box.x, box.x + box.width);
-    shapes.push(line([x, box.y], [x, box.y + box.height], MUTED, { strokeDasharray: "2 4" }));
-  }
   if (placed.every((series) => series.top.every(Number.isNaN))) {
     const empty = placed.every((series) => series.y.length === 0);
     shapes.push(notice(box, empty ? "No points" : "No value fits these axes"));
@@ -206,5 +211,6 @@ export function plotFigure(data: PlotData, width: number, state: PlotState = {})
       ([sign, name]) => ({ name, color: MUTED, glyph: sign }),
     ),
   ];
-  return { width, height, shapes, legend, probe: probeOf(data, placed, frame) };
+  const probe = probeOf(data, placed, frame, state.paths ?? !lines);
+  return { width, height, shapes, legend, probe, frame };
 }

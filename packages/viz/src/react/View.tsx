@@ -1,4 +1,12 @@
 import { Component, useMemo, type ComponentType, type ReactNode } from "react";
+import { BitsView } from "../bits/BitsView.tsx";
+import { bitsKind } from "../bits/kind.ts";
+import { GraphView } from "../graph/GraphView.tsx";
+import { graphKind } from "../graph/kind.ts";
+import { rangesKind } from "../ranges/kind.ts";
+import { RangesView } from "../ranges/RangesView.tsx";
+import { tensorKind } from "../tensor/kind.ts";
+import { TensorView } from "../tensor/TensorView.tsx";
 import { parse, VERSION, type Kind } from "../data/kind.ts";
 import { plotKind } from "../plot/kind.ts";
 import { PlotView } from "../plot/PlotView.tsx";
@@ -35,6 +43,10 @@ function entry<Stored, Data>(
 const READERS = new Map<unknown, (stored: unknown) => Draw>([
   entry(plotKind, PlotView),
   entry(tableKind, TableView),
+  entry(bitsKind, BitsView),
+  entry(tensorKind, TensorView),
+  entry(rangesKind, RangesView),
+  entry(graphKind, GraphView),
 ]);
 
 function Refusal({ children }: { children: string }): ReactNode {

@@ -25,3 +25,96 @@ export function Scroller({ name, children }: { name: string; children: ReactNode
     </div>
   );
 }
+
+interface ChoiceProps<Value> {
+  name: string;
+  value: Value;
+  options: readonly Value[];
+  labelOf?: (option: Value) => string;
+  onChange: (value: Value) => void;
+}
+
+export function Select<Value>(props: ChoiceProps<Value>): ReactNode {
+  const { options, labelOf = String } = props;
+  return (
+    <label className="hsv-field">
+      <span>{props.name}</span>
+      <select
+        aria-label={props.name}
+        value={options.indexOf(props.value)}
+        onChange={({ target }) => props.onChange(options[Number(target.value)])}
+      >
+        {options.map((option, at) => (
+          <option key={at} value={at}>
+            {labelOf(option)}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+export function Tabs<Value>(props: ChoiceProps<Value>): ReactNode {
+  const { labelOf = String } = props;
+  if (props.options.length < 2) return null;
+  return (
+    <fieldset className="hsv-tabs" aria-label={props.name}>
+      {props.options.map((option, at) => (
+        <button
+          key={at}
+          type="button"
+          aria-pressed={option === props.value}
+          onClick={() => props.onChange(option)}
+        >
+          <Named>{labelOf(option)}</Named>
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+interface SliderProps {
+  name: string;
+  value: number;
+  min?: number;
+  max: number;
+  step?: number;
+  /** The value in words, where it is not the slider's own number. */
+  text?: string;
+  /** Stands in for the name on screen. */
+  caption?: ReactNode;
+  disabled?: boolean;
+  onChange: (value: number) => void;
+}
+
+export function Slider(props: SliderProps): ReactNode {
+  const { name, text, caption = name, onChange, ...range } = props;
+  return (
+    <label className="hsv-field hsv-grow">
+      <span>{caption}</span>
+      <input
+        type="range"
+        {...range}
+        aria-label={name}
+        aria-valuetext={text}
+        onChange={({ target }) => onChange(target.valueAsNumber)}
+      />
+      <span className="hsv-value">{text ?? props.value}</span>
+    </label>
+  );
+}
+
+interface CheckboxProps {
+  name: string;
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+}
+
+export function Checkbox({ name, checked, onChange }: CheckboxProps): ReactNode {
+  return (
+    <label className="hsv-field">
+      <input type="checkbox" checked={checked} onChange={() => onChange(!checked)} />
+      <span>{name}</span>
+    </label>
+  );
+}

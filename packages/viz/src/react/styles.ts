@@ -8,8 +8,8 @@ export const STYLES = `
 .hsv-root { max-width: 860px; contain: inline-size; }
 .hsv { display: grid; grid-template-columns: minmax(0, 1fr); gap: 8px; margin: 0; padding: 4px 0;
   color: ${INK}; font-size: 13px; line-height: 1.45; text-align: left;
-  white-space: normal; font-variant-numeric: tabular-nums; accent-color: ${MUTED}; }
-.hsv *, .hsv *::before { box-sizing: border-box; }
+  font-size-adjust: 0.52; white-space: normal; font-variant-numeric: tabular-nums; accent-color: ${MUTED}; }
+.hsv *, .hsv *::before { box-sizing: border-box; font-size-adjust: inherit !important; }
 .hsv :focus-visible { outline: 2px solid ${FOCUS}; outline-offset: 2px; border-radius: 4px; }
 .hsv p { margin: 0; }
 .hsv code { font: 12px ${MONO}; overflow-wrap: anywhere; }
@@ -33,7 +33,8 @@ export const STYLES = `
 .hsv-controls { display: flex; flex-wrap: wrap; align-items: center; gap: 6px 16px; font-size: 12px; }
 .hsv-field { display: flex; align-items: center; gap: 7px; min-width: 0; }
 .hsv-field > span { color: ${MUTED}; white-space: nowrap; }
-.hsv-field > output { min-width: 3.2em; white-space: nowrap; }
+.hsv-field > .hsv-value { min-width: 3.4em; color: ${INK}; }
+.hsv-buttons { display: flex; flex-wrap: wrap; gap: 6px; }
 .hsv-grow { flex: 1 1 220px; }
 .hsv-tabs { display: inline-flex; flex-wrap: wrap; margin: 0; padding: 2px; gap: 2px; border: 0;
   min-width: 0; border-radius: 8px; background: ${WASH}; }
@@ -68,7 +69,7 @@ export const STYLES = `
 .hsv-dot { display: inline-block; width: 8px; height: 8px; margin-right: 6px; border-radius: 50%; }
 
 .hsv-scroll { position: relative; overflow: auto; max-height: 440px; }
-.hsv table { border-collapse: collapse; margin: 0; width: auto; font-size: 13px; }
+.hsv table { border-collapse: collapse; margin: 0; width: auto; font: inherit; color: inherit; }
 .hsv th, .hsv td { padding: 5px 12px; border: 0; border-bottom: 1px solid ${GRID}; text-align: left;
   font-weight: 400; background: none; }
 .hsv tr > :first-child { padding-left: 2px; }
@@ -78,5 +79,38 @@ export const STYLES = `
 .hsv thead button.hsv-quiet { padding: 0; border: 0; font-weight: inherit; text-align: inherit; }
 .hsv .hsv-number { text-align: right; }
 .hsv td.hsv-number, .hsv-dtype { white-space: nowrap; }
+
+.hsv-fields { display: flex; flex-wrap: wrap; gap: 6px 14px; margin-top: 4px; }
+.hsv-fields fieldset { margin: 0; padding: 0; border: 0; min-width: 0; }
+.hsv-fields legend { padding: 0; color: var(--hsv-field); font-size: 12px; font-weight: 600; }
+.hsv-fields div { display: flex; flex-wrap: wrap; gap: 2px; margin: 3px 0; }
+.hsv .hsv-fields button { width: 24px; height: 32px; padding: 0; border-radius: 4px; font: 14px ${MONO};
+  color: var(--hsv-field); border-color: color-mix(in srgb, var(--hsv-field) 45%, transparent); }
+.hsv .hsv-fields button[aria-pressed=true]:enabled { background: var(--hsv-field); color: ${PAPER}; }
+.hsv-facts { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 2px 14px; margin: 0;
+  align-items: baseline; font-size: 12px; }
+.hsv-facts dt { color: ${MUTED}; }
+.hsv-facts dd { margin: 0; }
+.hsv-aside { display: inline-block; color: ${MUTED}; font-size: 12px; }
+.hsv-aside-after { margin-right: 8px; }
+.hsv .hsv-values :is(th, td) { padding: 3px 8px; text-align: right; font: 12px ${MONO}; white-space: nowrap; }
+.hsv .hsv-values th { color: ${MUTED}; }
+.hsv .hsv-values td:hover { background: ${WASH}; }
+
+.hsv-stage { position: relative; }
+.hsv .hsv-stage > button.hsv-handle { position: absolute; z-index: 1; width: 32px; height: 32px;
+  padding: 0; translate: -50% -50%; border: 1.5px dashed ${MUTED}; border-radius: 50%;
+  background: none; cursor: grab; touch-action: none; }
+.hsv .hsv-stage > button.hsv-handle:active { cursor: grabbing; }
+.hsv-grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 290px), 1fr));
+  gap: 0 24px; font-size: 12px; }
+.hsv-grid .hsv-field > :first-child { width: 9.5em; overflow: hidden; text-overflow: ellipsis; }
+.hsv-grid .hsv-value { width: 4.2em; }
+.hsv-wide { overflow-x: auto; overflow-y: hidden; }
+.hsv-wide > .hsv-picture { max-width: none; outline-offset: -2px; }
+.hsv-panels { display: flex; flex-wrap: wrap; gap: 12px 20px; }
+.hsv summary { width: fit-content; padding: 3px 0; color: ${MUTED}; font-size: 12px; cursor: pointer; }
+.hsv .hsv-compact :is(th, td) { padding: 3px 8px; font-size: 12px; white-space: nowrap; }
+.hsv-compact svg { margin-right: 5px; vertical-align: -1px; }
 @media (max-width: 480px) { .hsv th, .hsv td { padding-inline: 7px; } }
 `;

@@ -1,0 +1,12 @@
+// The number formats alone, for views in a page that should not load the engine. Unpublished.
+export { dtypeInfo, finfo, formatOf } from "./numeric/dtype.ts";
+export {
+  decodeFloat,
+  encodeFloat,
+  exponentOf,
+  type FloatFormat,
+  powerOfTwo,
+  roundTo,
+  shortestDecimal,
+  unitInLastPlace,
+} from "./numeric/float-format.ts";

@@ -1,0 +1,118 @@
+import { formatOf } from "@halfstep/engine/formats";
+import { useMemo, useState, type CSSProperties, type ReactNode } from "react";
+import { neighbour } from "../data/floats.ts";
+import { brief } from "../figure/format.ts";
+import { Select } from "../react/controls.tsx";
+import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Legend } from "../react/Legend.tsx";
+import { Picture } from "../react/Picture.tsx";
+import { numberLine } from "./figure.ts";
+import { bitsKind } from "./kind.ts";
+import { describeFields, factsOf, flipBit, storedValue, type BitsData } from "./model.ts";
+
+/** Reads what people type: "1e-8", "-inf", "1/3", "2^-14". */
+export function parseNumber(text: string): number | undefined {
+  const plain = text.trim().toLowerCase().replaceAll("−", "-");
+  if (plain === "nan") return NaN;
+  const [, sign, left, operator, right] =
+    /^([+-]?)([^/^*]*)(?:(\/|\^|\*\*)(.*))?$/.exec(plain) ?? [];
+  const read = (part = ""): number =>
+    /^(inf|infinity|∞)$/.test(part) ? Infinity : part.trim() === "" ? NaN : Number(part);
+  const [a, b] = [read(left), read(right)];
+  const size = operator === undefined ? a : operator === "/" ? a / b : a ** b;
+  if (Number.isNaN(size)) return undefined;
+  return sign === "-" ? -size : size;
+}
+
+const spell = (value: number): string => (Object.is(value, -0) ? brief(value) : String(value));
+
+export function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode {
+  const [edit, setEdit] = useState<{ of: BitsData; data: BitsData; typed?: string }>();
+  const { data, typed } = edit?.of === given ? edit : { data: given, typed: undefined };
+  const change = (next: BitsData, text?: string): void =>
+    setEdit({ of: given, data: next, typed: text });
+  const setValue = (value: number, text?: string): void =>
+    change({ ...data, value, code: undefined }, text);
+  const setDtype = (dtype: string): void => change({ ...data, dtype, code: undefined }, typed);
+  const figure = useMemo(() => numberLine(data, width), [data, width]);
+  const invalid = typed !== undefined && parseNumber(typed) === undefined;
+
+  const controls = (
+    <div className="hsv-controls">
+      <label className="hsv-field">
+        <span>Number</span>
+        <input
+          size={20}
+          spellCheck={false}
+          value={typed ?? spell(data.value)}
+          aria-invalid={invalid}
+          onChange={({ target }) => setValue(parseNumber(target.value) ?? data.value, target.value)}
+        />
+      </label>
+      <Select name="Format" value={data.dtype} options={data.dtypes} onChange={setDtype} />
+      <div className="hsv-field">
+        {([-1, 1] as const).map((side) => {
+          const next = neighbour(formatOf(data.dtype), storedValue(data), side);
+          return (
+            <button
+              key={side}
+              type="button"
+              disabled={next === undefined}
+              onClick={() => setValue(next ?? data.value)}
+            >
+              {side < 0 ? "Step down" : "Step up"}
+            </button>
+          );
+        })}
+      </div>
+    </div>
+  );
+  return (
+    <Frame
+      title={data.title}
+      name={`The bits of a ${data.dtype}`}
+      lead={controls}
+      figure={() => bitsKind.figure(data, Math.max(width, 640))}
+      sheet={() => bitsKind.sheet(data)}
+      text={bitsKind.text(data)}
+    >
+      {invalid && <p className="hsv-note hsv-alarm">Type a number, such as 0.1, 1/3 or 2^-14.</p>}
+      <div className="hsv-fields">
+        {describeFields(data).map(({ name, color, bits, top, meaning }) => (
+          <fieldset key={name} style={{ "--hsv-field": color } as CSSProperties}>
+            <legend>{name}</legend>
+            <div>
+              {Array.from(bits, (bit, at) => (
+                <button
+                  key={at}
+                  type="button"
+                  aria-label={`${name} bit ${bits.length - 1 - at}: ${bit}`}
+                  aria-pressed={bit === "1"}
+                  onClick={() => change(flipBit(data, top - at))}
+                >
+                  {bit}
+                </button>
+              ))}
+            </div>
+            <p className="hsv-note">{meaning}</p>
+          </fieldset>
+        ))}
+      </div>
+      <dl className="hsv-facts" aria-live="polite">
+        {factsOf(data).map(([name, text, remark]) => [
+          <dt key={name}>{name}</dt>,
+          <dd key={`${name}:`}>
+            <code className="hsv-aside-after">{text}</code>{" "}
+            <span className="hsv-aside">{remark}</span>
+          </dd>,
+        ])}
+      </dl>
+      <Picture
+        figure={figure}
+        name="The number in each format"
+        onPick={([, row]) => setDtype(data.dtypes[row])}
+      />
+      <Legend items={figure.legend} />
+    </Frame>
+  );
+}

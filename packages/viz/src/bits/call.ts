@@ -1,0 +1,23 @@
+import { dtypeInfo } from "@halfstep/engine/formats";
+import { isReadable, readOptions, toNumber } from "../cells/arguments.ts";
+import type { Outputs } from "../cells/output.ts";
+import { storeNumber } from "../data/numbers.ts";
+import { bitsKind } from "./kind.ts";
+import { bitsSettings } from "./model.ts";
+
+export interface BitsOptions {
+  title?: string;
+  /** The format whose bits are shown first: a tensor's own, or else float16. */
+  dtype?: string;
+  /** The rows of the number line. Every built-in format, unless given. */
+  dtypes?: readonly string[];
+}
+
+export function bits(outputs: Outputs, value: unknown, options?: string | BitsOptions): void {
+  const number = toNumber(value, "viz.bits: the value");
+  const given = typeof options === "string" ? { dtype: options } : options;
+  const settings = readOptions("viz.bits", bitsSettings, given);
+  const own = isReadable(value) && dtypeInfo(value.dtype).format ? value.dtype : undefined;
+  const dtype = given?.dtype ?? own ?? settings.dtype;
+  outputs.show(bitsKind, { ...settings, dtype, value: storeNumber(number) });
+}

@@ -1,0 +1,70 @@
+import * as tf from "@halfstep/engine";
+import * as v from "valibot";
+import { describe, isRecord, readOptions } from "../cells/arguments.ts";
+import type { Outputs } from "../cells/output.ts";
+import { title } from "../data/kind.ts";
+import { MAX_NODES, type StoredGraph } from "./data.ts";
+import { graphKind } from "./kind.ts";
+
+export interface GraphOptions {
+  title?: string;
+  /** What to call a function with. Tensors among them become its inputs. */
+  args?: readonly unknown[];
+}
+
+const OPTIONS = { title, args: v.optional(v.array(v.unknown()), []) };
+
+/** Records the function's ops and runs none, so a training step changes no weight. */
+function trace(f: (...args: unknown[]) => unknown, args: unknown[]): tf.Graph {
+  const standIn = (value: unknown, name: string): unknown => {
+    if (value instanceof tf.Variable) return value;
+    if (value instanceof tf.Tensor)
+      return tf.placeholder(value.dtype, { shape: value.shape, name });
+    if (Array.isArray(value)) return value.map((item) => standIn(item, name));
+    if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, standIn(item, name)]),
+    );
+  };
+  const graph = new tf.Graph();
+  graph.asDefault(() => f(...args.map((value) => standIn(value, "input"))));
+  return graph;
+}
+
+function storeNodes(operations: tf.Operation[]): StoredGraph["nodes"] {
+  const positions = new Map(operations.map((operation, at) => [operation, at]));
+  const positionsOf = (list: readonly tf.Operation[]): number[] =>
+    list.flatMap((operation) => positions.get(operation) ?? []);
+  return operations.map(({ name, type, inputs, controlInputs, outputs: [output] }) => ({
+    name: name.slice(0, 1000),
+    op: type,
+    ...(output && {
+      dtype: output.dtype,
+      shape: output.staticShape ? `[${output.staticShape.map((n) => n ?? "?").join(", ")}]` : "?",
+    }),
+    ...(inputs.length > 0 && { inputs: positionsOf(inputs.map((input) => input.op)) }),
+    ...(controlInputs.length > 0 && { after: positionsOf(controlInputs) }),
+  }));
+}
+
+export function graph(outputs: Outputs, source: unknown, options?: unknown): void {
+  const { title, args } = readOptions("viz.graph", OPTIONS, options);
+  if (typeof source === "function" && source.length > args.length) {
+    throw new TypeError(
+      `viz.graph: the function takes ${source.length} arguments and was given ${args.length}. ` +
+        `Pass examples, as in viz.graph(f, { args: [x] }).`,
+    );
+  }
+  const given = typeof source === "function" ? trace(source as () => unknown, args) : source;
+  if (!(given instanceof tf.Graph)) {
+    throw new TypeError(`viz.graph takes a tf.Graph or a function, not ${describe(source)}.`);
+  }
+  const operations = given.getOperations();
+  if (operations.length > MAX_NODES) {
+    throw new tf.errors.ResourceExhaustedError(
+      `viz.graph draws at most ${MAX_NODES} ops, and this graph has ${operations.length}. ` +
+        `Pass a function that builds one part of it.`,
+    );
+  }
+  outputs.show(graphKind, { title, nodes: storeNodes(operations) });
+}

@@ -1,0 +1,242 @@
+import { Graph, layout } from "@dagrejs/dagre";
+import { curveBasis, line as lineThrough } from "d3-shape";
+import { notice } from "../figure/axes.ts";
+import { dtypeColor, INK, MUTED, PAPER, RULE, WASH } from "../figure/colors.ts";
+import type { Figure, Reading } from "../figure/figure.ts";
+import { plural } from "../figure/format.ts";
+import { CENTRED, fitText, label, pixel, rect, shape, stroke, STRONG } from "../figure/svg.ts";
+import { HALO, textWidth, type Box, type Shape } from "../figure/svg.ts";
+import type { GraphNode } from "./data.ts";
+import type { Item } from "./scopes.ts";
+
+interface Edge {
+  from: string;
+  to: string;
+  /** Undefined for a control dependency. */
+  dtype?: string;
+}
+
+interface Placed {
+  item: Item;
+  box: Box;
+  isOpen: boolean;
+}
+
+const MOST_EDGES = 600;
+const MARGIN = 8;
+const SMALLEST_SCALE = 0.72;
+
+const isCast = (node: GraphNode): boolean => node.op === "Cast";
+
+/** The two lines of a box. */
+function captionOf(nodes: GraphNode[], { label, members, children }: Item): [string, string] {
+  const node = nodes[members[0]];
+  if (children.length > 0) {
+    const casts = members.filter((at) => isCast(nodes[at])).length;
+    return [label, `${plural(members.length, "op")}${casts ? `, ${plural(casts, "cast")}` : ""}`];
+  }
+  if (isCast(node)) return [label, `to ${node.dtype}`];
+  const plainName = label.replace(/_\d+$/, "").toLowerCase() === node.op.toLowerCase();
+  return [
+    label,
+    [plainName ? "" : node.op.replace("VarHandleOp", "Variable"), node.shape ?? ""]
+      .join(" ")
+      .trim(),
+  ];
+}
+
+function arrange(
+  nodes: GraphNode[],
+  roots: Item[],
+  open: ReadonlySet<string>,
+): {
+  placed: Placed[];
+  edges: (Edge & { points: { x: number; y: number }[] })[];
+  width: number;
+  height: number;
+} {
+  const graph = new Graph({ compound: true, multigraph: true });
+  graph.setGraph({ nodesep: 16, ranksep: 22, edgesep: 10, marginx: MARGIN, marginy: MARGIN });
+  const items: Item[] = [];
+  const ownerOf = new Map<number, string>();
+  const visit = (item: Item, parent?: Item): void => {
+    items.push(item);
+    const [name, detail] = captionOf(nodes, item);
+    const width = Math.min(190, Math.max(textWidth(name, 12.5) + 12, textWidth(detail, 10)) + 20);
+    graph.setNode(item.id, open.has(item.id) ? {} : { width, height: 34 });
+    if (parent) graph.setParent(item.id, parent.id);
+    if (open.has(item.id)) for (const child of item.children) visit(child, item);
+    else for (const at of item.members) ownerOf.set(at, item.id);
+  };
+  for (const root of roots) visit(root);
+
+  const edges = new Map<string, Edge>();
+  for (const [at, to] of ownerOf) {
+    const { inputs, after } = nodes[at];
+    [...inputs, ...after].forEach((source, index) => {
+      const from = ownerOf.get(source);
+      if (from === undefined || from === to || edges.size === MOST_EDGES) return;
+      const edge = { from, to, dtype: index < inputs.length ? nodes[source].dtype : undefined };
+      edges.set(JSON.stringify(edge), edge);
+    });
+  }
+  for (const [key, { from, to }] of edges) graph.setEdge(from, to, {}, key);
+  layout(graph);
+
+  const placed = items.map((item) => {
+    const { x, y, width, height } = graph.node(item.id) as Box;
+    return {
+      item,
+      isOpen: open.has(item.id),
+      box: { x: x - width / 2, y: y - height / 2, width, height },
+    };
+  });
+  return {
+    placed: placed.sort((a, b) => a.box.y - b.box.y || a.box.x - b.box.x),
+    edges: Array.from(edges, ([key, edge]) => ({
+      ...edge,
+      points: graph.edge(edge.from, edge.to, key).points,
+    })),
+    ...(graph.graph() as { width: number; height: number }),
+  };
+}
+
+function arrow(points: { x: number; y: number }[], dtype: string | undefined): Shape[] {
+  const color = dtype === undefined ? MUTED : dtypeColor(dtype);
+  const [before, tip] = points.slice(-2);
+  const angle = Math.round((Math.atan2(tip.y - before.y, tip.x - before.x) * 180) / Math.PI) || 0;
+  const curve = lineThrough().curve(curveBasis).digits(1)(points.map(({ x, y }) => [x, y])) ?? "";
+  const transform = `translate(${pixel(tip.x)} ${pixel(tip.y)}) rotate(${angle})`;
+  return [
+    stroke(curve, color, dtype ? { strokeWidth: 1.75 } : { strokeDasharray: "2 4" }),
+    shape("path", { d: "M0 0l-7 -3.5v7z", transform, fill: color }),
+  ];
+}
+
+function boxShapes(nodes: GraphNode[], { item, box }: Placed): Shape[] {
+  const [name, detail] = captionOf(nodes, item);
+  const node = nodes[item.members[0]];
+  const folded = item.children.length > 0;
+  const cast = !folded && isCast(node) ? dtypeColor(node.dtype ?? "") : undefined;
+  const middle = box.x + box.width / 2;
+  const title = fitText(folded ? `+ ${name}` : name, box.width - 12);
+  return [
+    rect(box, { rx: cast ? 17 : 6, fill: folded ? WASH : PAPER, stroke: folded ? MUTED : RULE }),
+    ...(cast
+      ? [rect(box, { rx: 17, fill: cast, fillOpacity: 0.14, stroke: cast, strokeWidth: 1.75 })]
+      : []),
+    label([middle, box.y + (detail ? 11 : 17)], title, {
+      ...CENTRED,
+      fill: INK,
+      ...(folded && STRONG),
+    }),
+    label([middle, box.y + 25], fitText(detail, box.width - 10, 10), { ...CENTRED, fontSize: 10 }),
+  ];
+}
+
+function linesOf(nodes: GraphNode[], { item, isOpen }: Placed): Pick<Reading, "heading" | "lines"> {
+  if (item.children.length > 0) {
+    const lines = [
+      { name: isOpen ? "open scope" : "folded scope", value: plural(item.members.length, "op") },
+    ];
+    return { heading: item.label, lines };
+  }
+  const node = nodes[item.members[0]];
+  const result = (each: GraphNode): { value: string; color: string } => {
+    return { value: `${each.dtype} ${each.shape ?? ""}`, color: dtypeColor(each.dtype ?? "") };
+  };
+  return {
+    heading: `${node.name} (${node.op})`,
+    lines: [
+      ...node.inputs
+        .slice(0, 6)
+        .map((at) => ({ name: `from ${fitText(nodes[at].name, 150)}`, ...result(nodes[at]) })),
+      ...(node.dtype ? [{ name: "result", ...result(node) }] : []),
+    ],
+  };
+}
+
+export type GraphFigure = Figure & { items: Item[] };
+
+/** Shrinks a little to fit `room`, and past that is wider than it. */
+export function graphFigure(
+  nodes: GraphNode[],
+  roots: Item[],
+  open: ReadonlySet<string>,
+  room: number,
+): GraphFigure {
+  if (roots.length === 0) {
+    const shapes = [notice({ x: 0, y: 10, width: room, height: 50 }, "No ops")];
+    return { width: room, height: 50, shapes, legend: [], items: [] };
+  }
+  const { placed, edges, ...size } = arrange(nodes, roots, open);
+  const scale = Math.max(SMALLEST_SCALE, Math.min(1, room / size.width));
+  const width = Math.max(room, Math.floor(size.width * scale));
+  const [left, top] = [(width - size.width * scale) / 2, 8];
+  const scaled = ({ x, y, width, height }: Box): Box => {
+    return {
+      x: left + x * scale,
+      y: top + y * scale,
+      width: width * scale,
+      height: height * scale,
+    };
+  };
+  const scopes = placed.filter(({ isOpen }) => isOpen);
+  const drawing = [
+    ...scopes.map(({ box }) => rect(box, { rx: 9, fill: MUTED, fillOpacity: 0.06, stroke: RULE })),
+    ...edges.flatMap(({ points, dtype }) => arrow(points, dtype)),
+    ...scopes.map(({ item, box }) =>
+      label([box.x + 8, box.y], fitText(`− ${item.label}`, box.width), {
+        ...STRONG,
+        ...HALO,
+        strokeWidth: 5,
+      }),
+    ),
+    ...placed.flatMap((each) => (each.isOpen ? [] : boxShapes(nodes, each))),
+  ];
+  const dtypes = [...new Set(edges.map(({ dtype }) => dtype))];
+  return {
+    width,
+    height: Math.max(130, Math.ceil(size.height * scale + top)),
+    shapes: [
+      shape(
+        "g",
+        { transform: `translate(${pixel(left)} ${top}) scale(${scale.toFixed(3)})` },
+        drawing,
+      ),
+    ],
+    legend: [
+      ...dtypes.map((dtype) =>
+        dtype === undefined
+          ? { name: "runs before", color: MUTED, line: true, dash: "2 4" }
+          : { name: dtype, color: dtypeColor(dtype), line: true },
+      ),
+      ...(edges.length === MOST_EDGES
+        ? [{ name: `only the first ${MOST_EDGES} edges are drawn`, color: RULE, line: true }]
+        : []),
+    ],
+    items: placed.map(({ item }) => item),
+    probe: {
+      columns: 1,
+      rows: placed.length,
+      locate([x, y]) {
+        // What lies inside a scope comes after it.
+        const row = placed.findLastIndex(({ box, isOpen }) => {
+          const b = scaled(box);
+          return (
+            x >= b.x && x <= b.x + b.width && y >= b.y - (isOpen ? 8 : 0) && y <= b.y + b.height
+          );
+        });
+        return row < 0 ? undefined : [0, row];
+      },
+      read([, row]) {
+        const box = scaled(placed[row].box);
+        return {
+          at: [box.x + box.width / 2, box.y + (placed[row].isOpen ? 0 : box.height / 2)],
+          ...linesOf(nodes, placed[row]),
+          highlight: [rect(box, { rx: 7, fill: "none", stroke: INK, strokeWidth: 1.5 })],
+        };
+      },
+    },
+  };
+}

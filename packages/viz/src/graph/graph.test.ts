@@ -1,0 +1,59 @@
+import * as tf from "@halfstep/engine";
+import { expect, test } from "vitest";
+import { testViz } from "../../test/harness.ts";
+import { essentials } from "./essentials.ts";
+import { graphFigure } from "./figure.ts";
+import { graphKind } from "./kind.ts";
+import { countVisible, MOST_VISIBLE, scopeTree, unfold } from "./scopes.ts";
+
+test("a scope folds into one box, and its edges keep their dtypes", () => {
+  const { viz, last } = testViz();
+  const graph = new tf.Graph();
+  graph.asDefault(() => {
+    const x = tf.placeholder("float32", { shape: [null, 3], name: "x" });
+    const y = tf.nameScope("half", () => x.cast("bfloat16").square());
+    tf.identity(y, { name: "y" });
+  });
+  viz.graph(graph);
+  expect(last().text).toContain("half/Cast = Cast(x): bfloat16 [?, 3]");
+  const { nodes } = last().read(graphKind);
+  const roots = scopeTree(nodes);
+  const labelsOf = (open: Set<string>) =>
+    graphFigure(nodes, roots, open, 600).items.map(({ label }) => label);
+  expect(labelsOf(new Set())).toEqual(["x", "half", "y"]);
+  expect(labelsOf(unfold(roots))).toEqual(["x", "half", "Cast", "Square", "y"]);
+  expect(graphFigure(nodes, roots, new Set(), 600).legend.map(({ name }) => name)).toEqual([
+    "float32",
+    "bfloat16",
+  ]);
+});
+
+test("constants, reads and initializers are left out at first, and the edges still meet", () => {
+  const { viz, last } = testViz();
+  viz.graph(() => {
+    new tf.Variable(tf.random.normal([2]), { name: "w" }).mul(2);
+    tf.globalVariablesInitializer();
+  });
+  const kept = essentials(last().read(graphKind).nodes);
+  expect(kept.map(({ name, inputs }) => [name, inputs])).toEqual([
+    ["w", []],
+    ["Mul", [0]],
+  ]);
+});
+
+test("thousands of ops with no scopes are folded into runs", () => {
+  const { viz, last } = testViz();
+  viz.graph((x: tf.Tensor) => Array.from({ length: 5000 }).reduce<tf.Tensor>((y) => y.neg(), x), {
+    args: [tf.zeros([1])],
+  });
+  const { nodes } = last().read(graphKind);
+  const roots = scopeTree(nodes);
+  expect(roots.flatMap(({ members }) => members)).toHaveLength(5001);
+  expect(countVisible(roots, unfold(roots, MOST_VISIBLE))).toBeLessThanOrEqual(MOST_VISIBLE);
+});
+
+test("mistakes are named", () => {
+  const { viz } = testViz();
+  expect(() => viz.graph((x: tf.Tensor) => x)).toThrow(/args: \[x\]/);
+  expect(() => viz.graph(tf.zeros([1]) as any)).toThrow(/tf\.Graph or a function/);
+});

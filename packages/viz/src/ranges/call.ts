@@ -1,0 +1,89 @@
+import { convertToTensor, errors, Tensor, type TensorLike } from "@halfstep/engine";
+import { formatOf } from "@halfstep/engine/formats";
+import * as v from "valibot";
+import { describe, isRecord, readOptions } from "../cells/arguments.ts";
+import type { Outputs } from "../cells/output.ts";
+import { MAX_LAYERS, QUANTITIES, rangesSettings, type Quantity } from "./data.ts";
+import { rangesKind } from "./kind.ts";
+import { measure } from "./measure.ts";
+
+/** Each is a tensor or a list of tensors. An update is what is subtracted from its weight. */
+export interface LayerTensors {
+  weights?: TensorLike | readonly Tensor[];
+  activations?: TensorLike | readonly Tensor[];
+  gradients?: TensorLike | readonly Tensor[];
+  updates?: TensorLike | readonly Tensor[];
+}
+
+export interface RangesOptions {
+  title?: string;
+  /** The formats to hold the values against. The first is chosen at first. */
+  dtypes?: readonly string[];
+  /** Where the slider starts: a power of two. The gradients are given unscaled. */
+  lossScale?: number;
+  /** Gives a layer with no `updates` those of plain gradient descent. */
+  learningRate?: number;
+}
+
+const OPTIONS = { ...rangesSettings, learningRate: v.optional(v.pipe(v.number(), v.finite())) };
+
+function valuesOf(given: unknown): Float64Array {
+  const several = Array.isArray(given) && given.some((item) => item instanceof Tensor);
+  const parts = (several ? given : [given]).map((item) => {
+    const tensor = item instanceof Tensor ? item : convertToTensor(item, { dtype: "float64" });
+    formatOf(tensor.dtype);
+    return tensor.store().readSync() as Float32Array;
+  });
+  const values = new Float64Array(parts.reduce((total, part) => total + part.length, 0));
+  let filled = 0;
+  for (const part of parts) {
+    values.set(part, filled);
+    filled += part.length;
+  }
+  return values;
+}
+
+function readLayer(
+  name: string,
+  layer: unknown,
+  rate?: number,
+): Partial<Record<Quantity, Float64Array>> {
+  const known: readonly string[] = QUANTITIES;
+  if (!isRecord(layer) || Object.keys(layer).some((key) => !known.includes(key))) {
+    throw new TypeError(
+      `viz.ranges: the layer "${name}" must hold some of ${known.join(", ")} and nothing else, ` +
+        `as in { hidden: { weights, gradients } }.`,
+    );
+  }
+  const [weights, activations, gradients, given] = QUANTITIES.map((quantity) =>
+    layer[quantity] === undefined ? undefined : valuesOf(layer[quantity]),
+  );
+  const updates = given ?? (rate === undefined ? undefined : gradients?.map((g) => g * rate));
+  if (weights && updates && weights.length !== updates.length) {
+    throw new errors.ValueError(
+      `viz.ranges: the layer "${name}" has ${weights.length} weights and ${updates.length} ` +
+        `updates. Give an update for each weight, in the same order.`,
+    );
+  }
+  return { weights, activations, gradients, updates };
+}
+
+export function ranges(outputs: Outputs, layers: unknown, options?: unknown): void {
+  const { learningRate, ...settings } = readOptions("viz.ranges", OPTIONS, options);
+  const isCollection = Array.isArray(layers) || (isRecord(layers) && !(layers instanceof Promise));
+  if (!isCollection || Object.keys(layers).length > MAX_LAYERS) {
+    throw new TypeError(
+      `viz.ranges takes up to ${MAX_LAYERS} layers, in a list or by name, not ${describe(layers)}.`,
+    );
+  }
+  const rows = Object.entries(layers).flatMap(([key, given]) => {
+    const layer = Array.isArray(layers) ? `layer ${Number(key) + 1}` : key;
+    const values = readLayer(layer, given, learningRate);
+    return QUANTITIES.flatMap((quantity) => {
+      const own = values[quantity];
+      const weights = quantity === "updates" ? values.weights : undefined;
+      return own ? [{ layer, ...measure(quantity, own, settings.dtypes, weights) }] : [];
+    });
+  });
+  outputs.show(rangesKind, { ...settings, rows });
+}

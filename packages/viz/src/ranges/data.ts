@@ -1,0 +1,84 @@
+import * as v from "valibot";
+import { floatDtype } from "../data/floats.ts";
+import { listOf, title } from "../data/kind.ts";
+import { count, numbers } from "../data/numbers.ts";
+
+export const QUANTITIES = ["weights", "activations", "gradients", "updates"] as const;
+export type Quantity = (typeof QUANTITIES)[number];
+
+/** The loss scale runs over the powers of two from 1 to 2 to this power. */
+export const MAX_SHIFT = 32;
+export const MAX_LAYERS = 64;
+
+const fate = v.object({
+  /** For gradients a count for each loss scale, and otherwise one count. */
+  underflow: numbers,
+  overflow: numbers,
+  /** The updates that leave their weight as it was. */
+  lost: v.optional(count),
+});
+
+const row = v.object({
+  layer: v.string(),
+  quantity: v.picklist(QUANTITIES),
+  size: count,
+  zero: count,
+  /** NaN or infinite as given. */
+  broken: count,
+  /** Bin i counts the magnitudes from 2^(lowest + i) up to twice that. */
+  lowest: v.pipe(v.number(), v.integer(), v.minValue(-1100), v.maxValue(1100)),
+  bins: v.pipe(
+    numbers,
+    v.check((bins) => bins.length <= 2200 && bins.every((n) => n >= 0), "Expected counts"),
+  ),
+  /** One for each of `dtypes`. */
+  fates: v.array(fate),
+});
+
+export const rangesSettings = {
+  title,
+  dtypes: v.optional(v.pipe(listOf(floatDtype, 12), v.minLength(1)), [
+    "float16",
+    "bfloat16",
+    "float8_e4m3fn",
+    "float8_e5m2",
+  ]),
+  lossScale: v.optional(
+    v.pipe(
+      v.number(),
+      v.check(
+        (scale) => Number.isInteger(Math.log2(scale)) && scale >= 1 && scale <= 2 ** MAX_SHIFT,
+        `Expected a power of two from 1 to 2 ** ${MAX_SHIFT}`,
+      ),
+    ),
+    1,
+  ),
+};
+
+export const rangesSchema = v.pipe(
+  v.object({ ...rangesSettings, rows: listOf(row, MAX_LAYERS * QUANTITIES.length) }),
+  v.check(
+    ({ rows, dtypes }) => rows.every(({ fates }) => fates.length === dtypes.length),
+    "A row does not have a fate for each dtype",
+  ),
+);
+
+export type StoredRanges = v.InferInput<typeof rangesSchema>;
+export type RangesData = v.InferOutput<typeof rangesSchema>;
+export type Row = RangesData["rows"][number];
+
+export const shiftOf = (row: Row, shift: number): number =>
+  row.quantity === "gradients" ? shift : 0;
+
+export type Shares = { underflow: number; overflow: number; lost?: number };
+
+/** As shares of the elements that are not zero, which no format can harm. */
+export function sharesOf(row: Row, dtypeIndex: number, shift: number): Shares {
+  const { underflow, overflow, lost } = row.fates[dtypeIndex];
+  const [at, total] = [shiftOf(row, shift), Math.max(1, row.size - row.zero)];
+  return {
+    underflow: (underflow[at] ?? 0) / total,
+    overflow: (overflow[at] ?? 0) / total,
+    lost: lost === undefined ? undefined : lost / total,
+  };
+}

@@ -1,0 +1,41 @@
+import * as tf from "@halfstep/engine";
+import { expect, test } from "vitest";
+import { testViz } from "../../test/harness.ts";
+import { toCsv } from "../data/csv.ts";
+import { tableKind } from "./kind.ts";
+
+test.each([
+  ["rows", [{ a: 1, b: "x" }, { a: tf.constant(2) }], "a,b\n1,x\n2,\n"],
+  ["columns", { a: [1, 2], b: tf.constant([3, NaN], "float16") }, "a,b\n1,3\n2,NaN\n"],
+  ["named rows", { float16: { ok: true }, other: { ok: 5n } }, ",ok\nfloat16,true\nother,5\n"],
+  ["named values", { low: -0, high: Infinity }, ",value\nlow,-0\nhigh,Infinity\n"],
+  ["a map", new Map([["a", 1]]), ",value\na,1\n"],
+  ["lists", [[1, 2]], "0,1\n1,2\n"],
+])("it takes %s", (_, input, csv) => {
+  const { viz, last } = testViz();
+  viz.table(input);
+  expect(toCsv(tableKind.sheet(last().read(tableKind)))).toBe(csv);
+});
+
+test("added rows are formatted by column, and line up in plain text", () => {
+  const { viz, last } = testViz();
+  const table = viz.table([], { format: { accuracy: ".1%" } });
+  table.add({ dtype: "float32", accuracy: 0.92345 });
+  table.add({ dtype: "bfloat16", accuracy: NaN });
+  expect(last().text.split("\n")).toEqual([
+    "dtype     accuracy",
+    "float32      92.3%",
+    "bfloat16       NaN",
+  ]);
+});
+
+test("text stays text in a CSV file", () => {
+  expect(toCsv([["=1+1", "@a", "-1.5", -2, 'a,"b"']])).toBe(`'=1+1,'@a,-1.5,-2,"a,""b"""\n`);
+});
+
+test("mistakes are named", () => {
+  const { viz } = testViz();
+  expect(() => viz.table(tf.zeros([2]))).toThrow(/viz\.tensor/);
+  expect(() => viz.table([], { format: "999999999d" })).toThrow(/format/);
+  expect(() => viz.table(Array(10_001).fill(0))).toThrow(/at most 10000 rows/);
+});
