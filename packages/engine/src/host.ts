@@ -12,3 +12,4 @@ export {
 } from "./numeric/float-format.ts";
 export { setInterruptCheck } from "./numeric/interrupt.ts";
 export { startRun } from "./state/runs.ts";
+export type { Comparison, Finding, Magnitudes, OpError, StepError } from "./precision/types.ts";

@@ -1,0 +1,134 @@
+import type { Phase } from "../core/origin.ts";
+import type { DType } from "../numeric/dtype.ts";
+
+export type { Phase };
+
+/** Where the user's code called an op. Each part is null when no stack trace shows it. */
+export interface SourcePlace {
+  /** A path or URL, or in a notebook the cell's name, such as `"cell-3.ts"`. */
+  file: string | null;
+  /** From 1. A backward op has the line of its forward op, and an update that of the optimizer's call. */
+  line: number | null;
+  column: number | null;
+}
+
+/** The largest errors among the elements. They are Infinity where a finite value was lost altogether. */
+export interface ErrorSize {
+  maxAbsError: number;
+  /** Over the elements whose float64 value is not zero. */
+  maxRelError: number;
+  /** In units in the last place of the dtype, at the float64 value. Correct rounding gives 0.5 at most. */
+  maxUlps: number;
+}
+
+/** An error, with a figure that no single element near zero can dominate. */
+export interface OpErrorSize extends ErrorSize {
+  /** The norm of the error over the norm of the float64 values. */
+  normRelError: number;
+}
+
+/** A corner of an op's result: rows are its leading axes together, and columns its last axis. */
+export interface ElementSample {
+  /** At most 32 each. */
+  rows: number;
+  columns: number;
+  values: number[];
+  /** What the float64 shadow run holds in the same places. */
+  reference: number[];
+}
+
+/** One op of the program. Its calls from one place are taken together, each error at its worst. */
+export interface OpError extends SourcePlace {
+  /** As the user calls it, such as `"matmul"`. */
+  op: string;
+  /** Its operation's name, with the name scopes. */
+  name: string;
+  phase: Phase;
+  /** For a backward op, the forward op whose gradient it is part of. */
+  gradientOf: string | null;
+  /** For an op of an update, the variable's name. */
+  variable: string | null;
+  dtype: DType;
+  shape: number[];
+  calls: number;
+  /** The op's own rounding: its result against float64 arithmetic on the same operands. */
+  own: OpErrorSize;
+  /** The drift in its operands: float64 arithmetic on them, against the float64 shadow run. */
+  inherited: OpErrorSize;
+  /** Both together: its result against the shadow run. */
+  total: OpErrorSize;
+  /** From the call with the largest total error. */
+  sample: ElementSample;
+}
+
+/** The worst `normRelError` in each part of one training step, or null for a part that it lacks. */
+export interface StepError {
+  /** From 0. A step ends when a forward op follows a backward pass or an update. */
+  step: number;
+  forward: number | null;
+  backward: number | null;
+  update: number | null;
+}
+
+/** One dtype's run. The three errors are those of the callback's result, against the float64 run's. */
+export interface Comparison extends ErrorSize {
+  /** In the order of their first calls. */
+  ops: OpError[];
+  /** At most 512, evenly spaced. */
+  steps: StepError[];
+}
+
+export type FindingKind =
+  | "overflow"
+  | "underflow"
+  | "nan"
+  | "absorption"
+  | "cancellation"
+  | "lostUpdate"
+  | "hyperparameter";
+
+/** One operand of a faulty op, with its value at the first element that went wrong, if it has one. */
+export interface Operand {
+  dtype: DType;
+  shape: number[];
+  value: number | null;
+  /** The range of its finite elements, or null without any. */
+  min: number | null;
+  max: number | null;
+}
+
+/** A first cause of trouble. Its repeats, in later steps say, are not listed again. */
+export interface Finding extends SourcePlace {
+  kind: FindingKind;
+  /** As the user calls it, such as `"exp"`; for an optimizer's fault, the optimizer. */
+  op: string;
+  phase: Phase;
+  dtype: DType;
+  /** How many elements went wrong when it first happened, of `size`. */
+  count: number;
+  size: number;
+  operands: Operand[];
+  message: string;
+  fix: string;
+  /** The variable that it concerns. */
+  variable?: string;
+  /** For `"lostUpdate"`: the share of the updates that changed nothing, from 0 to 1. */
+  share?: number;
+  /** For gradients that underflow: the loss scale that saves them. */
+  lossScale?: number;
+}
+
+/** How many elements have each magnitude, in float64: what a format would have to hold. */
+export interface Magnitudes {
+  role: "weight" | "activation" | "gradient" | "update";
+  /** The variable's name. An activation, a product with weights, has the name of those weights. */
+  variable: string;
+  dtype: DType;
+  /** `counts[i]` elements lie in [2^(firstExponent + i), 2^(firstExponent + i + 1)). */
+  firstExponent: number;
+  counts: number[];
+  zeros: number;
+  nonFinite: number;
+  /** For updates: as `counts`, for each update over its weight. Below eps / 2 a format loses it. */
+  relative?: { firstExponent: number; counts: number[] };
+}
