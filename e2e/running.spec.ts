@@ -56,6 +56,7 @@ test("output is live, Interrupt keeps the variables, and Restart clears them", a
   await expect(app.cells.nth(1)).toContainText("Queued");
   await app.button("Interrupt").click();
   await app.idle();
+  await expect(app.cells.first()).toContainText("Stopped");
   await expect(app.outputs(1)).toHaveCount(0);
   await app.select(1);
   await app.press("Control+Enter");

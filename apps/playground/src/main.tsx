@@ -27,7 +27,11 @@ addEventListener("pagehide", () => workspace.open?.rescue());
 addEventListener("beforeunload", (event) => {
   if (workspace.open?.rescue() === false) event.preventDefault();
 });
-document.addEventListener("visibilitychange", () => void workspace.open?.flush());
+// A hidden tab may be killed, or frozen so that it misses what the others say.
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) void workspace.open?.flush();
+  else void workspace.noteChange(workspace.open?.id ?? "");
+});
 
 function whenAtRest(work: () => void): void {
   const isIdle = (): boolean => workspace.open?.session.state.status === "idle";

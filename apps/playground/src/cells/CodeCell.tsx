@@ -6,9 +6,13 @@ import { CellEditor } from "../editor/CellEditor.tsx";
 import { formatDuration } from "../format.ts";
 import { Outputs } from "../outputs/Outputs.tsx";
 import { useSession, useSessionState } from "../session/context.ts";
+import type { Run } from "../session/state.ts";
 import { IconButton } from "./IconButton.tsx";
 
 const PHASE_WORDS = { running: "Running", queued: "Queued", stale: "Stale", rest: undefined };
+
+const outcome = (run: Run): string =>
+  run.wasInterrupted ? "Stopped" : formatDuration(run.milliseconds);
 
 export function CodeCell({ cell, label }: { cell: Model; label: string }): ReactNode {
   const { id, source, execution_count: count } = cell;
@@ -51,7 +55,7 @@ export function CodeCell({ cell, label }: { cell: Model; label: string }): React
             </span>
           )}
           <span className="phase" title={hint}>
-            {PHASE_WORDS[phase] ?? (run && formatDuration(run.milliseconds))}
+            {PHASE_WORDS[phase] ?? (run && outcome(run))}
           </span>
         </div>
       </div>

@@ -36,7 +36,7 @@ function confine(element: Element, options: SanitizeOptions): void {
     if (!ADDRESS_ATTRIBUTES.has(name)) {
       if (!TEXT_ATTRIBUTES.test(name) && FETCHING_CSS.test(value)) element.removeAttribute(name);
     } else if (tag === "a" || tag === "area") {
-      if (value.startsWith("#")) continue;
+      if (/^(#|\?lesson=[\w-]+$)/.test(value)) continue;
       element.setAttribute("target", "_blank");
       element.setAttribute("rel", "noopener noreferrer");
     } else if (name === "src" || !value.startsWith("#")) {

@@ -8,6 +8,8 @@ interface Job {
   source: string;
   /** Started by a control: the old outputs stay until new ones take their places. */
   reactive: boolean;
+  /** A control has moved since it began, and a newer job for its cell is waiting. */
+  outdated?: boolean;
 }
 
 /** How long a run with outdated inputs may go on. A quick one ends, so a drag shows its steps. */
@@ -21,7 +23,7 @@ export class Runner {
   readonly #startKernel: (allowNetwork: boolean) => NotebookKernel;
   #kernel: NotebookKernel | undefined;
   #queue: Job[] = [];
-  #current: (Job & { outdated?: boolean }) | undefined;
+  #current: Job | undefined;
   #order = 0;
   /** Counts the kernels, so that what a lost one ran is not taken for run. */
   #generation = 0;
@@ -138,12 +140,13 @@ export class Runner {
     this.#publish();
   }
 
-  async #execute(job: Job & { outdated?: boolean }): Promise<boolean> {
+  async #execute(job: Job): Promise<boolean> {
     const { id, source } = job;
     const cell = findCell(this.#state, id);
     if (cell?.cell_type !== "code") return true;
     const generation = this.#generation;
     let leftovers = job.reactive ? cell.outputs : [];
+    let latest: readonly Output[] = [];
     let started = performance.now();
     const reply = await this.connect().execute(source, {
       cellId: id,
@@ -152,21 +155,20 @@ export class Runner {
         started = performance.now();
         this.#patch(id, { execution_count, outputs: leftovers });
       },
-      onOutputsChange: (outputs: readonly Output[]) => {
-        // Stopping an outdated run is not news.
-        if (job.outdated && outputs.at(-1)?.output_type === "error") return;
+      onOutputsChange: (outputs) => {
+        latest = outputs;
         this.#patch(id, { outputs: [...outputs, ...leftovers.slice(outputs.length)] });
       },
     });
     if (reply.executionCount === null) return false;
-    const superseded = job.outdated && this.#queue.some((next) => next.id === id);
-    job.outdated = superseded;
-    if (!superseded) this.#patch(id, { outputs: reply.outputs });
+    job.outdated &&= this.#queue.some((next) => next.id === id);
+    if (!job.outdated) this.#patch(id, { outputs: latest });
     leftovers = [];
     if (generation === this.#generation) {
       const milliseconds = performance.now() - started;
       const errorLine = reply.status === "error" ? reply.error?.line : undefined;
-      const run = { order: ++this.#order, source, milliseconds, errorLine };
+      const wasInterrupted = reply.status === "interrupted";
+      const run = { order: ++this.#order, source, milliseconds, wasInterrupted, errorLine };
       this.#store.setState({ runs: new Map(this.#state.runs).set(id, run) });
       // The cell has ended after all, so an offer to restart no longer applies.
       dismiss(this.#store, STUCK_NOTICE);

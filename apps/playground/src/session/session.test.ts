@@ -57,6 +57,13 @@ test("what a timer prints later lands under its own cell", async () => {
   expect(shown(session.state).slice(1)).toEqual(["late", "3"]);
 });
 
+test("a stray rejection that arrives with the cell's end is kept", async () => {
+  const session = await ran("void Promise.reject(new RangeError()); 1");
+  await until(session, (state) => shown(state)[0].includes("RangeError"));
+  await new Promise((resolve) => setImmediate(resolve));
+  expect(shown(session.state)[0]).toContain("RangeError");
+});
+
 test("a cell queued right after a restart runs on the new kernel", async () => {
   const session = sessionOf("const a = 1; console.log('in'); while (true) {}", "typeof a");
   session.runAll();

@@ -41,7 +41,7 @@ export class Session {
     };
     this.runner = new Runner(this.store, (allowNetwork) => startKernel({ allowNetwork, files }));
     this.#unsubscribe = this.store.subscribe((state, before) => {
-      const changed = state.edits !== before.edits || state.runs !== before.runs;
+      const changed = state.cells !== before.cells || state.runs !== before.runs;
       if (!changed || state.runs.size === 0) return;
       clearTimeout(this.#staleTimer);
       this.#staleTimer = setTimeout(() => void this.#markStale(), STALE_DELAY_MS);

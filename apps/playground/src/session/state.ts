@@ -10,6 +10,7 @@ export interface Run {
   order: number;
   source: string;
   milliseconds: number;
+  wasInterrupted: boolean;
   /** The line that threw. */
   errorLine?: number;
 }

@@ -92,5 +92,6 @@ function Page({ workspace, open }: PageProps): ReactNode {
 
 export function App({ workspace }: { workspace: Workspace }): ReactNode {
   const open = useStore(workspace.store, (state) => state.open);
-  return open && <Page workspace={workspace} open={open} />;
+  if (open === undefined) return <p className="opening quiet">Opening the notebook…</p>;
+  return <Page workspace={workspace} open={open} />;
 }
