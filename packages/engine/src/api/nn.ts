@@ -9,10 +9,14 @@ export {
   silu as swish,
   softmax,
 } from "../ops/activations.ts";
+export { conv2d } from "../ops/conv.ts";
 export {
   sigmoidCrossEntropyWithLogits,
   softmaxCrossEntropyWithLogits,
   sparseSoftmaxCrossEntropyWithLogits,
 } from "../ops/cross-entropy.ts";
+export { biasAdd, dropout, embeddingLookup } from "../ops/network.ts";
+export { avgPool, avgPool as avgPool2d, maxPool, maxPool as maxPool2d } from "../ops/pool.ts";
 export { topK } from "../ops/sort.ts";
+export { l2Loss, l2Normalize, moments } from "../ops/statistics.ts";
 export { sigmoid, softplus, tanh } from "../ops/transcendental.ts";

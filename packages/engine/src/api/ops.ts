@@ -22,8 +22,12 @@ export {
   subtract,
   subtract as sub,
 } from "../ops/arithmetic.ts";
+export { bitcast } from "../ops/bitcast.ts";
 export { cast } from "../ops/cast.ts";
+export { clipByGlobalNorm, clipByNorm, globalNorm } from "../ops/clip.ts";
+export { complex, conj, imag, real } from "../ops/complex.ts";
 export { constant, constantV1, convertToTensor, variant } from "../ops/constant.ts";
+export { checkNumerics, print } from "../ops/debugging.ts";
 export {
   divide,
   divide as div,
@@ -33,6 +37,7 @@ export {
   floormod,
   floormod as mod,
 } from "../ops/division.ts";
+export { einsum } from "../ops/einsum.ts";
 export { fill, ones, onesLike, zeros, zerosLike } from "../ops/fill.ts";
 export { gather, gatherNd, scatterNd, unsortedSegmentSum } from "../ops/gather.ts";
 export { concat, split, stack, unstack } from "../ops/join.ts";
@@ -54,6 +59,7 @@ export {
 } from "../ops/logic.ts";
 export { matmul } from "../ops/matmul.ts";
 export { oneHot } from "../ops/one-hot.ts";
+export { pad } from "../ops/pad.ts";
 export {
   reduceAll,
   reduceAny,
@@ -66,6 +72,7 @@ export {
 } from "../ops/reduce.ts";
 export { cumprod, cumsum } from "../ops/scan.ts";
 export { argmax, argmin } from "../ops/search.ts";
+export { bandPart, eye, linspace, range } from "../ops/sequences.ts";
 export {
   broadcastTo,
   expandDims,
@@ -80,6 +87,15 @@ export {
 } from "../ops/shape.ts";
 export { slice } from "../ops/slice.ts";
 export { argsort, sort, topK } from "../ops/sort.ts";
+export {
+  countNonzero,
+  l2Normalize,
+  moments,
+  norm,
+  reduceStd,
+  reduceVariance,
+} from "../ops/statistics.ts";
+export { tile } from "../ops/tile.ts";
 export {
   acos,
   asin,

@@ -8,7 +8,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkSize, type Scalar, VariantValue } from "../numeric/host-array.ts";
+import { allocate, checkSize, type Scalar, VariantValue } from "../numeric/host-array.ts";
 import { type NameOption, readName, readShortOptions } from "../numeric/options.ts";
 import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { TensorShape, toKnownShape } from "../numeric/tensor-shape.ts";
@@ -77,6 +77,12 @@ function fromValues(
 export function zeroOf(dtype: DType): Scalar {
   const zero = { string: "", variant: new VariantValue("", undefined) }[dtype as string] ?? 0;
   return toElements(parseLiteral(zero), dtype, 1)[0];
+}
+
+export function zeroScalar(dtype: DType): Tensor {
+  const elements = allocate(dtypeInfo(dtype).storage, 1);
+  elements.fill(zeroOf(dtype));
+  return tensorFromElements(dtype, [], elements);
 }
 
 function checkDType(tensor: Tensor, dtype: DType | undefined): Tensor {

@@ -1,15 +1,14 @@
 import { apply } from "../core/apply.ts";
 import { checkKind, checkRank } from "../core/checks.ts";
-import { tensorFromElements, toOperand } from "../core/convert.ts";
+import { toOperand } from "../core/convert.ts";
 import type { ShapeLike } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
-import { allocate } from "../numeric/host-array.ts";
 import { type NameOption, readShortOptions } from "../numeric/options.ts";
 import { sumLike } from "./broadcast.ts";
-import { zeroOf } from "./constant.ts";
+import { zeroOf, zeroScalar } from "./constant.ts";
 import { sizesIn, toShapeOperand } from "./shape-operand.ts";
 
 export interface DTypeOptions extends NameOption {
@@ -46,9 +45,7 @@ export function zeros(shape: ShapeLike, options?: DTypeOptions | DType): Tensor 
     "dtype",
     "name",
   ]);
-  const elements = allocate(dtypeInfo(dtype).storage, 1);
-  elements.fill(zeroOf(dtype));
-  const operands = [toShapeOperand("zeros", shape), tensorFromElements(dtype, [], elements)];
+  const operands = [toShapeOperand("zeros", shape), zeroScalar(dtype)];
   return apply({ ...fillOp, label: "zeros" }, operands, undefined, name);
 }
 

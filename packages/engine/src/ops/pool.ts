@@ -1,0 +1,154 @@
+import type { Builder } from "../compiler/builder.ts";
+import { reduce } from "../compiler/folds.ts";
+import type { Value } from "../compiler/value.ts";
+import { apply } from "../core/apply.ts";
+import { checkKind, checkRank, FLOATS } from "../core/checks.ts";
+import { toOperand } from "../core/convert.ts";
+import { defineOp, type Op, type Spec } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { type NameOption, readOptions } from "../numeric/options.ts";
+import { type Shape, sizeOf } from "../numeric/shape.ts";
+import { shapedLikeSecond } from "./broadcast.ts";
+import { addRows } from "./gather.ts";
+import { firstExtreme } from "./search.ts";
+import {
+  checkDataFormat,
+  type Padding,
+  type Pair,
+  type Spacing,
+  sweepsOver,
+  toPadding,
+  toPair,
+  type WindowAttrs,
+  windowCounts,
+  windowsBack,
+  windowsOf,
+} from "./windows.ts";
+
+interface PoolAttrs extends WindowAttrs {
+  readonly ksize: Pair;
+}
+
+const WINDOW_AXES = [3, 4];
+
+function inferPool([x]: readonly Tensor[], attrs: PoolAttrs): Spec {
+  checkRank(x, "the input, [batch, height, width, channels],", 4);
+  const { padding, ksize } = attrs;
+  if (typeof padding !== "string" && padding.some((sides, i) => Math.max(...sides) >= ksize[i])) {
+    throw new ValueError(
+      "the padding must be smaller than the window, or a window would hold nothing.",
+    );
+  }
+  const image = x.staticShape ?? [null, null, null, null];
+  return {
+    dtype: checkKind(x.dtype, FLOATS),
+    shape: [image[0], ...windowCounts(image, ksize, attrs), image[3]],
+  };
+}
+
+function poolWindows(b: Builder, image: Value, attrs: PoolAttrs, filler: number): Value {
+  return windowsOf(b, image, sweepsOver(image.shape, attrs.ksize, attrs), filler);
+}
+
+/** For each window, the flat position in the image of its first greatest element. */
+function winners(b: Builder, image: Value, attrs: PoolAttrs): Value {
+  const positions = poolWindows(b, b.iota(image.shape), attrs, 2 ** 31 - 1);
+  return firstExtreme(b, "max", poolWindows(b, image, attrs, -Infinity), WINDOW_AXES, positions);
+}
+
+const maxPoolOp: Op<PoolAttrs> = defineOp({
+  type: "MaxPool",
+  exact: true,
+  infer: inferPool,
+  lower: (b, [image], { attrs }) =>
+    reduce(b, "max", poolWindows(b, image, attrs, -Infinity), WINDOW_AXES),
+  gradient: (dy, { inputs: [image], attrs }) => [apply(maxPoolGradOp, [dy, image], attrs)],
+});
+
+const maxPoolGradOp: Op<PoolAttrs> = defineOp({
+  type: "MaxPoolGrad",
+  infer: shapedLikeSecond,
+  lower: (b, [dy, image], { attrs, shape }) =>
+    b.reshape(addRows(b, [sizeOf(shape)], winners(b, image, attrs), dy), shape),
+  gradient: (ddx, { inputs: [, image], attrs }) => [apply(maxPoolGradGradOp, [ddx, image], attrs)],
+});
+
+const maxPoolGradGradOp: Op<PoolAttrs> = defineOp({
+  type: "MaxPoolGradGrad",
+  exact: true,
+  infer: inferPool,
+  lower: (b, [ddx, image], { attrs }) =>
+    b.gather(b.reshape(ddx, [sizeOf(ddx.shape)]), winners(b, image, attrs)),
+  gradient: (dy, { inputs: [, image], attrs }) => [apply(maxPoolGradOp, [dy, image], attrs)],
+});
+
+/** How many of each window's elements are inside the image. */
+function windowSizes(b: Builder, [, height, width]: Shape, attrs: PoolAttrs): Value {
+  return reduce(
+    b,
+    "sum",
+    poolWindows(b, b.full("f64", [1, height, width, 1], 1), attrs, 0),
+    WINDOW_AXES,
+  );
+}
+
+const avgPoolOp: Op<PoolAttrs> = defineOp({
+  type: "AvgPool",
+  infer: inferPool,
+  lower: (b, [image], { attrs }) =>
+    b.div(
+      reduce(b, "sum", poolWindows(b, image, attrs, 0), WINDOW_AXES),
+      windowSizes(b, image.shape, attrs),
+    ),
+  gradient: (dy, { inputs: [image], attrs }) => [apply(avgPoolGradOp, [dy, image], attrs)],
+});
+
+const avgPoolGradOp: Op<PoolAttrs> = defineOp({
+  type: "AvgPoolGrad",
+  shapeOnly: [1],
+  infer: shapedLikeSecond,
+  lower(b, [dy], { attrs, shape }) {
+    const shares = b.div(dy, b.convert(windowSizes(b, shape, attrs), dy.type));
+    return reduce(
+      b,
+      "sum",
+      windowsBack(b, shares, sweepsOver(shape, attrs.ksize, attrs)),
+      WINDOW_AXES,
+    );
+  },
+  gradient: (ddx, { attrs }) => [apply(avgPoolOp, [ddx], attrs)],
+});
+
+export interface PoolOptions extends NameOption {
+  dataFormat?: "NHWC";
+}
+
+export type Pool = (
+  x: TensorLike,
+  ksize: Spacing,
+  strides: Spacing,
+  padding: Padding,
+  options?: PoolOptions,
+) => Tensor;
+
+function pool(op: Op<PoolAttrs>): Pool {
+  const { label } = op;
+  return (x, ksize, strides, padding, options) => {
+    const { dataFormat, name } = readOptions(label, options, ["dataFormat", "name"]);
+    checkDataFormat(label, dataFormat);
+    const attrs: PoolAttrs = {
+      ksize: toPair(label, "ksize", ksize),
+      strides: toPair(label, "strides", strides),
+      dilations: [1, 1],
+      padding: toPadding(label, padding),
+    };
+    return apply(op, [toOperand(label, x)], attrs, name);
+  };
+}
+
+/** The greatest element of each window. On a tie, the gradient goes to the first. */
+export const maxPool: Pool = pool(maxPoolOp);
+/** The mean of each window, not counting the padding. */
+export const avgPool: Pool = pool(avgPoolOp);

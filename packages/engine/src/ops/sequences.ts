@@ -1,0 +1,184 @@
+import { apply, labelled, recorderOf } from "../core/apply.ts";
+import { checkKind, checkRank, commonDType, FLOATS, REALS } from "../core/checks.ts";
+import { eagerly } from "../core/context.ts";
+import { toIndexTensor, toOperand } from "../core/convert.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import { staticIntegers } from "../core/static-value.ts";
+import { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { isPlainObject } from "../numeric/describe.ts";
+import { type DType, dtypeInfo } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import { add, ceil, multiply, subtract } from "./arithmetic.ts";
+import { cast } from "./cast.ts";
+import { divide } from "./division.ts";
+import type { DTypeOptions } from "./fill.ts";
+import { equal, where } from "./logic.ts";
+import { oneHot } from "./one-hot.ts";
+import { broadcastTo } from "./shape.ts";
+
+const iotaOp: Op<undefined> = defineOp({
+  type: "Iota",
+  label: "range",
+  exact: true,
+  shapeOnly: [0],
+  infer([count]) {
+    checkRank(count, "a count", 0);
+    const length = staticIntegers(count)?.[0] ?? null;
+    if (length === null || length >= 0) return { dtype: "int32", shape: [length] };
+    throw new ValueError(
+      `it would have ${length} elements. delta must lead from start toward limit.`,
+    );
+  },
+  lower: (b, _inputs, { shape }) => b.iota(shape),
+});
+
+/** 0, 1, … up to `count`, in int32. */
+function iota(label: string, count: number | Tensor): Tensor {
+  return apply({ ...iotaOp, label }, [toIndexTensor(label, count)], undefined);
+}
+
+/** The scalars in the dtype in which a sequence of `dtype` is worked out: float32 for narrow floats. */
+function toWorkingScalars(caller: string, values: TensorLike[], dtype: DType): Tensor[] {
+  const { kind, compute } = dtypeInfo(dtype);
+  const working = kind === "float" ? (compute === "f64" ? "float64" : "float32") : dtype;
+  return values.map((value) => {
+    const scalar =
+      value instanceof Tensor ? cast(value, working) : toOperand(caller, value, working);
+    labelled(caller, () => checkRank(scalar, "each bound", 0));
+    return scalar;
+  });
+}
+
+function dtypeOf(caller: string, values: TensorLike[]): DType {
+  const tensors = values.filter((value) => value instanceof Tensor);
+  if (tensors.length > 0) return labelled(caller, () => commonDType(tensors));
+  return values.some((value) => typeof value === "bigint") ? "int64" : "float32";
+}
+
+function countSteps(start: Tensor, limit: Tensor, delta: Tensor): number | Tensor {
+  const count = (): Tensor => {
+    // Integers are widened first, as the distance between two may not fit their dtype.
+    const wide = dtypeInfo(start.dtype).kind === "int" ? "int64" : start.dtype;
+    return ceil(divide(subtract(cast(limit, wide), cast(start, wide)), cast(delta, wide)));
+  };
+  if ([start, limit, delta].some((x) => recorderOf(x) !== undefined)) return count();
+  const steps = eagerly(() => count().item());
+  if (Number.isFinite(steps) && !Object.is(steps, -0)) return steps;
+  const [from, to, step] = [start, limit, delta].map((x) => Number(x.item()));
+  if (from === to && step !== 0) return 0;
+  throw new ValueError(
+    `range: steps of ${step} do not lead from ${from} to ${to}. Give a delta that does.`,
+  );
+}
+
+export interface RangeOptions extends DTypeOptions {
+  limit?: TensorLike;
+  delta?: TensorLike;
+}
+
+/** `start`, `start + delta`, … up to but not including `limit`. `range(n)` starts at 0. */
+export function range(limit: TensorLike, options?: RangeOptions): Tensor;
+export function range(start: TensorLike, limit: TensorLike, options?: RangeOptions): Tensor;
+export function range(
+  start: TensorLike,
+  limit: TensorLike,
+  delta: TensorLike,
+  options?: DTypeOptions | DType,
+): Tensor;
+export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tensor {
+  const given = args.filter((arg) => arg !== undefined);
+  const hasOptions = isPlainObject(given.at(-1)) || typeof given.at(-1) === "string";
+  const options = readShortOptions<RangeOptions>("range", hasOptions ? given.pop() : undefined, [
+    "dtype",
+    "limit",
+    "delta",
+    "name",
+  ]);
+  const [first, second = options.limit, step = options.delta ?? 1] = given as TensorLike[];
+  const bounds = second === undefined ? [0, first, step] : [first, second, step];
+  const dtype = labelled("range", () =>
+    checkKind(options.dtype ?? dtypeOf("range", bounds), REALS, "dtypes"),
+  );
+  const [start, limit, delta] = toWorkingScalars("range", bounds, dtype);
+  const steps = cast(iota("range", countSteps(start, limit, delta)), start.dtype);
+  return cast(add(start, multiply(steps, delta)), dtype, { name: options.name ?? "range" });
+}
+
+/** `num` evenly spaced values from `start` to `stop`, both included. */
+export function linspace(
+  start: TensorLike,
+  stop: TensorLike,
+  num: number,
+  options?: DTypeOptions | DType,
+): Tensor {
+  const { dtype = dtypeOf("linspace", [start, stop]), name = "linspace" } =
+    readShortOptions<DTypeOptions>("linspace", options, ["dtype", "name"]);
+  labelled("linspace", () => checkKind(dtype, FLOATS, "dtypes"));
+  const gaps = Math.max(checkInteger("linspace", "num", num, 0) - 1, 1);
+  const [first, last] = toWorkingScalars("linspace", [start, stop], dtype);
+  const steps = iota("linspace", num);
+  const values = add(
+    first,
+    multiply(cast(steps, first.dtype), divide(subtract(last, first), gaps)),
+  );
+  return cast(where(equal(steps, gaps), last, values), dtype, { name });
+}
+
+export interface EyeOptions extends DTypeOptions {
+  numColumns?: number;
+  batchShape?: readonly number[];
+}
+
+/** An identity matrix, or a batch of them. */
+export function eye(numRows: number, options?: EyeOptions | number): Tensor {
+  const {
+    numColumns = numRows,
+    batchShape = [],
+    dtype,
+    name = "eye",
+  } = readShortOptions<EyeOptions>("eye", options, ["numColumns", "batchShape", "dtype", "name"]);
+  const [rows, columns] = [
+    checkInteger("eye", "numRows", numRows, 0),
+    checkInteger("eye", "numColumns", numColumns, 0),
+  ];
+  return labelled("eye", () =>
+    broadcastTo(oneHot(iota("eye", rows), columns, { dtype }), [...batchShape, rows, columns], {
+      name,
+    }),
+  );
+}
+
+const bandPartOp: Op<{ numLower: number; numUpper: number }> = defineOp({
+  type: "MatrixBandPart",
+  label: "bandPart",
+  exact: true,
+  infer([x]) {
+    checkRank(x, "the input", 2, Infinity);
+    return { dtype: checkKind(x.dtype, ["float", "int", "complex", "bool"]), shape: x.staticShape };
+  },
+  lower(b, [x], { attrs: { numLower, numUpper }, shape }) {
+    const matrix = shape.slice(-2);
+    const above = b.sub(b.iota(matrix, 1), b.iota(matrix, 0));
+    const [lower, upper] = [numLower, numUpper].map((n, i) =>
+      n < 0 ? matrix[i] : Math.min(n, matrix[i]),
+    );
+    return b.select(b.and(b.le(-lower, above), b.le(above, upper)), x, 0);
+  },
+  gradient: (dy, { attrs }) => [apply(bandPartOp, [dy], attrs)],
+});
+
+/** Keeps so many diagonals below and above the main one, -1 meaning all, and zeroes the rest. */
+export function bandPart(
+  x: TensorLike,
+  numLower: number,
+  numUpper: number,
+  options?: NameOption,
+): Tensor {
+  const attrs = {
+    numLower: checkInteger("bandPart", "numLower", numLower),
+    numUpper: checkInteger("bandPart", "numUpper", numUpper),
+  };
+  return apply(bandPartOp, [toOperand("bandPart", x)], attrs, readName("bandPart", options));
+}

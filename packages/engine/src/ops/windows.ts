@@ -1,0 +1,176 @@
+// The geometry that convolution and pooling share. Images are [batch, height, width, channels].
+import { type Builder, canvas } from "../compiler/builder.ts";
+import { narrow, type Value, viewOf } from "../compiler/value.ts";
+import { describe } from "../numeric/describe.ts";
+import { UnimplementedError, ValueError } from "../numeric/errors.ts";
+import type { Dimension, Shape } from "../numeric/shape.ts";
+
+/** Along the height, and along the width. */
+export type Pair<T = number> = readonly [T, T];
+
+/** One number for both directions, `[height, width]`, or TensorFlow's `[1, height, width, 1]`. */
+export type Spacing = number | readonly number[];
+
+/** `"SAME"`, `"VALID"`, or `[[0, 0], [top, bottom], [left, right], [0, 0]]`. */
+export type Padding = "SAME" | "VALID" | readonly (readonly number[])[];
+
+export interface WindowAttrs {
+  readonly strides: Pair;
+  readonly dilations: Pair;
+  readonly padding: "SAME" | "VALID" | Pair<Pair>;
+}
+
+export function toPair(caller: string, argument: string, spacing: Spacing): Pair {
+  const given = [spacing].flat();
+  const isFull = given.length === 4 && given[0] === 1 && given[3] === 1;
+  const pair = isFull ? given.slice(1, 3) : given.length === 1 ? [given[0], given[0]] : given;
+  if (pair.length === 2 && pair.every((n) => Number.isInteger(n) && n > 0))
+    return [pair[0], pair[1]];
+  throw new ValueError(
+    `${caller}: ${argument} must be a positive whole number, [height, width] or [1, height, width, 1], ` +
+      `but got ${describe(spacing)}.`,
+  );
+}
+
+export function toPadding(caller: string, padding: Padding): WindowAttrs["padding"] {
+  if (padding === "SAME" || padding === "VALID") return padding;
+  const isPair = (pair: unknown): boolean =>
+    Array.isArray(pair) && pair.length === 2 && pair.every((n) => Number.isInteger(n) && n >= 0);
+  if (Array.isArray(padding) && padding.length === 4 && padding.every(isPair)) {
+    const [batch, [top, bottom], [left, right], channels] = padding as number[][];
+    if ([...batch, ...channels].every((n) => n === 0))
+      return [
+        [top, bottom],
+        [left, right],
+      ];
+  }
+  throw new ValueError(
+    `${caller}: padding must be "SAME", "VALID" or [[0, 0], [top, bottom], [left, right], [0, 0]], ` +
+      `but it is ${describe(padding)}.`,
+  );
+}
+
+export function checkDataFormat(caller: string, dataFormat: unknown = "NHWC"): void {
+  if (dataFormat === "NHWC") return;
+  throw new UnimplementedError(
+    `${caller}: dataFormat must be "NHWC", not ${describe(dataFormat)}. Put the channels last with tf.transpose.`,
+  );
+}
+
+/** How windows lie along one direction. */
+export interface Sweep {
+  readonly size: number;
+  readonly window: number;
+  readonly stride: number;
+  readonly dilation: number;
+  /** The padding before the first element. */
+  readonly before: number;
+  readonly count: number;
+}
+
+function sweepAlong(direction: number, size: number, window: number, attrs: WindowAttrs): Sweep {
+  const [stride, dilation] = [attrs.strides[direction], attrs.dilations[direction]];
+  const span = (window - 1) * dilation + 1;
+  if (attrs.padding === "SAME") {
+    const count = Math.ceil(size / stride);
+    const before = Math.floor(Math.max((count - 1) * stride + span - size, 0) / 2);
+    return { size, window, stride, dilation, before, count };
+  }
+  const [before, after] = attrs.padding === "VALID" ? [0, 0] : attrs.padding[direction];
+  if (span > before + size + after) {
+    throw new ValueError(
+      `a window of ${["height", "width"][direction]} ${span} does not fit an image of ${size}. ` +
+        `Use a smaller window, or "SAME" padding.`,
+    );
+  }
+  return {
+    size,
+    window,
+    stride,
+    dilation,
+    before,
+    count: Math.floor((before + size + after - span) / stride) + 1,
+  };
+}
+
+export function sweepsOver(image: Shape, window: Shape, attrs: WindowAttrs): Sweep[] {
+  return [0, 1].map((direction) =>
+    sweepAlong(direction, image[direction + 1], window[direction], attrs),
+  );
+}
+
+/** The height and the width of the result, as far as they are known. */
+export function windowCounts(
+  image: readonly Dimension[],
+  window: readonly Dimension[],
+  attrs: WindowAttrs,
+): Dimension[] {
+  return [0, 1].map((direction) => {
+    const [size, extent] = [image[direction + 1], window[direction]];
+    return size === null || extent === null
+      ? null
+      : sweepAlong(direction, size, extent, attrs).count;
+  });
+}
+
+/**
+ * Every window, as a view [batch, rows, columns, windowHeight, windowWidth, channels]. Beyond the
+ * image lies `filler`. With `spacing`, the image's own elements are first moved that far apart.
+ */
+export function windowsOf(
+  b: Builder,
+  image: Value,
+  sweeps: readonly Sweep[],
+  filler: number,
+  spacing: Pair = [1, 1],
+): Value {
+  const [batch, , , channels] = image.shape;
+  const reach = sweeps.map(({ count, stride, window, dilation }) =>
+    Math.max((count - 1) * stride + (window - 1) * dilation + 1, 0),
+  );
+  let padded = image;
+  if (sweeps.some(({ before, size }, i) => before !== 0 || spacing[i] > 1 || reach[i] > size)) {
+    let [value, place] = [image, canvas([batch, reach[0], reach[1], channels])];
+    const { shape } = place;
+    sweeps.forEach(({ before, size }, i) => {
+      const first = Math.max(Math.ceil(-before / spacing[i]), 0);
+      const length = Math.max(
+        Math.min(size, Math.ceil((reach[i] - before) / spacing[i])) - first,
+        0,
+      );
+      value = narrow(value, i + 1, first, length);
+      place = narrow(place, i + 1, before + first * spacing[i], length, spacing[i]);
+    });
+    padded = b.assemble(shape, [{ value, place }], b.constant(image.type, filler));
+  }
+  const [down, across] = sweeps;
+  const [batchStride, rowStride, columnStride, channelStride] = padded.strides;
+  return viewOf(
+    padded.node,
+    [batch, down.count, across.count, down.window, across.window, channels],
+    {
+      offset: padded.offset,
+      strides: [
+        batchStride,
+        rowStride * down.stride,
+        columnStride * across.stride,
+        rowStride * down.dilation,
+        columnStride * across.dilation,
+        channelStride,
+      ],
+    },
+  );
+}
+
+/** For each element of the image that `sweeps` describe, the results whose windows hold it, last first. */
+export function windowsBack(b: Builder, results: Value, sweeps: readonly Sweep[]): Value {
+  const reversed = sweeps.map(({ size, window, dilation, before, count }) => ({
+    size: count,
+    window,
+    stride: 1,
+    dilation,
+    before: (window - 1) * dilation - before,
+    count: size,
+  }));
+  return windowsOf(b, results, reversed, 0, [sweeps[0].stride, sweeps[1].stride]);
+}
