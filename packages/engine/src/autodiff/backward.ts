@@ -1,3 +1,4 @@
+import { context, withContext } from "../core/context.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
 import type { Application, Gradient } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -47,6 +48,10 @@ export function backpropagate(
   seeds: readonly (readonly [Tensor, Tensor])[],
   sources: readonly Tensor[],
 ): (Gradient | null)[] {
+  // The casts of the forward pass have fixed the dtype of every gradient.
+  if (context().autocast !== undefined) {
+    return withContext({ autocast: undefined }, () => backpropagate(applications, seeds, sources));
+  }
   const wanted = new Set(sources);
   const live = new Set(sources.filter(isDifferentiable));
   const path = applications.filter(

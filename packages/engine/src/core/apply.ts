@@ -5,7 +5,7 @@ import * as errors from "../numeric/errors.ts";
 import { checkSize } from "../numeric/host-array.ts";
 import { pollInterrupt } from "../numeric/interrupt.ts";
 import type { Shape } from "../numeric/shape.ts";
-import { context } from "./context.ts";
+import { context, withContext } from "./context.ts";
 import { runEagerly } from "./eager.ts";
 import type { Op, Spec } from "./op.ts";
 import { Cell, type Recorder } from "./source.ts";
@@ -62,6 +62,10 @@ export function apply<Attrs>(
   attrs: Attrs,
   name?: string,
 ): Tensor {
+  const { autocast } = context();
+  if (autocast !== undefined) {
+    return withContext({ autocast: undefined }, () => autocast.apply(op, operands, attrs, name));
+  }
   pollInterrupt();
   const inputs = operands.map((operand, i) =>
     i === 0 && op.variable ? operand : operand.snapshot(),

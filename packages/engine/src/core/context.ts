@@ -1,8 +1,17 @@
-import type { Application } from "./op.ts";
+import type { Application, Op } from "./op.ts";
 import type { Recorder } from "./source.ts";
+import type { Tensor } from "./tensor.ts";
 
 /** Hears of each op as it is applied, as a gradient tape does. */
 export type Listener = (application: Application) => void;
+
+/** Chooses the dtypes in which ops run. */
+export interface Autocast {
+  /** Equal for two that choose alike. It is part of a compiled function's signature. */
+  readonly key: string;
+  /** Applies the op to operands of the chosen dtypes. It is called with autocast off. */
+  apply<Attrs>(op: Op<Attrs>, operands: readonly Tensor[], attrs: Attrs, name?: string): Tensor;
+}
 
 /** What surrounds the running code. Each part is set for the length of a synchronous callback. */
 export interface Context {
@@ -11,6 +20,7 @@ export interface Context {
   readonly listeners: readonly Listener[];
   /** The enclosing name scopes, each followed by a slash. */
   readonly namePrefix: string;
+  readonly autocast?: Autocast | undefined;
 }
 
 let current: Context = { recorder: undefined, listeners: [], namePrefix: "" };

@@ -136,7 +136,7 @@ export class Session {
     const programs = this.#programs;
     if (programs === undefined)
       throw new FailedPreconditionError("run: this session is closed. Make a new one.");
-    const values = withContext({ recorder: undefined, namePrefix: "" }, () => {
+    const values = withContext({ recorder: undefined, namePrefix: "", autocast: undefined }, () => {
       const targets = leavesOf(fetches).map((item) => this.#resolve("fetch", item));
       const feeds = this.#readFeeds(feedDict);
       const fed = [...feeds.keys()];

@@ -141,6 +141,16 @@ export function formatOf(dtype: DType): FloatFormat {
   throw new TypeError(`${dtype} is not a floating-point dtype. Use one such as "float16".`);
 }
 
+/** The one of two float dtypes that holds every value of both, or else float32. */
+export function widerFloat(a: DType, b: DType): DType {
+  const holds = (wide: FloatFormat, narrow: FloatFormat): boolean =>
+    wide.mantissaBits >= narrow.mantissaBits &&
+    wide.exponentBits >= narrow.exponentBits &&
+    wide.max >= narrow.max;
+  if (a === b || holds(formatOf(a), formatOf(b))) return a;
+  return holds(formatOf(b), formatOf(a)) ? b : "float32";
+}
+
 /** The least and the greatest value of an integer or quantised dtype. */
 export function integerRange(dtype: DType): [bigint, bigint] {
   const { bits, signed } = dtypeInfo(dtype);

@@ -1,7 +1,7 @@
 import QuickLRU from "quick-lru";
 import { activeBackend } from "../core/backend.ts";
 import { recorderOf } from "../core/apply.ts";
-import { withContext } from "../core/context.ts";
+import { context, withContext } from "../core/context.ts";
 import type { Spec } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf, mapTree } from "../core/tree.ts";
@@ -55,7 +55,7 @@ export class TraceCache {
     tensors: readonly Tensor[],
     body: (traced: Tensor[]) => unknown,
   ): unknown {
-    let key = `${activeBackend().name} ${signature}`;
+    let key = `${activeBackend().name} ${context().autocast?.key} ${signature}`;
     for (const { dtype, shape } of tensors) key += ` ${dtype}:${shape.join()}`;
     const args = tensors.map((tensor) => tensor.store());
     const variants = this.#entries.get(key) ?? [];

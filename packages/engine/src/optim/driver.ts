@@ -1,0 +1,146 @@
+// The one driver: it owns the slots, the step count and the rate, and runs a rule over variables.
+import { checkName, labelled } from "../core/apply.ts";
+import { toTensor } from "../core/convert.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { DType } from "../numeric/dtype.ts";
+import { cast } from "../ops/cast.ts";
+import { fill } from "../ops/fill.ts";
+import { stack } from "../ops/join.ts";
+import type { Variable } from "../state/variable.ts";
+import { type LearningRate, RateHolder } from "./learning-rate.ts";
+import { type Configuration, configure } from "./options.ts";
+import type { Pair } from "./pairs.ts";
+import { dtypesFor, type Remedies } from "./remedies.ts";
+import type { Rule } from "./rule.ts";
+import { bareName, type Home, homeOf, makeState, PerHome } from "./state.ts";
+import { COMPENSATION, MASTER, updateVariable, type Write } from "./update.ts";
+
+export type { Write };
+
+/** What one step is taken from. */
+export interface Step {
+  readonly pairs: readonly Pair[];
+  readonly rate: Tensor;
+  readonly globalStep: Variable | undefined;
+}
+
+/** Leaves each variable of a step a stream of lots to itself. */
+const MOST_VARIABLES = 2n ** 24n;
+
+const mapValues = <T, U>(
+  record: Readonly<Record<string, T>>,
+  f: (x: T, key: string) => U,
+): Record<string, U> =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, f(value, key)]));
+
+export class Driver {
+  readonly rule: Rule;
+  readonly name: string;
+  readonly remedies: Remedies;
+  readonly given: Configuration["given"];
+  readonly rate: RateHolder;
+  /** `iterations`, and the rule's products. */
+  readonly shared: PerHome<Record<string, Variable>> = new PerHome((home) =>
+    this.#makeShared(home),
+  );
+  readonly #slots = new WeakMap<Variable, ReadonlyMap<string, Variable>>();
+  readonly #firstValues: Readonly<Record<string, number>>;
+
+  constructor(rule: Rule, learningRate: LearningRate | undefined, options: object | undefined) {
+    const caller = `${rule.name}Optimizer`;
+    const { name, remedies, given } = configure(caller, rule, options);
+    labelled(caller, () => checkName(name));
+    [this.rule, this.name, this.remedies, this.given] = [rule, name, remedies, given];
+    this.rate = new RateHolder(caller, (learningRate ?? rule.learningRate)!);
+    this.#firstValues = (rule.slots?.(given) ?? {}) as Record<string, number>;
+  }
+
+  arithmeticOf({ dtype }: Tensor): DType {
+    return dtypesFor(dtype, this.remedies).arithmetic;
+  }
+
+  slotNames(): string[] {
+    const { masterWeights, kahan } = this.remedies;
+    const extra = [...(masterWeights ? [MASTER] : []), ...(kahan ? [COMPENSATION] : [])];
+    return [...Object.keys(this.#firstValues), ...extra].sort();
+  }
+
+  madeSlots(variable: Variable): ReadonlyMap<string, Variable> | undefined {
+    return this.#slots.get(variable);
+  }
+
+  slotsOf(variable: Variable): ReadonlyMap<string, Variable> {
+    const made = this.#slots.get(variable);
+    if (made !== undefined) return made;
+    const [home, dtypes] = [homeOf([variable]), dtypesFor(variable.dtype, this.remedies)];
+    const slots = new Map<string, Variable>();
+    const add = (name: string, initial: () => Tensor): unknown =>
+      slots.set(name, makeState(home, `${bareName(variable)}/${this.name}/${name}`, initial));
+    for (const [name, first] of Object.entries(this.#firstValues)) {
+      add(name, () => fill(variable.shape, first, { dtype: dtypes.slots }));
+    }
+    if (dtypes.weight !== variable.dtype) {
+      add(MASTER, () => cast(home ? variable.initializer.inputs[1] : variable, dtypes.weight));
+    }
+    if (this.remedies.kahan)
+      add(COMPENSATION, () => fill(variable.shape, 0, { dtype: dtypes.weight }));
+    this.#slots.set(variable, slots);
+    return slots;
+  }
+
+  /** What each product is multiplied by to take in a step. */
+  #factor(product: string, step: () => Tensor): Tensor {
+    return this.rule.products![product]((name) =>
+      cast(name === "step" ? step() : this.given[name], "float32"),
+    );
+  }
+
+  #makeShared(home: Home): Record<string, Variable> {
+    const make = (name: string, initial: () => Tensor): Variable =>
+      makeState(home, `${this.name}/${name}`, initial);
+    return {
+      iterations: make("iterations", () => toTensor(0, "int32")),
+      ...mapValues(this.rule.products ?? {}, (_, name) =>
+        make(name, () => this.#factor(name, () => toTensor(1))),
+      ),
+    };
+  }
+
+  rateIn(home: Home): Tensor {
+    const { iterations } = this.shared.in(home);
+    return this.rate.evaluate(() => iterations);
+  }
+
+  #seedFor(iterations: Tensor, position: number): Tensor | undefined {
+    const { seed, isStochastic } = this.remedies;
+    if (seed === undefined || !isStochastic) return undefined;
+    const draw = cast(iterations, "int64").mul(MOST_VARIABLES).add(position);
+    return stack([toTensor(BigInt(seed)), draw]);
+  }
+
+  plan({ pairs, rate, globalStep }: Step): Write[] {
+    const { iterations, ...products } = this.shared.in(homeOf(pairs.map(([, each]) => each)));
+    const [count, clock] = [iterations.add(1), this.rule.clock?.(this.given)];
+    const moment = {
+      rate: rate.snapshot(),
+      rateAsGiven: () => (rate === this.rate.held ? (this.rate.get() as number | Tensor) : rate),
+      step: clock === undefined ? count : clock.reshape([]).add(1),
+      products: mapValues(products, (product) => product.snapshot()),
+    };
+    const writes = pairs.flatMap(([gradient, variable], position) =>
+      updateVariable(this, moment, {
+        gradient,
+        variable,
+        slots: this.slotsOf(variable),
+        seed: this.#seedFor(iterations, position),
+      }),
+    );
+    for (const [name, variable] of Object.entries(products)) {
+      const factor = this.#factor(name, () => count.add(1));
+      writes.push({ variable, value: moment.products[name].mul(factor) });
+    }
+    writes.push({ variable: iterations, value: count });
+    if (globalStep !== undefined) writes.push({ variable: globalStep, value: globalStep.add(1) });
+    return writes;
+  }
+}

@@ -1,0 +1,237 @@
+import { withoutTapes } from "../autodiff/tape.ts";
+import { labelled, recorderFor, recorderOf } from "../core/apply.ts";
+import { context, withContext } from "../core/context.ts";
+import { IndexedSlices } from "../core/indexed-slices.ts";
+import type { Gradient } from "../core/op.ts";
+import type { Operation } from "../core/operation.ts";
+import { Tensor } from "../core/tensor.ts";
+import { leavesOf } from "../core/tree.ts";
+import { controlDependencies, group } from "../graph/control.ts";
+import { describe } from "../numeric/describe.ts";
+import { dtypeInfo, widerFloat } from "../numeric/dtype.ts";
+import { type NameOption, readOptions } from "../numeric/options.ts";
+import { cast } from "../ops/cast.ts";
+import { identity } from "../ops/shape.ts";
+import { nameScope } from "../state/name-scope.ts";
+import { checkVariable, scatterUpdate } from "../state/scatter.ts";
+import { Variable } from "../state/variable.ts";
+import { jit } from "../trace/jit.ts";
+import {
+  differentiate,
+  GRADIENT_OPTIONS,
+  type GradientOptions,
+  type Loss,
+} from "./differentiate.ts";
+import type { Driver, Step, Write } from "./driver.ts";
+import { emit, isHeard } from "./events.ts";
+import type { LearningRate } from "./learning-rate.ts";
+import { type GradientAndVariable, noGradients, readPairs } from "./pairs.ts";
+import { type Home, homeOf } from "./state.ts";
+
+export interface ApplyOptions extends NameOption {
+  /** A variable that rises by one with each step. */
+  globalStep?: Variable;
+}
+
+export interface MinimizeOptions extends GradientOptions, ApplyOptions {}
+
+// It reads back as whatever was set, and `optimizer.learningRate *= 0.5` must type-check.
+// oxlint-disable-next-line typescript/no-explicit-any
+type RateAsSet = any;
+
+export function checkGlobalStep(caller: string, value: unknown): void {
+  if (value === undefined) return;
+  const isCount =
+    value instanceof Variable &&
+    value.size === 1 &&
+    ["int", "float"].includes(dtypeInfo(value.dtype).kind);
+  if (isCount) return;
+  throw new TypeError(
+    `${caller}: globalStep must be a variable that holds one number, as new tf.Variable(0n) does, ` +
+      `but it is ${describe(value)}.`,
+  );
+}
+
+export function checkOptimizer(caller: string, value: unknown): Optimizer {
+  if (value instanceof Optimizer) return value;
+  throw new TypeError(
+    `${caller}: expected an optimizer, such as new tf.train.AdamOptimizer(), but got ${describe(value)}.`,
+  );
+}
+
+/** Runs the callback in the graph of the tensors, if they have one, and out of autocast. */
+function beside<T>(caller: string, tree: unknown, callback: () => T): T {
+  const tensors = leavesOf(tree).filter((leaf) => leaf instanceof Tensor);
+  const recorder = labelled(caller, () => recorderFor(tensors));
+  return withContext({ recorder, autocast: undefined }, callback);
+}
+
+/** What every optimizer can do. To make one of your own, see `tf.train.defineOptimizer`. */
+export abstract class Optimizer {
+  /** @internal */
+  readonly driver: Driver;
+  readonly #compiledStep = jit((step: Step): void => void this.#take(step));
+
+  /** @internal */
+  constructor(driver: Driver) {
+    this.driver = driver;
+  }
+
+  /** The rate as it was set. Setting it takes effect at once, in compiled steps too. */
+  get learningRate(): RateAsSet {
+    return this.driver.rate.get();
+  }
+
+  set learningRate(rate: LearningRate) {
+    this.driver.rate.set(rate);
+  }
+
+  /** How many steps have been taken: an int32 variable. Skipped steps do not count. */
+  get iterations(): Variable {
+    return this.driver.shared.current.iterations;
+  }
+
+  /** The name under which its operations and slots are made. */
+  getName(): string {
+    return this.driver.name;
+  }
+
+  /** The names of the state that it keeps for each variable, sorted. */
+  getSlotNames(): string[] {
+    return this.driver.slotNames();
+  }
+
+  /** A variable's slot. It is null for an unknown name, or before the variable's first step. */
+  getSlot<Slot extends Variable | null = Variable>(variable: Variable, name: string): Slot {
+    return (this.driver.madeSlots(checkVariable("getSlot", variable))?.get(name) ?? null) as Slot;
+  }
+
+  /** @internal All that a step would write. Nothing is written until all of it has been computed. */
+  plan(step: Step): Write[] {
+    return this.driver.plan(step);
+  }
+
+  /** @internal What the loss is multiplied by for the backward pass. */
+  scaleIn(_home: Home): Tensor | undefined {
+    return undefined;
+  }
+
+  /** @internal The state that belongs to no one variable, by name. */
+  sharedState(home: Home): Record<string, Variable> {
+    return this.driver.shared.in(home);
+  }
+
+  #take(step: Step): Tensor[] {
+    const optimizer = this.driver.rule.name;
+    emit({ kind: "beginStep", optimizer });
+    try {
+      return this.plan(step).map(({ variable, rows, value }) =>
+        rows === undefined ? variable.assign(value) : scatterUpdate(variable, rows, value),
+      );
+    } finally {
+      emit({ kind: "endStep", optimizer });
+    }
+  }
+
+  #unscaled(gradient: Gradient, variable: Variable, scale: Tensor): Gradient {
+    if (gradient instanceof IndexedSlices) {
+      const values = this.#unscaled(gradient.values, variable, scale) as Tensor;
+      return new IndexedSlices(values, gradient.indices, { denseShape: gradient.denseShape });
+    }
+    // Back in float16 it would underflow again, so it stays as wide as the rule's arithmetic.
+    const arithmetic = this.driver.arithmeticOf(variable);
+    const wide = widerFloat(arithmetic, "float32");
+    return cast(cast(gradient, wide).div(cast(scale, wide)), arithmetic);
+  }
+
+  #differentiate(
+    caller: string,
+    loss: Loss,
+    options: GradientOptions,
+  ): ReturnType<typeof differentiate> {
+    let scale: Tensor | undefined;
+    const { value, gradients } = differentiate(
+      caller,
+      loss,
+      options,
+      (variables) => (scale = this.scaleIn(homeOf(variables))),
+    );
+    if (scale === undefined) return { value, gradients };
+    const unscale = ([gradient, variable]: (typeof gradients)[0]): (typeof gradients)[0] => [
+      gradient && this.#unscaled(gradient, variable, scale!),
+      variable,
+    ];
+    return { value, gradients: beside(caller, value, () => gradients.map(unscale)) };
+  }
+
+  /**
+   * Pairs each variable with its gradient: null if the loss does not depend on it, and
+   * `IndexedSlices` if it was only gathered from.
+   */
+  computeGradients<Result extends Gradient | null = Tensor>(
+    loss: Loss,
+    options?: GradientOptions,
+  ): [Result, Variable][] {
+    const chosen = readOptions("computeGradients", options, GRADIENT_OPTIONS);
+    return this.#differentiate("computeGradients", loss, chosen).gradients as [Result, Variable][];
+  }
+
+  /**
+   * Takes one step from `[gradient, variable]` pairs; in a graph, returns the operation that will.
+   * A step that is refused changes nothing.
+   */
+  applyGradients(
+    gradientsAndVariables: Iterable<GradientAndVariable>,
+    options?: ApplyOptions,
+  ): Operation {
+    const caller = "applyGradients";
+    const { globalStep, name = this.driver.name } = readOptions(caller, options, [
+      "globalStep",
+      "name",
+    ]);
+    checkGlobalStep(caller, globalStep);
+    const pairs = readPairs(gradientsAndVariables, (each) => this.driver.arithmeticOf(each));
+    const apply = (scope: string): Operation | undefined => {
+      const rate = this.driver.rateIn(homeOf(pairs.map(([, variable]) => variable)));
+      const step = { pairs, rate, globalStep };
+      if (context().recorder?.kind === "graph") return group(this.#take(step), { name: scope });
+      if (isHeard()) this.#take(step);
+      else this.#compiledStep(step);
+      return undefined;
+    };
+    return beside(caller, [pairs, globalStep], () => withoutTapes(() => nameScope(name, apply)))!;
+  }
+
+  /** Takes one step down the loss, and returns the loss as it was before the step. */
+  minimize(loss: () => Tensor, options?: MinimizeOptions): Tensor;
+  /** In a graph: the operation that takes one step down the loss. */
+  minimize(loss: Tensor, options?: MinimizeOptions): Operation;
+  minimize(loss: Loss, options?: MinimizeOptions): Tensor | Operation {
+    const { globalStep, name, ...rest } = readOptions("minimize", options, [
+      "globalStep",
+      ...GRADIENT_OPTIONS,
+      "name",
+    ]);
+    checkGlobalStep("minimize", globalStep);
+    const { value, gradients } = this.#differentiate("minimize", loss, rest);
+    if (gradients.every(([gradient]) => gradient === null)) {
+      throw noGradients(
+        "minimize",
+        gradients.map(([, variable]) => variable),
+      );
+    }
+    const step = this.applyGradients(gradients, { globalStep, name });
+    if (typeof loss !== "function") return step;
+    if (recorderOf(value)?.kind !== "graph") return value;
+    return controlDependencies([step], () => identity(value));
+  }
+
+  toString(): string {
+    return `<tf.train.${this.constructor.name} '${this.driver.name}'>`;
+  }
+
+  /** @internal */
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return this.toString();
+  }
+}

@@ -1,0 +1,78 @@
+import { Tensor } from "../core/tensor.ts";
+import { describe } from "../numeric/describe.ts";
+import { isFloat } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkBoolean, type NameOption, readOptions } from "../numeric/options.ts";
+import { formatShape, shapesAgree } from "../numeric/shape.ts";
+import { readRemedies, type Remedies, REMEDY_OPTIONS, type RemedyOptions } from "./remedies.ts";
+import type { Hyperparameter, Limit, Rule } from "./rule.ts";
+
+/** The options that every optimizer takes. */
+export interface OptimizerOptions extends RemedyOptions, NameOption {
+  /** Accepted as in TensorFlow, and ignored: a step is always whole. */
+  useLocking?: boolean;
+}
+
+export const COMMON_OPTIONS: readonly string[] = [...REMEDY_OPTIONS, "name", "useLocking"];
+
+const IS_WITHIN: Record<Limit, (x: number) => boolean> = {
+  positive: (x) => x > 0,
+  "at least 0": (x) => x >= 0,
+  "at most 0": (x) => x <= 0,
+  "from 0 to 1": (x) => x >= 0 && x <= 1,
+};
+
+export function checkNumber(caller: string, name: string, value: unknown, limit?: Limit): number {
+  if (typeof value !== "number") {
+    throw new TypeError(`${caller}: ${name} must be a number, but it is ${describe(value)}.`);
+  }
+  if (Number.isFinite(value) && (limit === undefined || IS_WITHIN[limit](value))) return value;
+  const wanted = Number.isFinite(value) ? limit : "finite";
+  throw new ValueError(`${caller}: ${name} must be ${wanted}, but it is ${value}.`);
+}
+
+export function checkHyperparameter(
+  caller: string,
+  name: string,
+  value: unknown,
+  limit?: Limit,
+): Hyperparameter {
+  if (!(value instanceof Tensor)) return checkNumber(caller, name, value, limit);
+  if (!isFloat(value.dtype)) {
+    throw new TypeError(
+      `${caller}: ${name} must be a float, but it is ${value.dtype}. Write x.cast("float32").`,
+    );
+  }
+  if (shapesAgree(value.staticShape, [])) return value;
+  throw new ValueError(
+    `${caller}: ${name} must be a scalar, but its shape is ${formatShape(value.staticShape)}.`,
+  );
+}
+
+export interface Configuration {
+  readonly name: string;
+  readonly remedies: Remedies;
+  /** The rule's hyper-parameters and settings, with the defaults filled in. */
+  readonly given: Readonly<Record<string, Hyperparameter>>;
+}
+
+export function configure(caller: string, rule: Rule, options: object | undefined): Configuration {
+  const { hyperparameters = {}, settings = {}, limits = {} } = rule;
+  const defaults = { ...hyperparameters, ...settings };
+  const chosen = readOptions(caller, options as Record<string, unknown> | undefined, [
+    ...Object.keys(defaults),
+    ...COMMON_OPTIONS,
+  ]);
+  const check = (key: string, fallback: unknown): unknown => {
+    const value = chosen[key] === undefined ? fallback : chosen[key];
+    if (key in hyperparameters) return checkHyperparameter(caller, key, value, limits[key]);
+    if (typeof fallback === "number") return checkNumber(caller, key, value, limits[key]);
+    return typeof fallback === "boolean" ? checkBoolean(caller, key, value) : value;
+  };
+  const given = Object.entries(defaults).map(([key, fallback]) => [key, check(key, fallback)]);
+  return {
+    name: (chosen.name as string | undefined) ?? rule.name,
+    remedies: readRemedies(caller, chosen),
+    given: Object.fromEntries(given) as Configuration["given"],
+  };
+}

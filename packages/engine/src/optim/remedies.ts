@@ -1,0 +1,108 @@
+// The remedies for lost updates, and the one rounding that they alter: that of the new weight.
+import type { Tensor } from "../core/tensor.ts";
+import { type DType, dtypeInfo, formatOf, isFloat, widerFloat } from "../numeric/dtype.ts";
+import { labelled } from "../core/apply.ts";
+import { checkBoolean, checkChoice, checkInteger } from "../numeric/options.ts";
+import { cast } from "../ops/cast.ts";
+import { isFinite, where } from "../ops/logic.ts";
+import type { Outcome } from "./rule.ts";
+
+export interface RemedyOptions {
+  /** Keeps a float32 copy of each narrower weight, with float32 slots and arithmetic. */
+  masterWeights?: boolean;
+  /** `"stochastic"` rounds the new weight up or down by lot, so that on average nothing is lost. */
+  rounding?: "nearestEven" | "stochastic";
+  /** Fixes the lots of stochastic rounding. Without it they come from `tf.random.setSeed`'s stream. */
+  seed?: number;
+  /** Keeps what rounding took from each update in the slot `compensation`, for the next one. */
+  kahan?: boolean;
+  /** The slots' dtype. One wider than the weight's widens the rule's arithmetic too. */
+  slotDtype?: DType;
+}
+
+export const REMEDY_OPTIONS = ["masterWeights", "rounding", "seed", "kahan", "slotDtype"] as const;
+
+export interface Remedies {
+  readonly masterWeights: boolean;
+  readonly isStochastic: boolean;
+  readonly seed: number | undefined;
+  readonly kahan: boolean;
+  readonly slotDtype: DType | undefined;
+}
+
+export function readRemedies(caller: string, options: RemedyOptions): Remedies {
+  const { masterWeights, rounding = "nearestEven", seed, kahan, slotDtype } = options;
+  if (slotDtype !== undefined && !labelled(caller, () => isFloat(slotDtype))) {
+    throw new TypeError(`${caller}: slotDtype must be a float dtype, but it is ${slotDtype}.`);
+  }
+  checkChoice(caller, "rounding", rounding, ["nearestEven", "stochastic"]);
+  return {
+    masterWeights: checkBoolean(caller, "masterWeights", masterWeights),
+    isStochastic: rounding === "stochastic",
+    seed: seed === undefined ? undefined : checkInteger(caller, "seed", seed),
+    kahan: checkBoolean(caller, "kahan", kahan),
+    slotDtype,
+  };
+}
+
+export interface Dtypes {
+  /** Of the weight that the updates add up in: the master copy, if there is one. */
+  readonly weight: DType;
+  readonly slots: DType;
+  readonly arithmetic: DType;
+}
+
+export function dtypesFor(variable: DType, { masterWeights, slotDtype }: Remedies): Dtypes {
+  const weight = masterWeights ? widerFloat(variable, "float32") : variable;
+  const slots = slotDtype ?? weight;
+  return { weight, slots, arithmetic: widerFloat(weight, slots) };
+}
+
+/** The rule's last step, in the dtype of `weight`. */
+export function finishIn(weight: Tensor, outcome: Outcome): Tensor {
+  const lift = (x: Tensor): Tensor => cast(x, weight.dtype);
+  return "update" in outcome ? weight.sub(lift(outcome.update)) : outcome.finish(weight, lift);
+}
+
+/** A dtype with at least 13 bits to spare below the last of `dtype`, where there is one. */
+function roomierThan(dtype: DType): DType {
+  return formatOf(dtype).mantissaBits > 10 ? "float64" : "float32";
+}
+
+export interface Rounding {
+  readonly arithmetic: DType;
+  /** What earlier roundings took, under Kahan summation. */
+  readonly compensation: Tensor | undefined;
+  /** Present under stochastic rounding. With no seed in it, the lots come from the global stream. */
+  readonly lots: { readonly seed: Tensor | undefined } | undefined;
+}
+
+/** The new weight, in the dtype of the old. */
+export function nextWeight(
+  weight: Tensor,
+  outcome: Outcome,
+  { arithmetic, compensation, lots }: Rounding,
+): { weight: Tensor; compensation?: Tensor } {
+  const { dtype } = weight;
+  const drawsLots = lots !== undefined && dtypeInfo(dtype).bits < 64;
+  const needsRoom = drawsLots || (compensation !== undefined && !("update" in outcome));
+  const wide = needsRoom ? widerFloat(arithmetic, roomierThan(dtype)) : arithmetic;
+  const round = (x: Tensor): Tensor =>
+    cast(x, dtype, drawsLots ? { rounding: "stochastic", seed: lots.seed } : undefined);
+  const old = cast(weight, wide);
+  if (compensation === undefined) return { weight: round(finishIn(old, outcome)) };
+
+  const owed = cast(compensation, wide);
+  const settle = (next: Tensor, lost: Tensor): { weight: Tensor; compensation: Tensor } => {
+    // An infinite weight would otherwise leave a NaN here, which no assignment to it could clear.
+    return { weight: next, compensation: cast(where(isFinite(lost), lost, 0), dtype) };
+  };
+  if ("update" in outcome) {
+    const change = owed.sub(cast(outcome.update, wide));
+    const next = round(old.add(change));
+    return settle(next, change.sub(cast(next, wide).sub(old)));
+  }
+  const exact = finishIn(old.add(owed), outcome);
+  const next = round(exact);
+  return settle(next, exact.sub(cast(next, wide)));
+}

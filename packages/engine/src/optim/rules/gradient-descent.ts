@@ -1,0 +1,17 @@
+import { Driver } from "../driver.ts";
+import type { LearningRate } from "../learning-rate.ts";
+import { Optimizer } from "../optimizer.ts";
+import type { OptimizerOptions } from "../options.ts";
+import { defineRule } from "../rule.ts";
+
+const rule = defineRule({
+  name: "GradientDescent",
+  step: ({ grad, learningRate }) => ({ update: grad.mul(learningRate) }),
+});
+
+/** Subtracts the gradient times the learning rate. */
+export class GradientDescentOptimizer extends Optimizer {
+  constructor(learningRate: LearningRate, options?: OptimizerOptions) {
+    super(new Driver(rule, learningRate, options));
+  }
+}

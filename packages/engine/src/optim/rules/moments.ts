@@ -1,0 +1,60 @@
+// What Adam and its relatives share.
+import type { Tensor } from "../../core/tensor.ts";
+import { sqrt, subtract } from "../../ops/arithmetic.ts";
+import type { OptimizerOptions } from "../options.ts";
+import type { Hyperparameter, Tensors } from "../rule.ts";
+
+export interface AdamOptions extends OptimizerOptions {
+  /** How slowly the mean of the gradients forgets. 0.9 by default. */
+  beta1?: Hyperparameter;
+  /** How slowly their size is forgotten. 0.999 by default, which is 1 in bfloat16. */
+  beta2?: Hyperparameter;
+  /** Added to the divisor. 1e-8 for Adam, which is 0 in float16, and 1e-7 for its relatives. */
+  epsilon?: Hyperparameter;
+}
+
+export interface WeightDecayOptions {
+  /** Each step also takes this share of the weight, times the learning rate. */
+  weightDecay?: Hyperparameter;
+}
+
+export const BETA_LIMITS = { beta1: "from 0 to 1", beta2: "from 0 to 1" } as const;
+
+type Power = (inFloat32: (name: "beta1" | "beta2") => Tensor) => Tensor;
+
+export const BETA_POWERS: Record<"beta1_power" | "beta2_power", Power> = {
+  beta1_power: (inFloat32) => inFloat32("beta1"),
+  beta2_power: (inFloat32) => inFloat32("beta2"),
+};
+
+/** A moving average, in the order of TensorFlow's dense kernels. */
+export function blend(average: Tensor, sample: Tensor, decay: Tensor): Tensor {
+  return average.add(sample.sub(average).mul(subtract(1, decay)));
+}
+
+export function nextMoments(
+  { grad, beta1, beta2 }: Tensors<"grad" | "beta1" | "beta2">,
+  { m, v }: Tensors<"m" | "v">,
+): Tensors<"m" | "v"> {
+  return { m: blend(m, grad, beta1), v: blend(v, grad.square(), beta2) };
+}
+
+export function adamUpdate(
+  { learningRate, epsilon }: Tensors<"learningRate" | "epsilon">,
+  { m, v }: Tensors<"m" | "v">,
+  powers: Tensors<"beta1_power" | "beta2_power">,
+): Tensor {
+  const alpha = learningRate
+    .mul(sqrt(subtract(1, powers.beta2_power)))
+    .div(subtract(1, powers.beta1_power));
+  return m.mul(alpha).div(sqrt(v).add(epsilon));
+}
+
+/** Decay joins the update, so that the weight is rounded once and the remedies cover both. */
+export function withDecay(
+  update: Tensor,
+  { weight, weightDecay, learningRate }: Tensors<"weight" | "weightDecay" | "learningRate">,
+  given: { readonly weightDecay: Hyperparameter },
+): Tensor {
+  return given.weightDecay === 0 ? update : update.add(weight.mul(weightDecay).mul(learningRate));
+}

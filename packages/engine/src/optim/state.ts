@@ -1,0 +1,50 @@
+// An optimizer's state lives where the variables do: in their graph, or else outside any.
+import { recorderOf } from "../core/apply.ts";
+import { context, eagerly, withContext } from "../core/context.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { GraphRecorder } from "../graph/recorder.ts";
+import { Variable } from "../state/variable.ts";
+
+export type Home = GraphRecorder | undefined;
+
+export function homeOf(variables: readonly Tensor[]): Home {
+  return variables.map(recorderOf).find((recorder) => recorder instanceof GraphRecorder);
+}
+
+/** A variable that is made once, whatever is being traced, and that no optimizer trains. */
+export function makeState(home: Home, name: string, initial: () => Tensor): Variable {
+  const make = (): Variable => new Variable(initial, { name, trainable: false });
+  return withContext({ namePrefix: "", listeners: [], autocast: undefined }, () =>
+    home === undefined ? eagerly(make) : home.recordAfter([], make),
+  );
+}
+
+export function bareName({ name }: Tensor): string {
+  return name.slice(0, -":0".length);
+}
+
+/** State that an optimizer keeps once in each graph, and once outside them. */
+export class PerHome<State> {
+  readonly #make: (home: Home) => State;
+  readonly #states = new WeakMap<object, State>();
+  #latest: { home: Home } | undefined = undefined;
+
+  constructor(make: (home: Home) => State) {
+    this.#make = make;
+  }
+
+  in(home: Home): State {
+    const state = this.#states.get(home ?? this) ?? this.#make(home);
+    this.#states.set(home ?? this, state);
+    this.#latest = { home };
+    return state;
+  }
+
+  /** The state that a user means: that of the graph being built, or else the one used last. */
+  get current(): State {
+    const { recorder } = context();
+    if (!(recorder instanceof GraphRecorder)) return this.in(this.#latest?.home);
+    const trainsFromOutside = this.#latest !== undefined && this.#latest.home === undefined;
+    return this.in(trainsFromOutside && !this.#states.has(recorder) ? undefined : recorder);
+  }
+}

@@ -1,0 +1,119 @@
+// One variable's share of a step: its rows, the casts around the rule, and what is to be written.
+import { toTensor } from "../core/convert.ts";
+import { IndexedSlices } from "../core/indexed-slices.ts";
+import type { Gradient } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { DType } from "../numeric/dtype.ts";
+import { cast } from "../ops/cast.ts";
+import { equal, where } from "../ops/logic.ts";
+import type { Variable } from "../state/variable.ts";
+import { emit, isHeard } from "./events.ts";
+import type { Configuration } from "./options.ts";
+import { dtypesFor, finishIn, nextWeight } from "./remedies.ts";
+import { readRows, summedRows } from "./rows.ts";
+import type { Hyperparameter, Outcome, Rule, RuleInputs, Tensors } from "./rule.ts";
+
+export const MASTER = "master";
+export const COMPENSATION = "compensation";
+
+/** A variable's next value, or that of some of its rows. */
+export interface Write {
+  readonly variable: Variable;
+  readonly rows?: Tensor | undefined;
+  readonly value: Tensor;
+}
+
+/** What all the variables of one step share. */
+interface Moment {
+  readonly rate: Tensor;
+  readonly rateAsGiven: () => Hyperparameter;
+  readonly step: Tensor;
+  readonly products: Tensors<string>;
+}
+
+interface Subject {
+  readonly variable: Variable;
+  readonly gradient: Gradient;
+  readonly slots: ReadonlyMap<string, Variable>;
+  readonly seed: Tensor | undefined;
+}
+
+type Setup = Configuration & { readonly rule: Rule };
+
+/** As in TensorFlow, a number goes through float32, even on its way to float64. */
+function inDtype(value: Hyperparameter, dtype: DType): Tensor {
+  return typeof value === "number" ? toTensor(Math.fround(value), dtype) : cast(value, dtype);
+}
+
+function runRule(
+  { rule, given }: Setup,
+  { rate, rateAsGiven, step, products }: Moment,
+  variable: Variable,
+  { weight, grad, slots }: { weight: Tensor; grad: Tensor; slots: Tensors<string> },
+): Outcome {
+  const { dtype } = weight;
+  const unrounded: Record<string, Hyperparameter> = { ...given, learningRate: rate, step };
+  const inputs: Record<string, Tensor> = { weight, grad };
+  for (const name of ["learningRate", ...Object.keys(rule.hyperparameters ?? {})]) {
+    const after = (inputs[name] = inDtype(unrounded[name], dtype));
+    if (!isHeard()) continue;
+    const before = name === "learningRate" ? rateAsGiven() : given[name];
+    emit({ kind: "hyperparameter", optimizer: rule.name, variable, name, before, after });
+  }
+  // A narrow dtype cannot count far, so the step is cast only for a rule that asks for it.
+  Object.defineProperty(inputs, "step", { get: () => cast(step, dtype), enumerable: true });
+  return rule.step(inputs as RuleInputs & Tensors<string>, slots, {
+    given,
+    products: Object.fromEntries(Object.entries(products).map(([key, x]) => [key, cast(x, dtype)])),
+    inFloat32: (name) => inDtype(unrounded[name], "float32"),
+  });
+}
+
+/** The master copy, except where the weight has been assigned to since the last step. */
+function reconciled(master: Tensor, weight: Tensor): Tensor {
+  return where(equal(cast(master, weight.dtype), weight), master, cast(weight, master.dtype));
+}
+
+export function updateVariable(setup: Setup, moment: Moment, subject: Subject): Write[] {
+  const { rule, remedies } = setup;
+  const { variable, gradient, slots, seed } = subject;
+  const about = { optimizer: rule.name, variable };
+  emit({ kind: "beginUpdate", ...about, gradient, remedies });
+
+  const { arithmetic } = dtypesFor(variable.dtype, remedies);
+  const { grad, rows } =
+    gradient instanceof IndexedSlices
+      ? summedRows(gradient, variable, arithmetic, rule.touchesAllRows ?? false)
+      : { grad: cast(gradient, arithmetic), rows: undefined };
+  const held = new Map([...slots].map(([name, slot]) => [name, readRows(slot, rows)]));
+  const [master, compensation] = [held.get(MASTER), held.get(COMPENSATION)];
+  const stored = readRows(variable, rows);
+  const before = master === undefined ? stored : reconciled(master, stored);
+  const ruleSlots = [...held].filter(([name]) => name !== MASTER && name !== COMPENSATION);
+  const outcome = runRule(setup, moment, variable, {
+    weight: cast(before, arithmetic),
+    grad,
+    slots: Object.fromEntries(ruleSlots.map(([name, x]) => [name, cast(x, arithmetic)])),
+  });
+
+  const writes: Write[] = [];
+  const write = (target: Variable | undefined, value: Tensor | undefined): void => {
+    if (target && value) writes.push({ variable: target, rows, value: cast(value, target.dtype) });
+  };
+  for (const [name] of ruleSlots) write(slots.get(name), outcome.slots?.[name]);
+  emit({ kind: "beginRounding", ...about });
+  const lots = remedies.isStochastic ? { seed } : undefined;
+  const next = nextWeight(before, outcome, { arithmetic, compensation, lots });
+  write(slots.get(COMPENSATION), next.compensation);
+  write(slots.get(MASTER), next.weight);
+  write(variable, next.weight);
+  emit({
+    kind: "endUpdate",
+    ...about,
+    before,
+    update: "update" in outcome ? outcome.update : undefined,
+    after: next.weight,
+    unrounded: () => finishIn(cast(before, "float64"), outcome),
+  });
+  return writes;
+}
