@@ -1,12 +1,21 @@
 import { context, withContext } from "../core/context.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
+import { annotate, isAnnotating } from "../core/observer.ts";
 import type { Application, Gradient } from "../core/op.ts";
+import { backwardOrigin, withOrigin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { UnimplementedError } from "../numeric/errors.ts";
 import { add } from "../ops/arithmetic.ts";
 import { densify } from "../ops/gather.ts";
 import { concat } from "../ops/join.ts";
+
+/** Marks the finished gradient for the source at a position. */
+export interface GradientNote {
+  readonly type: "gradient";
+  readonly position: number;
+  readonly variable: string | undefined;
+}
 
 /** Complex tensors count too, so that a path through them is refused and not taken for zero. */
 export function isDifferentiable({ dtype }: Tensor): boolean {
@@ -78,13 +87,22 @@ export function backpropagate(
         `${op.label}: gradients do not pass through complex tensors. Work on the real and imaginary parts.`,
       );
     }
-    op.gradient!(densify(sum(parts)), application).forEach((entry, i) => {
-      if (!live.has(inputs[i])) return;
-      const gradient = typeof entry === "function" ? entry() : entry;
-      if (gradient !== null) contribute(inputs[i], gradient);
-    });
+    withOrigin(backwardOrigin(application), () =>
+      op.gradient!(densify(sum(parts)), application).forEach((entry, i) => {
+        if (!live.has(inputs[i])) return;
+        const gradient = typeof entry === "function" ? entry() : entry;
+        if (gradient !== null) contribute(inputs[i], gradient);
+      }),
+    );
   }
-  return sources.map((source) =>
-    live.has(source) && pending.has(source) ? sum(pending.get(source)!) : null,
-  );
+  return sources.map((source, position) => {
+    if (!live.has(source) || !pending.has(source)) return null;
+    const gradient = sum(pending.get(source)!);
+    if (isAnnotating()) {
+      const variable = source.isVariable ? source.name.slice(0, -":0".length) : undefined;
+      const values = gradient instanceof IndexedSlices ? gradient.values : gradient;
+      annotate<GradientNote>(values, { type: "gradient", position, variable });
+    }
+    return gradient;
+  });
 }

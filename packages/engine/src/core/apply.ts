@@ -7,6 +7,7 @@ import { pollInterrupt } from "../numeric/interrupt.ts";
 import type { Shape } from "../numeric/shape.ts";
 import { context, withContext } from "./context.ts";
 import { runEagerly } from "./eager.ts";
+import { isObserving, observe } from "./observer.ts";
 import type { Op, Spec } from "./op.ts";
 import { Cell, type Recorder } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
@@ -55,6 +56,11 @@ export function checkName(name: unknown): void {
   );
 }
 
+function runNow(op: Op, inputs: Tensor[], attrs: unknown, spec: Spec, name: string): Tensor {
+  if (!isObserving()) return runEagerly(op, inputs, attrs, spec, name);
+  return observe({ op, inputs, attrs }, () => runEagerly(op, inputs, attrs, spec, name));
+}
+
 /** Every op goes through here: it is checked, then run or recorded, and the listeners are told. */
 export function apply<Attrs>(
   op: Op<Attrs>,
@@ -82,13 +88,7 @@ export function apply<Attrs>(
   });
   const output = recorder
     ? recorder.record(op, inputs, attrs, spec, name)
-    : runEagerly(
-        op,
-        inputs,
-        attrs,
-        spec,
-        context().namePrefix + (name ?? op.defaultName ?? op.type),
-      );
+    : runNow(op, inputs, attrs, spec, context().namePrefix + (name ?? op.defaultName ?? op.type));
   for (const listener of context().listeners) listener({ op, inputs, attrs, output });
   return output;
 }

@@ -6,6 +6,7 @@ import { formatShape, isFullyKnown, type Shape, sizeOf } from "../numeric/shape.
 import { TensorShape } from "../numeric/tensor-shape.ts";
 import { apply, labelled } from "./apply.ts";
 import { defaultDType, parseLiteral, toElements } from "./elements.ts";
+import { observeLiteral } from "./observer.ts";
 import { pack } from "./pack.ts";
 import { Tensor } from "./tensor.ts";
 import type { TensorLike } from "./tensor-like.ts";
@@ -63,11 +64,8 @@ export function toTensor(value: TensorLike, dtype?: DType): Tensor {
   const literal = parseLiteral(value);
   const chosen = dtype ?? defaultDType(literal);
   checkSize(dtypeInfo(chosen).storage, literal.shape);
-  return tensorFromElements(
-    chosen,
-    literal.shape,
-    toElements(literal, chosen, sizeOf(literal.shape)),
-  );
+  const elements = toElements(literal, chosen, sizeOf(literal.shape));
+  return observeLiteral(tensorFromElements(chosen, literal.shape, elements), literal);
 }
 
 /** An op's operand. */

@@ -65,6 +65,16 @@ export class Cell {
     return this.borrow();
   }
 
+  /** Returns a function that puts the present elements back, or their absence. */
+  save(): () => void {
+    const store = this.#store;
+    this.#isShared = store !== undefined;
+    return () => {
+      this.#store = store;
+      this.#isShared = store !== undefined;
+    };
+  }
+
   replace(store: Store, { isShared }: { isShared: boolean }): void {
     this.#store = store;
     this.#isShared = isShared;

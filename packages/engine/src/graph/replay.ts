@@ -1,6 +1,8 @@
 import { apply } from "../core/apply.ts";
+import { annotate, notesOf } from "../core/observer.ts";
 import type { Application } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
+import { originOf, withOrigin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
@@ -43,13 +45,11 @@ export function replay(
   };
   for (const { application, inputs } of neededBy(targets, (tensor) => feeds.has(tensor))) {
     if (application === undefined || feeds.has(application.output)) continue;
-    values.set(
-      application.output,
-      evaluate(
-        application,
-        inputs.map((input) => values.get(input)!),
-      ),
-    );
+    const { output } = application;
+    const operands = inputs.map((input) => values.get(input)!);
+    const value = withOrigin(originOf(output), () => evaluate(application, operands));
+    values.set(output, value);
+    for (const note of notesOf(output)) annotate(value, note);
   }
   return values;
 }

@@ -2,6 +2,7 @@ import { apply, recorderOf } from "../core/apply.ts";
 import { context, withContext } from "../core/context.ts";
 import { toOperand } from "../core/convert.ts";
 import type { IndexedSlices } from "../core/indexed-slices.ts";
+import { isObserving } from "../core/observer.ts";
 import type { Operation } from "../core/operation.ts";
 import { Cell } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
@@ -117,14 +118,33 @@ export class Session {
     );
   }
 
-  #evaluate(targets: (Tensor | GraphNode)[], feeds: Map<Tensor, Tensor>): (Tensor | null)[] {
+  #evaluate(
+    targets: (Tensor | GraphNode)[],
+    feeds: Map<Tensor, Tensor>,
+    variableFor = (handle: Tensor): Tensor => this.#variableFor(handle),
+  ): (Tensor | null)[] {
     const operations = targets.map((target) => (target instanceof Tensor ? target.op : target));
-    const values = replay(operations, feeds, (handle) => this.#variableFor(handle));
+    const values = replay(operations, feeds, variableFor);
     return targets.map((target) => {
       const value = values.get(target as Tensor) ?? null;
       // A fetched variable is read last, after the run's writes.
       return value?.source instanceof Cell ? apply(readOp, [value], undefined) : value;
     });
+  }
+
+  /** For an observer. Each write then happens at once, so a run that fails must undo them. */
+  #evaluateOpByOp(targets: (Tensor | GraphNode)[], feeds: Map<Tensor, Tensor>): (Tensor | null)[] {
+    const restorers: (() => void)[] = [];
+    try {
+      return this.#evaluate(targets, feeds, (handle) => {
+        const variable = this.#variableFor(handle);
+        restorers.push((variable.source as Cell).save());
+        return variable;
+      });
+    } catch (error) {
+      for (const restore of restorers) restore();
+      throw error;
+    }
   }
 
   /**
@@ -139,6 +159,7 @@ export class Session {
     const values = withContext({ recorder: undefined, namePrefix: "", autocast: undefined }, () => {
       const targets = leavesOf(fetches).map((item) => this.#resolve("fetch", item));
       const feeds = this.#readFeeds(feedDict);
+      if (isObserving()) return this.#evaluateOpByOp(targets, feeds);
       const fed = [...feeds.keys()];
       const names = (items: { name: string }[]): string => items.map(({ name }) => name).join(" ");
       return programs.call(`${names(targets)} | ${names(fed)}`, [...feeds.values()], (traced) =>

@@ -2,6 +2,7 @@ import { apply, checkName, labelled } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { findTensor, tensorFromElements, toTensor } from "../core/convert.ts";
 import { defaultDType, parseLiteral, toElements } from "../core/elements.ts";
+import { observeLiteral } from "../core/observer.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -70,7 +71,8 @@ function fromValues(
   checkSize(storage, shape);
   const elements = toElements(literal, chosen, Math.max(size, count));
   if (count < size) elements.fill(count > 0 ? elements[count - 1] : zeroOf(chosen), count);
-  return tensorFromElements(chosen, shape, count > size ? elements.slice(0, size) : elements);
+  const kept = count > size ? elements.slice(0, size) : elements;
+  return observeLiteral(tensorFromElements(chosen, shape, kept), literal);
 }
 
 /** What `zeros` fills a dtype with. */

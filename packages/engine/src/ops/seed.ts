@@ -48,9 +48,7 @@ export function setSeed(seed: number | bigint): void {
 
 /** Returns a function that puts the stream back to where it is now. */
 export function saveRandomState(): () => void {
-  const store = cell.borrow();
-  cell.noteShared(store);
-  return () => cell.replace(store, { isShared: true });
+  return cell.save();
 }
 
 /** The stateless seed for one draw: the user's, or else the next of the stream. */

@@ -1,5 +1,6 @@
 import { recorderOf } from "../core/apply.ts";
 import { context } from "../core/context.ts";
+import { isObserving } from "../core/observer.ts";
 import { leavesOf, mapTree } from "../core/tree.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
@@ -27,8 +28,8 @@ export function jit<Args extends unknown[], Result>(
     const isSymbolic = leaves.some(
       (leaf) => leaf instanceof Tensor && recorderOf(leaf) !== undefined,
     );
-    // Whatever is recording or listening must see each op, so f's body becomes part of it.
-    if (recorder !== undefined || listeners.length > 0 || isSymbolic)
+    // Whatever is recording, listening or observing must see each op, so f's body becomes part of it.
+    if (recorder !== undefined || listeners.length > 0 || isSymbolic || isObserving())
       return callSynchronously("jit", f, ...args);
 
     return cache.call(signatureOf(args), leaves.filter(isArgumentTensor), (traced) => {
