@@ -78,6 +78,18 @@ test("a notebook can be written with the keyboard alone", async ({ app, page }) 
   await expect(app.cells.first()).toBeFocused();
 });
 
+test("a cell far down a long notebook can be reached, edited and run", async ({ app, page }) => {
+  await app.open(Array.from({ length: 200 }, (_, i) => (i % 2 ? `${i}` : markdown(`Text ${i}`))));
+  await app.edit(198);
+  await app.press("ArrowDown");
+  await page.keyboard.type("1 + ");
+  await app.press("Control+Enter");
+  await expect(app.outputs(199)).toHaveText("200");
+  await expect(app.cells.last()).toBeInViewport();
+  await app.edit(199, { rich: true });
+  expect(await page.locator(".editor > div > .monaco-editor").count()).toBeLessThan(30);
+});
+
 test("a click that closes a text editor still lands on its target", async ({ app, page }) => {
   await app.open([markdown("one\n\ntwo\n\nthree"), "6 * 7"]);
   await page.getByText("two", { exact: true }).dblclick();

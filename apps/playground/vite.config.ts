@@ -1,11 +1,11 @@
 import { kernelAssets } from "@halfstep/kernel/plugin";
 import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
-import { cellDeclarations, lessons, serviceWorker, woff2Only } from "./build/plugins.ts";
+import { cellDeclarations, lessons, serviceWorker, fonts } from "./build/plugins.ts";
 
 export default defineConfig({
   base: "./",
-  plugins: [react(), kernelAssets(), lessons(), woff2Only(), serviceWorker()],
+  plugins: [react(), kernelAssets(), lessons(), fonts(), serviceWorker()],
   worker: { format: "es", plugins: () => [cellDeclarations()] },
   build: {
     outDir: "../../dist/site",

@@ -33,14 +33,24 @@ export function lessons(): Plugin {
   };
 }
 
-/** Every browser that runs the site reads WOFF2, so the older font formats stay out. */
-export function woff2Only(): Plugin {
+/** Drops the font formats that no browser of ours needs, and asks early for the four main faces. */
+export function fonts(): Plugin {
   return {
-    name: "halfstep:woff2-only",
+    name: "halfstep:fonts",
     generateBundle(_, bundle) {
-      for (const file of Object.keys(bundle))
+      for (const file of Object.keys(bundle)) {
         if (/\.woff$|KaTeX.*\.ttf$/.test(file)) delete bundle[file];
+      }
     },
+    // Otherwise the page is laid out twice, and its text jumps.
+    transformIndexHtml: (_, { bundle = {} }) =>
+      Object.keys(bundle)
+        .filter((file) => /source-.*-latin-(wght|\d+)-normal-.*\.woff2$/.test(file))
+        .map((file) => ({
+          tag: "link",
+          attrs: { rel: "preload", as: "font", crossorigin: true, href: `./${file}` },
+          injectTo: "head",
+        })),
   };
 }
 

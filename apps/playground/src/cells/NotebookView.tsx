@@ -6,6 +6,9 @@ import { createKeyReader, keyName } from "../session/commands.ts";
 import { useSession, useSessionState } from "../session/context.ts";
 import { CellView } from "./CellView.tsx";
 
+/** With more cells than this, the browser lays out and paints only the text that is near the view. */
+const LONG = 40;
+
 /** The cells of the session in context, with command mode. */
 export function NotebookView(): ReactNode {
   const session = useSession();
@@ -28,7 +31,11 @@ export function NotebookView(): ReactNode {
     </button>
   );
   return (
-    <div role="presentation" className="notebook" onKeyDown={onKeyDown}>
+    <div
+      role="presentation"
+      className={`notebook ${ids.length > LONG ? "long" : ""}`}
+      onKeyDown={onKeyDown}
+    >
       {ids.map((id) => (
         <CellView key={id} id={id} />
       ))}

@@ -1,5 +1,5 @@
 import { useImperativeHandle, useLayoutEffect, useRef } from "react";
-import type { KeyboardEvent, ReactNode, Ref } from "react";
+import type { CSSProperties, KeyboardEvent, ReactNode, Ref } from "react";
 import { highlightInto } from "../markup/highlight.ts";
 import { keyName } from "../session/commands.ts";
 import type { EditorEvents, EditorHandle } from "./editor.ts";
@@ -50,7 +50,10 @@ export function PlainEditor({ ref, label, source, language, onChange, onLeave }:
   }
 
   return (
-    <div className={`plain-editor ${language === undefined ? "wrapping" : ""}`}>
+    <div
+      className={`plain-editor ${language === undefined ? "wrapping" : ""}`}
+      style={{ "--lines": source.split("\n").length } as CSSProperties}
+    >
       <pre ref={backdrop} aria-hidden />
       <textarea
         ref={input}
