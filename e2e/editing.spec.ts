@@ -72,6 +72,8 @@ test("a notebook can be written with the keyboard alone", async ({ app, page }) 
   await expect(app.cells).toHaveCount(2);
   await app.press("z");
   await expect(app.outputs(0)).toHaveText("2");
+  await app.press("o");
+  await expect(app.outputs(0)).toHaveText("Show the outputs");
   await app.press("h");
   await expect(page.getByRole("dialog", { name: "Keyboard shortcuts" })).toContainText("Merge");
   await app.press("Escape");

@@ -1,4 +1,5 @@
 import { startKernel } from "@halfstep/kernel";
+import type { KernelStatus } from "@halfstep/kernel";
 import { createRoot } from "react-dom/client";
 import { loadMonaco } from "./editor/monaco-loader.ts";
 import { saveAs } from "./save-as.ts";
@@ -7,8 +8,7 @@ import { Library } from "./storage/library.ts";
 import "./styles/index.css";
 import { Workspace } from "./workspace/workspace.ts";
 
-/** How long the kernel has to rest before the page loads what it can do without. */
-const REST_MS = 1500;
+const CHECK_MS = 500;
 
 const otherTabs = new BroadcastChannel("halfstep");
 const workspace = new Workspace({
@@ -33,23 +33,23 @@ document.addEventListener("visibilitychange", () => {
   else void workspace.noteChange(workspace.open?.id ?? "");
 });
 
-function whenAtRest(work: () => void): void {
-  const isIdle = (): boolean => workspace.open?.session.state.status === "idle";
-  let wasIdle = false;
+/** Puts off heavy loading until the kernel has been in a fit state at two checks in a row. */
+function whenKernel(isFit: (status: KernelStatus) => boolean, work: () => void): void {
+  let checks = 0;
   const timer = setInterval(() => {
-    if (wasIdle && isIdle()) {
-      clearInterval(timer);
-      work();
-    }
-    wasIdle = isIdle();
-  }, REST_MS / 2);
+    checks = isFit(workspace.open?.session.state.status ?? "starting") ? checks + 1 : 0;
+    if (checks < 2) return;
+    clearInterval(timer);
+    work();
+  }, CHECK_MS);
+}
+
+function storeForOffline(): void {
+  // Plain HTTP and some private windows have no service workers, and so no offline copy.
+  navigator.serviceWorker?.register("service-worker.js").catch(() => undefined);
 }
 
 createRoot(document.getElementById("root")!).render(<App workspace={workspace} />);
 void workspace.start();
-whenAtRest(() => {
-  loadMonaco();
-  if (!import.meta.env.PROD) return;
-  // Plain HTTP and some private windows have no service workers, and so no offline copy.
-  navigator.serviceWorker?.register("service-worker.js").catch(() => undefined);
-});
+whenKernel((status) => status === "idle", loadMonaco);
+if (import.meta.env.PROD) whenKernel((status) => status !== "starting", storeForOffline);

@@ -16,9 +16,12 @@ const outcome = (run: Run): string =>
 
 export function CodeCell({ cell, label }: { cell: Model; label: string }): ReactNode {
   const { id, source, execution_count: count } = cell;
-  const { runner } = useSession();
+  const { runner, editing } = useSession();
   const language = useSessionState((state) => foreignLanguage(state) ?? "typescript");
   const run = useSessionState((state) => state.runs.get(id));
+  // An error stays in sight, since it is why the cells below have not run.
+  const canFold = cell.outputs.length > 0 && cell.outputs.at(-1)!.output_type !== "error";
+  const isFolded = useSessionState((state) => state.foldedIds.has(id)) && canFold;
   const phase = useSessionState((state) => {
     if (state.runningId === id) return "running";
     if (state.queuedIds.includes(id)) return "queued";
@@ -59,7 +62,15 @@ export function CodeCell({ cell, label }: { cell: Model; label: string }): React
           </span>
         </div>
       </div>
-      <Outputs cellId={id} outputs={cell.outputs} />
+      {isFolded ? (
+        <div className="outputs">
+          <button className="button more" onClick={() => editing.toggleOutputs([id])}>
+            Show the outputs
+          </button>
+        </div>
+      ) : (
+        <Outputs cellId={id} outputs={cell.outputs} />
+      )}
     </>
   );
 }

@@ -52,6 +52,7 @@ export const CELL_COMMANDS = {
   remove: command("Delete", ["D D"], (s) => s.editing.remove()),
   undo: command("Undo a cell change", ["Z", "Mod+Z"], (s) => s.editing.undo()),
   redo: command("Redo a cell change", ["Shift+Z", "Mod+Shift+Z"], (s) => s.editing.redo()),
+  fold: command("Fold the outputs", ["O"], (s) => s.editing.toggleOutputs()),
   interrupt: command("Interrupt the kernel", ["I I"], (s) => void s.runner.interrupt()),
   restart: command("Restart the kernel", ["0 0"], (s) => void s.runner.restart()),
 };

@@ -146,6 +146,12 @@ export class Editing {
     this.#commit(this.#state.cells.toSpliced(start, parts.length, merged), merged.id);
   }
 
+  toggleOutputs(ids = selectedCells(this.#state).map(({ id }) => id)): void {
+    const foldedIds = new Set(this.#state.foldedIds);
+    for (const id of ids) if (!foldedIds.delete(id)) foldedIds.add(id);
+    this.#store.setState({ foldedIds });
+  }
+
   clearOutputs(): void {
     this.#commit(this.#state.cells.map(withoutOutputs), this.#state.selectedId);
   }

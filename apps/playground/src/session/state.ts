@@ -38,6 +38,8 @@ export interface SessionState extends Notebook {
   queuedIds: readonly string[];
   runs: ReadonlyMap<string, Run>;
   staleIds: ReadonlySet<string>;
+  /** The cells whose outputs are folded away. */
+  foldedIds: ReadonlySet<string>;
   /** Where the reader has moved the controls, by cell and control. */
   controls: ReadonlyMap<string, Readonly<Record<string, ControlValue>>>;
   allowNetwork: boolean;
@@ -65,6 +67,7 @@ export function createSessionStore(notebook: Notebook, allowNetwork = false): Se
     queuedIds: [],
     runs: new Map(),
     staleIds: new Set(),
+    foldedIds: new Set(),
     controls: new Map(),
     allowNetwork,
     notices: [],

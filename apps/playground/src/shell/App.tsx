@@ -55,9 +55,11 @@ function Page({ workspace, open }: PageProps): ReactNode {
   }, [open]);
 
   const onKeyDown = useEffectEvent((event: KeyboardEvent) => {
-    const isCommandMode = (event.target as Element).matches("body, .notebook > .cell");
-    if (keyName(event) === "Mod+S") open.keep();
-    else if (isCommandMode && (keyName(event) === "H" || event.key === "?")) setDialog("keys");
+    const key = keyName(event);
+    const isOnCell = (event.target as Element).matches(".notebook > .cell");
+    const isCommandMode = isOnCell || event.target === document.body;
+    if (key === "Mod+S" || (key === "S" && isOnCell)) open.keep();
+    else if (isCommandMode && (key === "H" || event.key === "?")) setDialog("keys");
     else return;
     event.preventDefault();
   });

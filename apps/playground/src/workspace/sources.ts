@@ -21,7 +21,7 @@ export interface Source {
 
 async function download(url: URL): Promise<Response> {
   if (!/^(https?|data|blob):$/.test(url.protocol)) throw new Error("That is not a web address.");
-  const response = await fetch(url).catch(() => {
+  const response = await fetch(url, { cache: "no-cache" }).catch(() => {
     throw new Error("Its server cannot be reached, or does not let other sites read it (CORS).");
   });
   if (!response.ok) throw new Error(`The server answered ${response.status}.`);
