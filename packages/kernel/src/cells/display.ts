@@ -16,6 +16,8 @@ export interface Display {
 export function createDisplay(host: CellHost): Display {
   function show(value: unknown): void {
     const { run } = host;
+    // It is only counted, so there is no need to draw it.
+    if (!run.output.hasRoom) return run.output.display({});
     const id = host.newId();
     // Drawing may wait for the GPU, so the text holds the value's place among the outputs.
     const text = { "text/plain": host.inspect(value) };

@@ -26,8 +26,11 @@ function checkName(name: unknown): string {
 }
 
 export function createFiles(host: CellHost): Files {
-  const bytes = async (name: string): Promise<Uint8Array> =>
-    (await host.ask({ kind: "file", name: checkName(name) })) as Uint8Array;
+  async function bytes(name: string): Promise<Uint8Array> {
+    const view = (await host.ask({ kind: "file", name: checkName(name) })) as Uint8Array;
+    // So that `new Float32Array(bytes.buffer)` sees the file and nothing else.
+    return view.length === view.buffer.byteLength ? view : view.slice();
+  }
   return {
     list: async () => (await host.ask({ kind: "files" })) as string[],
     bytes,

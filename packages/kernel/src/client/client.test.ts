@@ -114,6 +114,7 @@ test("a cell that runs again is rid of its earlier run's output", async () => {
 
 test.for([
   ["process.exit(3)", "exited with code 3"],
+  ["process.kill(process.pid, 'SIGKILL')", "crashed"],
   ["const all = []; for (;;) all.push(new Array(1e4).fill(0.5))", "out of memory"],
 ])("a worker that dies is reported and replaced: %s", async ([code, cause]) => {
   const kernel = testKernel({ heapMegabytes: 64 });

@@ -88,7 +88,9 @@ export function addChecks(node: Node, context: Context): void {
         if (callback.type !== "SpreadElement") edits.wrap(callback, `${RUNTIME}.reaction(`, ")");
       }
       return;
-    case "ThrowStatement":
-      return edits.wrap(node.argument, ` ${RUNTIME}.throwing((`, "))");
+    case "ThrowStatement": {
+      const isNew = node.argument.type === "NewExpression";
+      return edits.wrap(node.argument, ` ${RUNTIME}.throwing(${isNew}, (`, "))");
+    }
   }
 }

@@ -29,7 +29,7 @@ export class Bindings {
       const copied = { value: HOT_BUILTINS.test(name) && global[name], writable: true };
       const forwarded = {
         get: () => global[name],
-        set: (value: unknown) => (global[name] = value),
+        set: (value: unknown) => this.provide(name, value),
       };
       Object.defineProperty(host, name, copied.value ? copied : forwarded);
     }

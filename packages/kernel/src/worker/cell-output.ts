@@ -2,7 +2,12 @@ import type { MimeBundle, Output, StreamOutput } from "../outputs.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** What one run of a cell may show. Of the console text beyond it, the tail is kept. */
-const LIMITS = { lines: 10_000, characters: 500_000, outputs: 1_000 };
+const LIMITS = {
+  lines: 10_000,
+  characters: 500_000,
+  outputs: 1_000,
+  displayCharacters: 100_000_000,
+};
 const TAIL = { lines: 100, characters: 20_000 };
 
 function countLines(text: string): number {
@@ -48,14 +53,22 @@ export class CellOutput {
     this.hold(text.slice(shown.length));
   }
 
+  get hasRoom(): boolean {
+    return this.room.outputs > 0 && this.room.displayCharacters > 0;
+  }
+
   display(data: MimeBundle, displayId?: string): void {
     this.add({ output_type: "display_data", data, metadata: {} }, displayId);
+    for (const form of Object.values(data)) {
+      if (typeof form === "string") this.room.displayCharacters -= form.length;
+    }
   }
 
   add(output: Output, displayId?: string): void {
     this.lastStream = undefined;
-    if (--this.room.outputs >= 0) this.post(output, displayId);
+    if (this.hasRoom) this.post(output, displayId);
     else this.droppedOutputs++;
+    this.room.outputs--;
   }
 
   /** Reports what was held back, and then adds the cell's result or error, which always fits. */

@@ -49,8 +49,10 @@ export function describeFailure(
   const { name, message, stack, cause: firstCause } = read(thrown, inspect);
   const { fileName, lastThrow } = run;
   const site = lastThrow && Object.is(lastThrow.value, thrown) ? lastThrow.site.stack : undefined;
-  const frames = traces.framesOf(site ?? stack);
-  let own = frames.find((frame) => frame.fileName === fileName);
+  const isOwn = (frame: Frame): boolean => frame.fileName === fileName;
+  const origin = traces.framesOf(stack);
+  const frames = origin.some(isOwn) || site === undefined ? origin : traces.framesOf(site);
+  let own = frames.find(isOwn);
   if (own === undefined) {
     const place = thrown instanceof CellSyntaxError ? thrown.place : run.statement;
     own = { fileName, functionName: "", ...place };

@@ -32,12 +32,16 @@ export class Runtime extends Scheduler {
   reaction(callback: unknown): unknown {
     if (typeof callback !== "function") return callback;
     const run = this.current;
-    return (...values: unknown[]): unknown => this.resume(run, callback)(...values);
+    const resume = (): void => this.resume(run, undefined);
+    return function (this: unknown, ...values: unknown[]): unknown {
+      resume();
+      return Reflect.apply(callback, this, values);
+    };
   }
 
-  throwing(value: unknown): unknown {
-    // A thrown string has no stack to tell its line.
-    if (!(value instanceof Error)) this.current.lastThrow = { value, site: new Error() };
+  /** A thrown string has no stack to tell its line, and an error made earlier has another's. */
+  throwing(isNew: boolean, value: unknown): unknown {
+    if (!(isNew && value instanceof Error)) this.current.lastThrow = { value, site: new Error() };
     return value;
   }
 

@@ -155,6 +155,12 @@ export const bindingCases = [
     "const { f = () => 0 } = {} as any, C = (class {}); var fetch = () => 0",
     "[f.name, C.name, fetch.name]",
   ),
+  gives(
+    "assigning a builtin affects cells alone",
+    "[ 1, 'function' ]",
+    "Promise = 1",
+    "[Promise, typeof globalThis.Promise]",
+  ),
   gives("tf can be declared again", "1", "const tf = 1", "tf"),
   gives(
     "globalThis and eval see cells",

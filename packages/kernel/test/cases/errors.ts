@@ -18,6 +18,13 @@ export const errorCases = [
     "1\nawait new Promise((_, no) => setTimeout(() => no(e())))",
   ),
   throws("a thrown string", "Uncaught", 3, "for (const x of [1]) {\n\n throw 'x'\n}"),
+  throws(
+    "an error made by an earlier cell",
+    "Error",
+    2,
+    "const e = new Error()",
+    "if (e) {\n throw e\n}",
+  ),
   throws("a thrown undefined", "Uncaught", 2, "1\nthrow undefined"),
   throws(
     "a stack overflow in an earlier cell's function",
