@@ -31,6 +31,19 @@ export { type DType, finfo, floatFormat } from "./numeric/dtype.ts";
 export * as errors from "./numeric/errors.ts";
 export type { Complex } from "./numeric/host-array.ts";
 export { TensorShape } from "./numeric/tensor-shape.ts";
+export { bfloat16Scope } from "./state/bfloat16-scope.ts";
+export { getVariable } from "./state/get-variable.ts";
+export {
+  constantInitializer,
+  glorotNormalInitializer,
+  glorotUniformInitializer,
+  type Initializer,
+  onesInitializer,
+  randomNormalInitializer,
+  randomUniformInitializer,
+  truncatedNormalInitializer,
+  zerosInitializer,
+} from "./state/initializers.ts";
 export { nameScope } from "./state/name-scope.ts";
 export {
   assign,
@@ -49,4 +62,5 @@ export {
   variableShape,
 } from "./state/scatter.ts";
 export { Variable } from "./state/variable.ts";
+export { getVariableScope, type VariableScope, variableScope } from "./state/variable-scope.ts";
 export { jit } from "./trace/jit.ts";

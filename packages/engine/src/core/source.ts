@@ -14,6 +14,8 @@ export interface Recorder {
   staticValue(tensor: Tensor): readonly Dimension[] | undefined;
   /** Reserves a name, with a suffix if it is taken. */
   uniqueName?(name: string): string;
+  /** Has what is being compiled traced again once `holds` is false. */
+  assume?(holds: () => boolean): void;
   /** Makes a variable from outside one that each session keeps for itself, from `initial`. */
   keepPerSession?(variable: Tensor, initial: Tensor): void;
 }

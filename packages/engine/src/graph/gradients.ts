@@ -11,7 +11,9 @@ import { ValueError } from "../numeric/errors.ts";
 import { checkChoice, type NameOption, readOptions } from "../numeric/options.ts";
 import { broadcastsTo, formatShape } from "../numeric/shape.ts";
 import { broadcastLike } from "../ops/broadcast.ts";
+import { cast } from "../ops/cast.ts";
 import { onesLike, zerosLike } from "../ops/fill.ts";
+import { behindView } from "../state/bfloat16-scope.ts";
 import { nameScope } from "../state/name-scope.ts";
 import { neededBy } from "./node.ts";
 
@@ -118,10 +120,12 @@ export function gradients<Result extends Gradient | null = Tensor>(
   return withContext({ recorder }, () =>
     nameScope(name, () => {
       const seeds = results.map((y, i) => [y, seedFor("gradients", y, given[i])] as const);
-      return backpropagate(applications, seeds, sources).map(
-        (gradient, i) =>
-          (gradient ?? (unconnectedGradients === "zero" ? zerosLike(sources[i]) : null)) as Result,
-      );
+      return backpropagate(applications, seeds, sources.map(behindView)).map((gradient, i) => {
+        const source = sources[i];
+        if (!gradient) return unconnectedGradients === "zero" ? zerosLike(source) : null;
+        // A view's gradient is that of its variable, in the view's dtype.
+        return gradient instanceof Tensor ? cast(gradient, source.dtype) : gradient;
+      }) as Result[];
     }),
   );
 }

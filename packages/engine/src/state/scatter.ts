@@ -6,6 +6,7 @@ import { describe } from "../numeric/describe.ts";
 import { checkChoice, type NameOption, readOptions, readShortOptions } from "../numeric/options.ts";
 import { constant } from "../ops/constant.ts";
 import type { ShapeOptions } from "../ops/shape.ts";
+import { Bfloat16View } from "./bfloat16-scope.ts";
 import { Variable } from "./variable.ts";
 import { type ScatterKind, scatterOp } from "./variable-ops.ts";
 
@@ -24,6 +25,7 @@ export type Scatter = (
 
 export function checkVariable(caller: string, value: unknown): Variable {
   if (value instanceof Variable) return value;
+  if (value instanceof Bfloat16View) throw value.readOnlyError(caller);
   throw new TypeError(
     `${caller}: expected a variable, but got ${describe(value)}. Make one with new tf.Variable(initial).`,
   );

@@ -96,6 +96,10 @@ export class Trace implements Recorder, VariableHost {
     return numbers;
   }
 
+  assume(holds: () => boolean): void {
+    this.guards.push(holds);
+  }
+
   declare(initial: Tensor, name: string): { name: string; source: Source } {
     if (!this.#mayMakeVariables) {
       throw new ValueError(
@@ -122,6 +126,5 @@ export class Trace implements Recorder, VariableHost {
 
 /** Has whatever is being compiled traced again once `holds` is false: for state that is not a variable. */
 export function assume(holds: () => boolean): void {
-  const { recorder } = context();
-  if (recorder instanceof Trace) recorder.guards.push(holds);
+  context().recorder?.assume?.(holds);
 }
