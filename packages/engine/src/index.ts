@@ -6,6 +6,7 @@ export * from "./api/ops.ts";
 export * as random from "./api/random.ts";
 export { customGradient, stopGradient } from "./autodiff/custom-gradient.ts";
 export * as train from "./api/train.ts";
+export * as test from "./api/test.ts";
 export { grad, valueAndGrad } from "./autodiff/grad.ts";
 export { getBackend, setBackend } from "./core/backend.ts";
 export { executingEagerly } from "./core/context.ts";
