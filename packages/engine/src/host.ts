@@ -13,3 +13,4 @@ export {
 export { setInterruptCheck } from "./numeric/interrupt.ts";
 export { startRun } from "./state/runs.ts";
 export type { Comparison, Finding, Magnitudes, OpError, StepError } from "./precision/types.ts";
+export { MASTER as MASTER_SLOT } from "./optim/update.ts";

@@ -35,6 +35,16 @@ const CALLS: Record<string, (viz: Viz, values: number[]) => unknown> = {
     viz.ranges({ [HOSTILE]: { weights: all, gradients: all, updates: all } }, { title }),
   graph: (viz, values) =>
     viz.graph(() => values.map((value) => tf.constant(value).neg()), { title }),
+  trajectories: (viz, values) =>
+    viz.trajectories((x, y) => x.mul(y).mul(values[0] ?? 0), {
+      title,
+      steps: 20,
+      dtypes: ["float64", "float16"],
+    }),
+  recording(viz, values) {
+    const recorder = viz.trajectories.record({ title });
+    values.forEach((value, step) => recorder.add(HOSTILE, step, [float64([value, 1])]));
+  },
 };
 
 const BROKEN_GEOMETRY =

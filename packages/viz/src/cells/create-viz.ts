@@ -2,6 +2,8 @@ import { Tensor, type Graph, type TensorLike } from "@halfstep/engine";
 import { bits, type BitsOptions } from "../bits/call.ts";
 import { storeTensor, type TensorOptions } from "../tensor/call.ts";
 import { tensorKind } from "../tensor/kind.ts";
+import { race, type SurfaceInput, type TrajectoryOptions } from "../race/call.ts";
+import { record, type Recorder } from "../recording/call.ts";
 import { ranges, type LayerTensors, type RangesOptions } from "../ranges/call.ts";
 import { graph, type GraphOptions } from "../graph/call.ts";
 import { plot, type Plot, type PlotInput, type PlotOptions } from "../plot/call.ts";
@@ -28,6 +30,12 @@ export interface Viz {
   ): void;
   /** A graph's ops, or a function's, with scopes that fold and edges coloured by dtype. */
   graph(source: Graph | ((...args: never[]) => unknown), options?: GraphOptions): void;
+  trajectories: {
+    /** Optimizers × dtypes, racing over a surface. The reader can drag the start and the rates. */
+    (surface?: SurfaceInput, options?: TrajectoryOptions): void;
+    /** Follows a real model's variables during training, and projects their paths on a plane. */
+    record(options?: { title?: string }): Recorder;
+  };
 }
 
 export interface VizSession {
@@ -61,6 +69,10 @@ export function createViz(host: VizHost): VizSession {
       bits: (value, options) => bits(outputs, value, options),
       ranges: (layers, options) => ranges(outputs, layers, options),
       graph: (source, options) => graph(outputs, source, options),
+      trajectories: Object.assign(
+        (surface?: unknown, options?: unknown) => race(outputs, surface, options),
+        { record: (options?: unknown) => record(outputs, options) },
+      ),
     },
     flush: () => outputs.flush(),
     async bundleOf(value) {

@@ -1,10 +1,13 @@
 /** A CSS colour for both themes. A file gets one of the two, from `resolveColors`. */
-const themed = (light: string, dark: string): string => `light-dark(${light},${dark})`;
+export const themed = (light: string, dark: string): string => `light-dark(${light},${dark})`;
 
 export type Theme = "light" | "dark";
 
 export function resolveColors(css: string, theme: Theme): string {
-  return css.replace(/light-dark\((#\w+),(#\w+)\)/g, theme === "light" ? "$1" : "$2");
+  return css.replace(
+    /light-dark\((#\w+|rgb\(.*?\)),(#\w+|rgb\(.*?\))\)/g,
+    theme === "light" ? "$1" : "$2",
+  );
 }
 
 export const PAPER = themed("#fdfcfa", "#17181b");

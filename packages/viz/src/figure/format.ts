@@ -8,7 +8,7 @@ export function brief(value: number, digits = 4): string {
   }
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
-  if (size >= 1e-3 && size < 1e6) return String(rounded);
+  if (size >= 1e-4 && size < 1e6) return String(rounded);
   return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
 }
 

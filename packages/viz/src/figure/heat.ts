@@ -24,6 +24,8 @@ export interface Heat {
   /** The magnitude that gets the full colour. Without it there are no colours. */
   limit?: number;
   log?: boolean;
+  /** The most that the cells may take up, in pixels. */
+  tallest?: number;
   /** Values below it, other than 0, are marked as subnormal. */
   smallestNormal?: number;
   /** Written in the cells, if all of them have room. */
@@ -98,7 +100,7 @@ function colorBar(heat: Heat, box: Box): Shape[] {
 }
 
 export function heatFigure(heat: Heat, width: number): Figure {
-  const { rows, columns, values } = heat;
+  const { rows, columns, values, tallest = 400 } = heat;
   const lastOf = (axis: HeatAxis): string => String(axis.start + axis.cells * axis.step);
   const left = rows.title ? Math.ceil(textWidth(lastOf(rows), 11)) + 26 : 0;
   const room = width - left - 10;
@@ -106,9 +108,11 @@ export function heatFigure(heat: Heat, width: number): Figure {
   const needed = Math.max(36, ...texts.map((text) => textWidth(text, 11) + 10));
   const written = texts.length > 0 && needed * columns.cells <= room && rows.cells <= 20;
   // Square cells where they fit; a long side is squeezed before a short one gets too thin to see.
-  const side = Math.min(36, room / columns.cells, 400 / rows.cells);
+  const side = Math.min(36, room / columns.cells, tallest / rows.cells);
   const cellWidth = written ? needed : Math.min(room / columns.cells, Math.max(side, 12));
-  const cellHeight = written ? 28 : Math.min(400 / rows.cells, Math.max(side, 24 / rows.cells, 4));
+  const cellHeight = written
+    ? 28
+    : Math.min(tallest / rows.cells, Math.max(side, 24 / rows.cells, 4));
   const skew = Math.abs(rows.cells * rows.step - columns.cells * columns.step);
   const squared = skew < Math.max(rows.step, columns.step) && !written;
   const [boxWidth, boxHeight] = [cellWidth * columns.cells, cellHeight * rows.cells];

@@ -29,6 +29,7 @@ export const GLYPHS = {
   infinity: "m-4 2.5l4 -5l4 5",
   negativeInfinity: "m-4 -2.5l4 5l4 -5",
   subnormal: "m-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0 -5 0",
+  ring: "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0 -7 0",
   stall: "m-2.5 -4.5v9m5 -9v9",
   grid: "m-3 -3h0m6 0h0m0 6h0m-6 0h0",
   minimum: "m-4.5 0h9m-4.5 -4.5v9",

@@ -28,6 +28,21 @@ test("a scope folds into one box, and its edges keep their dtypes", () => {
   ]);
 });
 
+test("a compiled training step is traced, not run, and works as before afterwards", () => {
+  const { viz, last } = testViz();
+  const w = new tf.Variable([1, 2], { name: "w" });
+  const optimizer = new tf.train.MomentumOptimizer(0.5, { momentum: 0.5 });
+  const step = tf.jit((x: tf.Tensor) => optimizer.minimize(() => w.mul(x).sum()));
+  const x = tf.constant([1, 1]);
+  viz.graph(step, { args: [x] });
+  expect(last().text).toContain("input = Placeholder(): float32 [2]");
+  expect(w.arraySync()).toEqual([1, 2]);
+  step(x);
+  viz.graph(step, { args: [x] });
+  step(x);
+  expect(w.arraySync()).toEqual([-0.25, 0.75]);
+});
+
 test("constants, reads and initializers are left out at first, and the edges still meet", () => {
   const { viz, last } = testViz();
   viz.graph(() => {

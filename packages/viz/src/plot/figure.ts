@@ -1,5 +1,5 @@
 import { chart, domainOf, fitsAxis, notice, type Axis, type Chart } from "../figure/axes.ts";
-import { MUTED, PAPER, RULE } from "../figure/colors.ts";
+import { dtypeIn, MUTED, PAPER, RULE } from "../figure/colors.ts";
 import type { Figure, Probe } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
 import { dashOf, glyph, marker, seriesStyles } from "../figure/marks.ts";
@@ -182,9 +182,11 @@ export function plotFigure(
   const placed = shown.map((series) => place(series, data, frame));
   const [lines, points] = [data.mark !== "points", data.mark !== "line"];
 
-  // Earlier lines are wider, so that runs which agree can all be seen.
+  // Earlier lines are wider, so that dtypes which agree can all be seen.
+  const tapered =
+    placed.length > 1 && placed.length <= 5 && placed.every(({ name }) => dtypeIn(name));
   const widthOf = (at: number): number =>
-    placed.length === 1 || placed.length > 5 ? 1.75 : 3.5 - (2.1 * at) / (placed.length - 1);
+    !tapered ? 1.75 : 3.5 - (2.1 * at) / (placed.length - 1);
   const marks = placed.flatMap((series, at) => [
     ...(lines ? [lineOf(series, widthOf(at))] : []),
     ...(points || series.y.length === 1 ? pointsOf(series) : []),

@@ -1,6 +1,10 @@
 import { Component, useMemo, type ComponentType, type ReactNode } from "react";
 import { BitsView } from "../bits/BitsView.tsx";
 import { bitsKind } from "../bits/kind.ts";
+import { raceKind } from "../race/kind.ts";
+import { RaceView } from "../race/RaceView.tsx";
+import { recordingKind } from "../recording/kind.ts";
+import { RecordingView } from "../recording/RecordingView.tsx";
 import { GraphView } from "../graph/GraphView.tsx";
 import { graphKind } from "../graph/kind.ts";
 import { rangesKind } from "../ranges/kind.ts";
@@ -45,6 +49,8 @@ const READERS = new Map<unknown, (stored: unknown) => Draw>([
   entry(tableKind, TableView),
   entry(bitsKind, BitsView),
   entry(tensorKind, TensorView),
+  entry(raceKind, RaceView),
+  entry(recordingKind, RecordingView),
   entry(rangesKind, RangesView),
   entry(graphKind, GraphView),
 ]);

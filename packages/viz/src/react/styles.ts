@@ -112,5 +112,14 @@ export const STYLES = `
 .hsv summary { width: fit-content; padding: 3px 0; color: ${MUTED}; font-size: 12px; cursor: pointer; }
 .hsv .hsv-compact :is(th, td) { padding: 3px 8px; font-size: 12px; white-space: nowrap; }
 .hsv-compact svg { margin-right: 5px; vertical-align: -1px; }
+
+.hsv b { font-weight: 600; font-size: 13px; }
+.hsv-cards { display: grid; gap: 8px; margin: 0; padding: 0; list-style: none; }
+.hsv-card { display: grid; gap: 2px; margin: 0; padding: 8px 12px 10px; border-left: 3px solid;
+  border-radius: 4px; background: ${WASH}; overflow-wrap: anywhere; }
+.hsv-card .hsv-facts { font-size: 13px; gap: 4px 12px; }
+.hsv-card dt { white-space: nowrap; }
+.hsv-detail { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; padding: 10px 13px;
+  border: 1px solid ${GRID}; border-radius: 8px; }
 @media (max-width: 480px) { .hsv th, .hsv td { padding-inline: 7px; } }
 `;

@@ -1,0 +1,135 @@
+import { useEffect, useEffectEvent, useState, type ReactNode } from "react";
+import { brief } from "../figure/format.ts";
+import { Scroller, Slider } from "../react/controls.tsx";
+import { Swatch } from "../react/Legend.tsx";
+import type { RaceData, Setup } from "./data.ts";
+import { laneSwatch, stateAt, type Lane } from "./lanes.ts";
+
+const PLAY_MS = 8000;
+
+interface PlayerProps {
+  step: number;
+  steps: number;
+  onStep: (step: number) => void;
+}
+
+export function Player({ step, steps, onStep }: PlayerProps): ReactNode {
+  const [playingFrom, setPlayingFrom] = useState<number>();
+  const advance = useEffectEvent((next: number) => {
+    onStep(Math.min(steps, next));
+    if (next >= steps) setPlayingFrom(undefined);
+  });
+  useEffect(() => {
+    if (playingFrom === undefined) return undefined;
+    const began = performance.now();
+    let frame = requestAnimationFrame(function tick() {
+      // Slowly at first, where a descent does the most.
+      const progress = Math.sqrt(playingFrom / steps) + (performance.now() - began) / PLAY_MS;
+      advance(Math.round(steps * progress ** 2));
+      frame = requestAnimationFrame(tick);
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [playingFrom, steps]);
+
+  const playing = playingFrom !== undefined;
+  return (
+    <>
+      <button
+        type="button"
+        style={{ minWidth: 60 }}
+        disabled={steps === 0}
+        onClick={() => setPlayingFrom(playing ? undefined : step % steps)}
+      >
+        {playing ? "Pause" : "Play"}
+      </button>
+      <Slider
+        name="Step"
+        value={step}
+        max={steps}
+        onChange={(next) => {
+          setPlayingFrom(undefined);
+          onStep(next);
+        }}
+      />
+    </>
+  );
+}
+
+const NOTCHES_PER_DECADE = 20;
+
+interface RatesProps {
+  optimizers: RaceData["optimizers"];
+  rates: Setup["rates"];
+  onChange: (rates: Setup["rates"]) => void;
+}
+
+/** Two decades each way from the rate that the cell gave. */
+export function Rates({ optimizers, rates, onChange }: RatesProps): ReactNode {
+  return (
+    <div className="hsv-grid">
+      {optimizers.map(({ name, learningRate: first }, at) => {
+        const rate = rates[at];
+        if (!first || !rate) return null;
+        const rateAt = (notch: number): number =>
+          notch === 0 ? first : Number((first * 10 ** (notch / NOTCHES_PER_DECADE)).toPrecision(3));
+        return (
+          <Slider
+            key={at}
+            name={`Learning rate of ${name}`}
+            caption={`${name} rate`}
+            min={-2 * NOTCHES_PER_DECADE}
+            max={2 * NOTCHES_PER_DECADE}
+            value={Math.round(NOTCHES_PER_DECADE * Math.log10(rate / first))}
+            text={brief(rate, 3)}
+            onChange={(notch) => onChange(rates.with(at, rateAt(notch)))}
+          />
+        );
+      })}
+    </div>
+  );
+}
+
+export function Standings({ lanes, step }: { lanes: Lane[]; step: number }): ReactNode {
+  return (
+    <Scroller name={`The runs at step ${step}`}>
+      <table className="hsv-compact">
+        <thead>
+          <tr>
+            {["run", "outcome", "position", "loss", "gradient", "slots"].map((name) => (
+              <th key={name} scope="col">
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {lanes.map((lane, at) => {
+            const state = stateAt(lane, step);
+            const ending = lane.ending && lane.ending.step <= step ? lane.ending : undefined;
+            return (
+              <tr key={at}>
+                <th scope="row">
+                  <Swatch item={laneSwatch(lane)} />
+                  {lane.name}
+                </th>
+                <td className={ending?.kind === "nan" ? "hsv-alarm" : undefined}>
+                  {ending?.text ?? "moving"}
+                </td>
+                {state.slice(0, 3).map(({ name, value }) => (
+                  <td key={name}>{value}</td>
+                ))}
+                <td>
+                  {state.slice(3).map(({ name, value }) => (
+                    <div key={name}>
+                      <span className="hsv-note">{name}</span> {value}
+                    </div>
+                  ))}
+                </td>
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}

@@ -1,0 +1,54 @@
+import { formatOf, unitInLastPlace } from "@halfstep/engine/formats";
+import type { Domain } from "../figure/axes.ts";
+import type { Point } from "../figure/svg.ts";
+import type { Viewport } from "./data.ts";
+import { stepIn, type Lane } from "./lanes.ts";
+
+export const middleOf = ({ xDomain: x, yDomain: y }: Viewport): Point => [
+  (x[0] + x[1]) / 2,
+  (y[0] + y[1]) / 2,
+];
+
+/** Keeps the old viewport where float64 could not draw the new one. */
+function checked(next: Viewport, old: Viewport): Viewport {
+  const drawable = ([low, high]: Domain): boolean =>
+    high - low > Math.max(1e-15 * Math.abs(low), 1e-290) && high - low < 1e12;
+  return drawable(next.xDomain) && drawable(next.yDomain) ? next : old;
+}
+
+/** Magnifies, holding `about` still. */
+export function zoom(viewport: Viewport, by: number, about: Point): Viewport {
+  const scale = ([low, high]: Domain, at: number): Domain => [
+    at + (low - at) / by,
+    at + (high - at) / by,
+  ];
+  const [xDomain, yDomain] = [scale(viewport.xDomain, about[0]), scale(viewport.yDomain, about[1])];
+  return checked({ xDomain, yDomain }, viewport);
+}
+
+export function pan(viewport: Viewport, [dx, dy]: Point): Viewport {
+  const { xDomain: x, yDomain: y } = viewport;
+  return checked({ xDomain: [x[0] + dx, x[1] + dx], yDomain: [y[0] + dy, y[1] + dy] }, viewport);
+}
+
+export function headOf(lane: Lane, step: number): Point {
+  const at = stepIn(lane, step);
+  return [lane.position.x[at], lane.position.y[at]];
+}
+
+/** The lane whose grid matters most: of the coarsest dtype, and stalled if any is. */
+export function coarsest(lanes: Lane[], step: number): Lane | undefined {
+  const rank = (lane: Lane): number =>
+    formatOf(lane.dtype).mantissaBits - (lane.ending?.kind === "stall" ? 100 : 0);
+  const finite = lanes.filter((lane) => headOf(lane, step).every(Number.isFinite));
+  return finite.toSorted((a, b) => rank(a) - rank(b)).at(0);
+}
+
+/** A few dozen of the dtype's values each way around the lane's head. */
+export function closeUp(lane: Lane, step: number, old: Viewport): Viewport {
+  const [xDomain, yDomain] = headOf(lane, step).map((at, side): Domain => {
+    const reach = (side === 0 ? 12.5 : 7.5) * unitInLastPlace(formatOf(lane.dtype), at);
+    return [at - reach, at + reach];
+  });
+  return checked({ xDomain, yDomain }, old);
+}
