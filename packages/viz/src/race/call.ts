@@ -1,6 +1,6 @@
 import * as tf from "@halfstep/engine";
 import * as v from "valibot";
-import { describe, readOptions } from "../cells/arguments.ts";
+import { describe, isRecord, readOptions } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
 import { floatDtype } from "../data/floats.ts";
 import { count, interval, storeNumbers } from "../data/numbers.ts";
@@ -30,15 +30,14 @@ export type SurfaceInput = SurfaceName | (string & {}) | Loss;
 const MAKERS_HINT =
   "Expected functions by name, as in { Adam: () => new tf.train.AdamOptimizer(0.1) }";
 
+function areMakers(given: unknown): boolean {
+  const makers = isRecord(given) ? Object.values(given) : [];
+  return makers.length > 0 && makers.every((make) => typeof make === "function");
+}
+
 const OPTIONS = {
   title: v.optional(v.string()),
-  optimizers: v.optional(
-    v.pipe(
-      v.custom<Makers>((given) => !Array.isArray(given), MAKERS_HINT),
-      v.record(v.string(), v.function(MAKERS_HINT), MAKERS_HINT),
-      v.minEntries(1, MAKERS_HINT),
-    ),
-  ),
+  optimizers: v.optional(v.custom<Makers>(areMakers, MAKERS_HINT)),
   dtypes: v.optional(v.pipe(v.array(floatDtype), v.minLength(1)), ["float32"]),
   start: v.optional(point),
   steps: v.optional(v.pipe(count, v.minValue(1), v.maxValue(MAX_STEPS)), 500),
@@ -128,8 +127,8 @@ export function race(outputs: Outputs, given: unknown = "rosenbrock", options?: 
   const seen = new Set<unknown>();
   const teams = makers.map(([name, make]) =>
     dtypes.map((dtype) => {
-      const optimizer = make(dtype) as tf.train.Optimizer | undefined;
-      if (typeof optimizer?.applyGradients !== "function" || seen.has(optimizer)) {
+      const optimizer = make(dtype);
+      if (!(optimizer instanceof tf.train.Optimizer) || seen.has(optimizer)) {
         throw new TypeError(`viz.trajectories: "${name}" must make a new optimizer on each call.`);
       }
       seen.add(optimizer);
