@@ -110,9 +110,12 @@ export class Builder extends ScalarBuilder {
   }
 
   /** Every partial total along an axis. */
-  scan(x: Value, axis: number, fold: Fold): Value {
-    const last = x.shape.length - 1;
-    return permute(this.#fold([x], [axis], fold, true), allAxes(last).toSpliced(axis, 0, last));
+  scan(operands: Value[], axis: number, fold: Fold): Value {
+    const last = operands[0].shape.length - 1;
+    return permute(
+      this.#fold(operands, [axis], fold, true),
+      allAxes(last).toSpliced(axis, 0, last),
+    );
   }
 
   /** For f32 and f64. The batch axes broadcast. */

@@ -120,7 +120,13 @@ export function launchesFor(node: Node): Launch[] {
           sizeOf(part.shape) > 0 ? [copyLaunch(part, node, node.places[i])] : [],
         );
     case "host":
-      return single({ kind: "host", run: node.run });
+      return [
+        {
+          kernel: { kind: "host", run: node.run },
+          reads: operands,
+          writes: node.isEffect ? [] : [node],
+        },
+      ];
     default:
       return [];
   }

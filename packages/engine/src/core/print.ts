@@ -1,5 +1,5 @@
 import { describe } from "../numeric/describe.ts";
-import { type DType, dtypeInfo, formatOf, realDType } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo, formatOf, isFloat, realDType } from "../numeric/dtype.ts";
 import { shortestDecimal } from "../numeric/float-format.ts";
 import type { Complex, HostArray, Scalar, VariantValue } from "../numeric/host-array.ts";
 import { denseStrides, type Shape, sizeOf } from "../numeric/shape.ts";
@@ -9,16 +9,22 @@ const MOST_SHOWN_WHOLE = 1000;
 const EDGE_ITEMS = 3;
 const LINE_WIDTH = 75;
 
-function formatFloat(dtype: DType, value: number): string {
+function needsExponent(element: Scalar): boolean {
+  const magnitude = typeof element === "number" ? Math.abs(element) : NaN;
+  return (magnitude > 0 && magnitude < 1e-4) || (magnitude >= 1e8 && magnitude < Infinity);
+}
+
+function formatFloat(
+  dtype: DType,
+  value: number,
+  withExponent: boolean = needsExponent(value),
+): string {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "nan" : value > 0 ? "inf" : "-inf";
   if (value === 0) return Object.is(value, -0) ? "-0." : "0.";
   const decimal = shortestDecimal(formatOf(dtype), value);
-  const magnitude = Math.abs(decimal);
-  // Padding a short decimal with zeros would show float16's 65504 as 65500.
-  const wouldMislead = Number.isInteger(value) && decimal !== value;
-  if (magnitude < 1e-4 || magnitude >= 1e8 || wouldMislead) {
-    return decimal.toExponential().replace(/e([+-])(\d)$/, "e$10$2");
-  }
+  if (withExponent) return decimal.toExponential().replace(/(?<=e[+-])(?=\d$)/, "0");
+  // Padding the short decimal with zeros would show float16's 65504 as 65500.
+  if (Number.isInteger(value)) return `${value}.`;
   return Number.isInteger(decimal) ? `${decimal}.` : String(decimal);
 }
 
@@ -86,7 +92,10 @@ export function formatElements(dtype: DType, elements: HostArray, shape: Shape):
       starts.flatMap((start) => list.flatMap((i) => (i === null ? [] : start + i * strides[axis]))),
     [0],
   );
-  const texts = new Map(positions.map((at) => [at, formatElement(dtype, elements[at])]));
+  const withExponents = isFloat(dtype) && positions.some((at) => needsExponent(elements[at]));
+  const format = (element: Scalar): string =>
+    withExponents ? formatFloat(dtype, element as number, true) : formatElement(dtype, element);
+  const texts = new Map(positions.map((at) => [at, format(elements[at])]));
   const pad = dtypeInfo(dtype).storage === "object" ? String : align([...texts.values()]);
   const block = (axis: number, start: number): string => {
     const isLast = axis === shape.length - 1;

@@ -13,9 +13,7 @@ import { checkBoolean, checkInteger, readShortOptions } from "../numeric/options
 import { normalizeAxis } from "../numeric/shape.ts";
 import { add, multiply } from "./arithmetic.ts";
 import { reshapeLike } from "./broadcast.ts";
-import { cast } from "./cast.ts";
-import { divide } from "./division.ts";
-import { equal, logicalAnd, where } from "./logic.ts";
+import { where } from "./logic.ts";
 import { checkAccumulate, reduceProd } from "./reduce.ts";
 import { reshape } from "./shape.ts";
 
@@ -39,10 +37,11 @@ function inferScan([x]: readonly Tensor[], { axis, accumulate }: ScanAttrs): Spe
   return { dtype: checkKind(x.dtype, NUMBERS), shape: x.staticShape };
 }
 
-function lowerScan(b: Builder, x: Value, attrs: ScanAttrs, fold: Fold): Value {
+function lowerScan(b: Builder, operands: Value[], attrs: ScanAttrs, fold: Fold): Value {
+  const [x] = operands;
   const axis = normalizeAxis(attrs.axis, x.shape.length);
   const inOrder = (value: Value): Value => (attrs.reverse ? flip(value, axis) : value);
-  const totals = b.scan(inOrder(x), axis, fold);
+  const totals = b.scan(operands.map(inOrder), axis, fold);
   if (!attrs.exclusive) return inOrder(totals);
   const length = Math.max(x.shape[axis] - 1, 0);
   const shifted = {
@@ -60,7 +59,7 @@ const cumsumOp: Op<ScanAttrs> = defineOp({
   lower(b, [x], { attrs }) {
     const fold =
       attrs.accumulate === null ? foldFor(b, "sum", x.type) : roundedSumFold(b, attrs.accumulate);
-    return lowerScan(b, x, attrs, fold);
+    return lowerScan(b, [x], attrs, fold);
   },
   gradient: (dy, { attrs }) => [apply(cumsumOp, [dy], backwards(attrs))],
 });
@@ -68,16 +67,28 @@ const cumsumOp: Op<ScanAttrs> = defineOp({
 const cumprodOp: Op<ScanAttrs> = defineOp({
   type: "Cumprod",
   infer: inferScan,
-  lower: (b, [x], { attrs }) => lowerScan(b, x, attrs, foldFor(b, "prod", x.type)),
+  lower: (b, [x], { attrs }) => lowerScan(b, [x], attrs, foldFor(b, "prod", x.type)),
   gradient(dy, { inputs: [x], attrs, output }) {
-    const onward = (terms: Tensor): Tensor =>
-      apply(cumsumOp, [multiply(terms, dy)], backwards(attrs));
-    const isZero = equal(x, 0);
-    // Dividing x out fails at the first zero, so there the products are taken without it.
-    const zerosSoFar = apply(cumsumOp, [cast(isZero, "int32")], { ...attrs, exclusive: false });
-    const isFirstZero = logicalAnd(isZero, equal(zerosSoFar, 1));
-    const withoutIt = onward(apply(cumprodOp, [where(isFirstZero, 1, x)], attrs));
-    return [add(divide(onward(output), where(isZero, 1, x)), where(isFirstZero, withoutIt, 0))];
+    const exclusive = { ...attrs, exclusive: true };
+    const onward = (terms: Tensor): Tensor => apply(recurrenceOp, [x, terms], backwards(exclusive));
+    if (attrs.exclusive) return [multiply(output, onward(dy))];
+    return [multiply(apply(cumprodOp, [x], exclusive), add(dy, onward(multiply(dy, x))))];
+  },
+});
+
+/** From 0, each next element is `factor × this + term`: a product's gradient, with no division. */
+const recurrenceOp: Op<ScanAttrs> = defineOp({
+  type: "LinearRecurrence",
+  infer: inferScan,
+  lower: (b, inputs, { attrs }) =>
+    lowerScan(b, inputs, attrs, {
+      type: inputs[0].type,
+      initial: 0,
+      combine: (total, factor, term) => b.add(b.mul(factor, total), term),
+    }),
+  gradient(dy, { inputs: [factors], attrs, output }) {
+    const adjoint = apply(recurrenceOp, [factors, dy], backwards(attrs));
+    return [() => multiply(adjoint, output), adjoint];
   },
 });
 

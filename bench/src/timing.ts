@@ -1,0 +1,32 @@
+/** One way to do a piece of work. It resolves once its result has been read back. */
+export interface Contender {
+  readonly name: string;
+  run(): unknown;
+}
+
+const ROUNDS = 15;
+const ROUND_MILLISECONDS = 60;
+
+async function meanOver(contender: Contender, milliseconds: number): Promise<number> {
+  const start = performance.now();
+  for (let runs = 1; ; runs++) {
+    await contender.run();
+    const elapsed = performance.now() - start;
+    if (elapsed >= milliseconds) return elapsed / runs;
+  }
+}
+
+/**
+ * The median time of one run for each contender, in milliseconds. They take turns, so that a busy
+ * moment on the machine falls on all alike.
+ */
+export async function race(contenders: readonly Contender[]): Promise<number[]> {
+  for (const contender of contenders) await meanOver(contender, 5 * ROUND_MILLISECONDS);
+  const samples = contenders.map((): number[] => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [i, contender] of contenders.entries()) {
+      samples[i].push(await meanOver(contender, ROUND_MILLISECONDS));
+    }
+  }
+  return samples.map((times) => times.sort((a, b) => a - b)[ROUNDS >> 1]);
+}

@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { onPlainJs, onSimd } from "../../test/modes.ts";
+import * as tf from "../index.ts";
+
+/** Every 32,749th float32, which reaches each exponent of either sign, and a close look near 0. */
+const everywhere = new Float32Array(
+  Uint32Array.from({ length: 131_000 }, (_, i) => i * 32_749).buffer,
+);
+const inputs = Float32Array.from([
+  ...everywhere,
+  ...Array.from({ length: 40_000 }, (_, i) => (i - 20_000) / 4_999),
+]);
+
+function ulpsApart(actual, exact) {
+  if (Object.is(actual, Math.fround(exact))) return 0;
+  return (
+    Math.abs(actual - exact) / 2 ** (Math.max(Math.floor(Math.log2(Math.abs(exact))), -126) - 23)
+  );
+}
+
+test.each([
+  ["exp", Math.exp, 1.1],
+  ["log", Math.log, 1],
+  ["expm1", Math.expm1, 2],
+  ["log1p", Math.log1p, 1.5],
+  ["tanh", Math.tanh, 2.5],
+  ["sigmoid", (x) => 1 / (1 + Math.exp(-x)), 2.5],
+  ["softplus", (x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x))), 2.5],
+])(
+  "float32 %s is within its stated error, with the same bits on both back ends",
+  (name, exact, ulps) => {
+    const values = onSimd(() => tf[name](inputs)).dataSync();
+    const plain = onPlainJs(() => tf[name](inputs)).dataSync();
+    expect(inputs.filter((_, i) => !Object.is(values[i], plain[i]))).toHaveLength(0);
+    expect(
+      values.reduce((worst, y, i) => Math.max(worst, ulpsApart(y, exact(inputs[i]))), 0),
+    ).toBeLessThan(ulps);
+  },
+);
+
+test.each([
+  [1e-10, 1.1283791670955126e-10, 0.999999999887162],
+  [0.5, 0.5204998778130465, 0.4795001221869535],
+  [1.5, 0.9661051464753108, 0.033894853524689274],
+  [1.6, 0.976348383344644, 0.023651616655355985],
+  [-3, -0.9999779095030014, 1.9999779095030015],
+  [10, 1, 2.088487583762545e-45],
+])("erf and erfc of %d in float64", (x, erf, erfc) => {
+  const at = tf.constant(x, "float64");
+  expect(Math.abs(tf.erf(at).item() / erf - 1)).toBeLessThan(1e-15);
+  expect(Math.abs(tf.erfc(at).item() / erfc - 1)).toBeLessThan(2e-14);
+});
