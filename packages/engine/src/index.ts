@@ -45,6 +45,8 @@ export {
   truncatedNormalInitializer,
   zerosInitializer,
 } from "./state/initializers.ts";
+export { autocast } from "./optim/autocast.ts";
+export { scaledCast } from "./optim/scaled-cast.ts";
 export { nameScope } from "./state/name-scope.ts";
 export {
   assign,

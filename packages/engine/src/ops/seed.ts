@@ -46,6 +46,22 @@ export function setSeed(seed: number | bigint): void {
   else apply(restartOp, [stream, start], undefined);
 }
 
+const readStreamOp: Op<undefined> = defineOp({
+  type: "ReadSeed",
+  variable: "read",
+  exact: true,
+  infer: sameAsFirst,
+  lower: (_b, [state]) => state,
+});
+
+/** The stream as a checkpoint reads and writes it: in a graph, the session's. */
+export const randomState = {
+  dtype: stream.dtype,
+  shape: stream.shape,
+  readValue: (): Tensor => apply(readStreamOp, [stream], undefined),
+  assign: (state: Tensor): Tensor => apply(restartOp, [stream, state], undefined),
+};
+
 /** Returns a function that puts the stream back to where it is now. */
 export function saveRandomState(): () => void {
   return cell.save();

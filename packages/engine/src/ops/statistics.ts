@@ -2,13 +2,14 @@
 // in float16 the norm of [300, 400] would otherwise be infinite.
 import { labelled } from "../core/apply.ts";
 import { checkKind, FLOATS } from "../core/checks.ts";
+import { context } from "../core/context.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Axes, ReduceOptions } from "../core/methods.ts";
 import { type NamedPair, namedPair } from "../core/named-pair.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
-import { type DType, dtypeInfo } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo, isFloat } from "../numeric/dtype.ts";
 import { UnimplementedError, ValueError } from "../numeric/errors.ts";
 import { type NameOption, readName, readOptions, readShortOptions } from "../numeric/options.ts";
 import { abs, maximum, multiply, rsqrt, sqrt, square, squaredDifference } from "./arithmetic.ts";
@@ -38,6 +39,13 @@ export function viaWide(
   );
 }
 
+/** As `viaWide`, for a sum: under autocast it stays wide, as every sum does. */
+const sumViaWide: typeof viaWide = (caller, x, name, compute) => {
+  const operand = toOperand(caller, x);
+  const staysWide = context().autocast !== undefined && isFloat(operand.dtype);
+  return viaWide(caller, staysWide ? widened(operand) : operand, name, compute);
+};
+
 function variance(x: Tensor, { axis, keepdims }: ReduceOptions): Tensor {
   return reduceMean(squaredDifference(x, reduceMean(x, { axis, keepdims: true })), {
     axis,
@@ -52,7 +60,7 @@ export function reduceVariance(x: TensorLike, options?: ReduceOptions | Axes): T
     "keepdims",
     "name",
   ]);
-  return viaWide("reduceVariance", x, settings.name, (wide) => variance(wide, settings));
+  return sumViaWide("reduceVariance", x, settings.name, (wide) => variance(wide, settings));
 }
 
 /** The population standard deviation over some axes, or all. */
@@ -62,7 +70,7 @@ export function reduceStd(x: TensorLike, options?: ReduceOptions | Axes): Tensor
     "keepdims",
     "name",
   ]);
-  return viaWide("reduceStd", x, settings.name, (wide) => sqrt(variance(wide, settings)));
+  return sumViaWide("reduceStd", x, settings.name, (wide) => sqrt(variance(wide, settings)));
 }
 
 /** The mean and the variance over the axes: `[mean, variance]` or `{ mean, variance }`. */
@@ -73,7 +81,7 @@ export function moments(
 ): NamedPair<"mean", Tensor, "variance", Tensor> {
   const { keepdims, name = "moments" } = readOptions("moments", options, ["keepdims", "name"]);
   const [operand, axis] = [toOperand("moments", x).snapshot(), toAxisList("moments", axes)];
-  const spread = viaWide("moments", operand, `${name}/variance`, (wide) =>
+  const spread = sumViaWide("moments", operand, `${name}/variance`, (wide) =>
     variance(wide, { axis, keepdims }),
   );
   return namedPair(
@@ -107,7 +115,7 @@ export function norm(x: TensorLike, options?: NormOptions): Tensor {
   } = readShortOptions<NormOptions>("norm", options, ["axis", "ord", "keepdims", "name"]);
   const operand = toOperand("norm", x);
   const axes = axis === null ? null : toAxisList("norm", axis);
-  return viaWide(
+  return sumViaWide(
     "norm",
     dtypeInfo(operand.dtype).kind === "complex" ? abs(operand) : operand,
     name,
@@ -143,7 +151,7 @@ export function l2Normalize(
 
 /** Half the sum of the squares. */
 export function l2Loss(x: TensorLike, options?: NameOption): Tensor {
-  return viaWide("l2Loss", x, readName("l2Loss", options), (wide) =>
+  return sumViaWide("l2Loss", x, readName("l2Loss", options), (wide) =>
     multiply(reduceSum(square(wide)), 0.5),
   );
 }

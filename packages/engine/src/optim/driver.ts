@@ -13,7 +13,7 @@ import type { Pair } from "./pairs.ts";
 import { dtypesFor, type Remedies } from "./remedies.ts";
 import type { Rule } from "./rule.ts";
 import { bareName, type Home, homeOf, makeState, PerHome } from "./state.ts";
-import { COMPENSATION, MASTER, updateVariable, type Write } from "./update.ts";
+import { COMPENSATION, MASTER, reconciled, updateVariable, type Write } from "./update.ts";
 
 export type { Write };
 
@@ -69,23 +69,36 @@ export class Driver {
     return this.#slots.get(variable);
   }
 
+  /** A slot's value before the first step, for a variable that is now `weight`. */
+  firstValue(slot: string, weight: Tensor): Tensor {
+    const dtypes = dtypesFor(weight.dtype, this.remedies);
+    if (slot === MASTER) return cast(weight, dtypes.weight);
+    if (slot === COMPENSATION) return fill(weight.shape, 0, { dtype: dtypes.weight });
+    return fill(weight.shape, this.#firstValues[slot], { dtype: dtypes.slots });
+  }
+
   slotsOf(variable: Variable): ReadonlyMap<string, Variable> {
     const made = this.#slots.get(variable);
     if (made !== undefined) return made;
-    const [home, dtypes] = [homeOf([variable]), dtypesFor(variable.dtype, this.remedies)];
-    const slots = new Map<string, Variable>();
-    const add = (name: string, initial: () => Tensor): unknown =>
-      slots.set(name, makeState(home, `${bareName(variable)}/${this.name}/${name}`, initial));
-    for (const [name, first] of Object.entries(this.#firstValues)) {
-      add(name, () => fill(variable.shape, first, { dtype: dtypes.slots }));
-    }
-    if (dtypes.weight !== variable.dtype) {
-      add(MASTER, () => cast(home ? variable.initializer.inputs[1] : variable, dtypes.weight));
-    }
-    if (this.remedies.kahan)
-      add(COMPENSATION, () => fill(variable.shape, 0, { dtype: dtypes.weight }));
+    const home = homeOf([variable]);
+    const names = Object.keys(this.rule.slots?.(this.given, variable) ?? {});
+    if (dtypesFor(variable.dtype, this.remedies).weight !== variable.dtype) names.push(MASTER);
+    if (this.remedies.kahan) names.push(COMPENSATION);
+    // A graph's variable may not have its value yet when its slots get theirs.
+    const weight = home === undefined ? variable : variable.initializer.inputs[1];
+    const make = (name: string): Variable =>
+      makeState(home, `${bareName(variable)}/${this.name}/${name}`, () =>
+        this.firstValue(name, weight),
+      );
+    const slots = new Map(names.map((name) => [name, make(name)]));
     this.#slots.set(variable, slots);
     return slots;
+  }
+
+  /** The whole weight, with every bit that a master copy has of it. */
+  fullWeight(variable: Variable): Tensor {
+    const master = this.slotsOf(variable).get(MASTER);
+    return master === undefined ? variable : reconciled(master, variable);
   }
 
   /** What each product is multiplied by to take in a step. */

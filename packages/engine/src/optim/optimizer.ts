@@ -111,6 +111,11 @@ export abstract class Optimizer {
     return this.driver.plan(step);
   }
 
+  /** @internal The plan's writes, as far as the step is to be taken at all. */
+  permit(_step: Step, plan: () => Write[]): Write[] {
+    return plan();
+  }
+
   /** @internal What the loss is multiplied by for the backward pass. */
   scaleIn(_home: Home): Tensor | undefined {
     return undefined;
@@ -125,7 +130,7 @@ export abstract class Optimizer {
     const optimizer = this.driver.rule.name;
     emit({ kind: "beginStep", optimizer });
     try {
-      return this.plan(step).map(({ variable, rows, value }) =>
+      return this.permit(step, () => this.plan(step)).map(({ variable, rows, value }) =>
         rows === undefined ? variable.assign(value) : scatterUpdate(variable, rows, value),
       );
     } finally {

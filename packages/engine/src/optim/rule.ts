@@ -51,8 +51,8 @@ export interface Rule<
   readonly limits?: Readonly<Partial<Record<NoInfer<Name | keyof Settings>, Limit>>>;
   /** Whether a sparse gradient changes every row, and not only its own. */
   readonly touchesAllRows?: boolean;
-  /** Each slot's first value. */
-  slots?(settings: Settings): Readonly<Partial<Record<Slot, number>>>;
+  /** The first value of each slot that a variable has, or that any has. */
+  slots?(settings: Settings, variable?: Tensor): Readonly<Partial<Record<Slot, number>>>;
   /** Float32 scalars that all variables share: the product of a factor over the steps up to this one. */
   readonly products?: Readonly<
     Record<Product, (inFloat32: (name: NoInfer<Name> | "step") => Tensor) => Tensor>

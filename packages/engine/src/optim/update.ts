@@ -70,7 +70,7 @@ function runRule(
 }
 
 /** The master copy, except where the weight has been assigned to since the last step. */
-function reconciled(master: Tensor, weight: Tensor): Tensor {
+export function reconciled(master: Tensor, weight: Tensor): Tensor {
   return where(equal(cast(master, weight.dtype), weight), master, cast(weight, master.dtype));
 }
 

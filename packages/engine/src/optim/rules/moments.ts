@@ -1,6 +1,6 @@
-// What Adam and its relatives share.
+// What the adaptive rules share: Adam and its relatives above all.
 import type { Tensor } from "../../core/tensor.ts";
-import { sqrt, subtract } from "../../ops/arithmetic.ts";
+import { reciprocal, sqrt, subtract } from "../../ops/arithmetic.ts";
 import type { OptimizerOptions } from "../options.ts";
 import type { Hyperparameter, Tensors } from "../rule.ts";
 
@@ -18,6 +18,9 @@ export interface WeightDecayOptions {
   weightDecay?: Hyperparameter;
 }
 
+/** Keras's defaults, which Adam's relatives have. */
+export const RELATIVES_DEFAULTS = { beta1: 0.9, beta2: 0.999, epsilon: 1e-7 } as const;
+
 export const BETA_LIMITS = { beta1: "from 0 to 1", beta2: "from 0 to 1" } as const;
 
 type Power = (inFloat32: (name: "beta1" | "beta2") => Tensor) => Tensor;
@@ -30,6 +33,11 @@ export const BETA_POWERS: Record<"beta1_power" | "beta2_power", Power> = {
 /** A moving average, in the order of TensorFlow's dense kernels. */
 export function blend(average: Tensor, sample: Tensor, decay: Tensor): Tensor {
   return average.add(sample.sub(average).mul(subtract(1, decay)));
+}
+
+/** 1 / √x with both steps rounded, as in TensorFlow's optimizers. The op `rsqrt` rounds once. */
+export function inverseRoot(x: Tensor): Tensor {
+  return reciprocal(sqrt(x));
 }
 
 export function nextMoments(
@@ -50,11 +58,17 @@ export function adamUpdate(
   return m.mul(alpha).div(sqrt(v).add(epsilon));
 }
 
+type DecayInputs = Tensors<"weight" | "weightDecay" | "learningRate">;
+
+export function decayOf({ weight, weightDecay, learningRate }: DecayInputs): Tensor {
+  return weight.mul(weightDecay).mul(learningRate);
+}
+
 /** Decay joins the update, so that the weight is rounded once and the remedies cover both. */
 export function withDecay(
   update: Tensor,
-  { weight, weightDecay, learningRate }: Tensors<"weight" | "weightDecay" | "learningRate">,
+  inputs: DecayInputs,
   given: { readonly weightDecay: Hyperparameter },
 ): Tensor {
-  return given.weightDecay === 0 ? update : update.add(weight.mul(weightDecay).mul(learningRate));
+  return given.weightDecay === 0 ? update : update.add(decayOf(inputs));
 }

@@ -1,0 +1,109 @@
+import { apply, labelled } from "../core/apply.ts";
+import { type Autocast, withContext } from "../core/context.ts";
+import type { Op } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { type DType, formatOf, isFloat, widerFloat } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { callSynchronously, checkChoice, readOptions } from "../numeric/options.ts";
+import { cast } from "../ops/cast.ts";
+import { throughScaledCast, withScaledGradient } from "./scaled-cast.ts";
+
+export interface AutocastOptions {
+  /**
+   * `"perTensor"` scales each operand of a product to fill the dtype's range, as fp8 needs. The
+   * product then comes out in float32.
+   */
+  scaling?: "none" | "perTensor";
+  /** Under per-tensor scaling, the dtype of a product's gradient: float8_e5m2 for float8_e4m3fn, else the same. */
+  gradientDtype?: DType;
+}
+
+/** Ops, by type, that run in the narrow dtype when they have two operands. */
+const PRODUCTS = new Set(["MatMul", "Conv2D", "Einsum"]);
+
+/** Ops, by type, whose results outgrow or outrun a narrow dtype. They run in at least float32. */
+const IN_FLOAT32 = new Set([
+  "Softmax",
+  "LogSoftmax",
+  "SoftmaxCrossEntropyWithLogits",
+  "SparseSoftmaxCrossEntropyWithLogits",
+  "SigmoidCrossEntropyWithLogits",
+  "Sum",
+  "Mean",
+  "Prod",
+  "Cumsum",
+  "Cumprod",
+  "UnsortedSegmentSum",
+  "LogSumExp",
+  "Exp",
+  "Expm1",
+  "Log",
+  "Log1p",
+]);
+
+const floatsAmong = (operands: readonly Tensor[]): DType[] =>
+  operands.map(({ dtype }) => dtype).filter(isFloat);
+
+const castFloats = (operands: readonly Tensor[], dtype: DType): Tensor[] =>
+  operands.map((x) => (isFloat(x.dtype) && x.dtype !== dtype ? cast(x, dtype) : x));
+
+/** Floats may be indices or sizes too, and only the op knows which of its operands must agree. */
+function accepts<Attrs>(op: Op<Attrs>, operands: readonly Tensor[], attrs: Attrs): boolean {
+  try {
+    op.infer(operands, attrs);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function widened<Attrs>(
+  op: Op<Attrs>,
+  operands: readonly Tensor[],
+  attrs: Attrs,
+): readonly Tensor[] {
+  const dtypes = floatsAmong(operands);
+  if (IN_FLOAT32.has(op.type)) return castFloats(operands, dtypes.reduce(widerFloat, "float32"));
+  if (dtypes.every((dtype) => dtype === dtypes[0]) || accepts(op, operands, attrs)) return operands;
+  const all = castFloats(operands.slice(op.variable ? 1 : 0), dtypes.reduce(widerFloat));
+  return op.variable ? [operands[0], ...all] : all;
+}
+
+function policyFor(dtype: DType, options: AutocastOptions | undefined): Autocast {
+  const { scaling = "none", gradientDtype } = readOptions("autocast", options, [
+    "scaling",
+    "gradientDtype",
+  ]);
+  const isScaled = checkChoice("autocast", "scaling", scaling, ["none", "perTensor"]) !== "none";
+  if (gradientDtype !== undefined && !isScaled) {
+    throw new ValueError(`autocast: gradientDtype needs { scaling: "perTensor" }.`);
+  }
+  const backward = gradientDtype ?? (dtype === "float8_e4m3fn" ? "float8_e5m2" : dtype);
+  labelled("autocast", () => [dtype, backward].forEach((each) => formatOf(each)));
+  return {
+    key: isScaled ? `${dtype}/${backward}` : dtype,
+    apply(op, operands, attrs, name) {
+      const isProduct = PRODUCTS.has(op.type) && floatsAmong(operands).length === 2;
+      if (!isProduct) return apply(op, widened(op, operands, attrs), attrs, name);
+      if (!isScaled) return apply(op, castFloats(operands, dtype), attrs, name);
+      const rounded = operands.map((x) => throughScaledCast(x, dtype));
+      return withScaledGradient(apply(op, widened(op, rounded, attrs), attrs, name), backward);
+    },
+  };
+}
+
+/**
+ * Inside the callback, matmul, einsum and convolution run in `dtype`; softmax, losses, sums, `exp`
+ * and `log` in float32; and other ops widen mixed floats to the wider. Gradients come back in each
+ * variable's dtype. A null dtype turns it off.
+ */
+export function autocast<T>(dtype: DType | null, callback: () => T): T;
+export function autocast<T>(dtype: DType, options: AutocastOptions, callback: () => T): T;
+export function autocast<T>(
+  dtype: DType | null,
+  ...rest: [() => T] | [AutocastOptions, () => T]
+): T {
+  const [options, callback] = rest.length === 2 ? rest : [undefined, rest[0]];
+  const policy = dtype === null ? undefined : policyFor(dtype, options);
+  return withContext({ autocast: policy }, () => callSynchronously("autocast", callback));
+}

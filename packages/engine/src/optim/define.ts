@@ -1,0 +1,144 @@
+import { Tensor } from "../core/tensor.ts";
+import { describe, isPlainObject } from "../numeric/describe.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { callSynchronously, checkBoolean, readOptions } from "../numeric/options.ts";
+import { broadcastsTo, formatShape } from "../numeric/shape.ts";
+import { broadcastLike } from "../ops/broadcast.ts";
+import { Driver } from "./driver.ts";
+import type { LearningRate } from "./learning-rate.ts";
+import { Optimizer } from "./optimizer.ts";
+import { checkNumber, COMMON_OPTIONS, type OptimizerOptions } from "./options.ts";
+import type { Hyperparameter, Outcome, Rule, RuleInputs, Tensors } from "./rule.ts";
+import { COMPENSATION, MASTER } from "./update.ts";
+
+export interface OptimizerDefinition<Name extends string, Slot extends string> {
+  /** For the names of its slots and operations, and for messages. */
+  name: string;
+  /** Each one's default. They become the optimizer's options, and reach `step` as tensors. */
+  hyperparameters?: Readonly<Record<Name, number>>;
+  /** Each slot's first value. A slot has its variable's shape. */
+  slots?: Readonly<Record<Slot, number>>;
+  /** For a rule that is not element by element: a sparse gradient is then made dense for it. */
+  touchesAllRows?: boolean;
+  /** Gives what to subtract from the weight, and the slots that change. It is compiled, as by `jit`. */
+  step(
+    this: void,
+    inputs: RuleInputs & Tensors<Name>,
+    slots: Tensors<Slot>,
+  ): { update: Tensor; slots?: Partial<Tensors<NoInfer<Slot>>> };
+}
+
+export type OptimizerClass<Name extends string> = new (
+  learningRate: LearningRate,
+  options?: OptimizerOptions & Partial<Record<Name, Hyperparameter>>,
+) => Optimizer;
+
+const CALLER = "defineOptimizer";
+const INPUT_NAMES = ["weight", "grad", "learningRate", "step"];
+
+function checkDefaults(
+  role: string,
+  given: unknown,
+  reserved: readonly string[],
+): Record<string, number> {
+  if (!isPlainObject(given)) {
+    throw new TypeError(
+      `${CALLER}: ${role} must be a record such as { name: 0 }, but it is ${describe(given)}.`,
+    );
+  }
+  const entries = Object.entries(given).map(([name, value]) => {
+    if (!reserved.includes(name))
+      return [name, checkNumber(CALLER, `${role}.${name}`, value)] as const;
+    throw new ValueError(`${CALLER}: "${name}" is taken, so it cannot name one of the ${role}.`);
+  });
+  return Object.fromEntries(entries);
+}
+
+function checkResult(caller: string, role: string, result: unknown, weight: Tensor): Tensor {
+  if (!(result instanceof Tensor) || result.dtype !== weight.dtype) {
+    const found = result instanceof Tensor ? result.dtype : describe(result);
+    throw new TypeError(
+      `${caller}: step must return { update, slots }, with ${weight.dtype} tensors like those it ` +
+        `was given, but ${role} is ${found}.`,
+    );
+  }
+  if (broadcastsTo(result.staticShape, weight.staticShape)) return broadcastLike(result, weight);
+  throw new ValueError(
+    `${caller}: ${role} has shape ${formatShape(result.staticShape)}, but the weight ${formatShape(weight.staticShape)}.`,
+  );
+}
+
+function checkOutcome(
+  caller: string,
+  outcome: unknown,
+  weight: Tensor,
+  known: Tensors<string>,
+): Outcome {
+  const fields = (outcome instanceof Tensor ? {} : outcome) as { update?: unknown; slots?: object };
+  const { update, slots = {} } = readOptions(`${caller}: step's result`, fields, [
+    "update",
+    "slots",
+  ]);
+  const checked = Object.entries(slots).map(([name, value]) => {
+    if (Object.hasOwn(known, name))
+      return [name, checkResult(caller, `slots.${name}`, value, weight)] as const;
+    throw new ValueError(
+      `${caller}: step returned the slot "${name}", which the definition's slots lack.`,
+    );
+  });
+  return {
+    update: checkResult(caller, "update", update, weight),
+    slots: Object.fromEntries(checked),
+  };
+}
+
+/**
+ * Makes an optimizer class from a rule. It gets slots, sparse rows, schedules, fusion and every
+ * mixed-precision option, as the built-in ones do.
+ */
+export function defineOptimizer<Name extends string = never, Slot extends string = never>(
+  definition: OptimizerDefinition<Name, Slot>,
+): OptimizerClass<Name> {
+  const {
+    name,
+    hyperparameters = {},
+    slots = {},
+    touchesAllRows,
+    step,
+  } = readOptions(CALLER, definition, [
+    "name",
+    "hyperparameters",
+    "slots",
+    "touchesAllRows",
+    "step",
+  ]);
+  if (typeof name !== "string" || typeof step !== "function") {
+    throw new TypeError(
+      `${CALLER}: give a name and a step, as in { name: "Mine", step: ({ grad }) => ({ update: grad }) }.`,
+    );
+  }
+  const firstValues = checkDefaults("slots", slots, [MASTER, COMPENSATION]);
+  const className = `${name}Optimizer`;
+  const rule: Rule = {
+    name,
+    hyperparameters: checkDefaults("hyperparameters", hyperparameters, [
+      ...INPUT_NAMES,
+      ...COMMON_OPTIONS,
+    ]),
+    touchesAllRows: checkBoolean(CALLER, "touchesAllRows", touchesAllRows),
+    slots: () => firstValues,
+    step: (inputs, held) =>
+      checkOutcome(
+        className,
+        callSynchronously(className, step, inputs, held),
+        inputs.weight,
+        held,
+      ),
+  };
+  class Defined extends Optimizer {
+    constructor(learningRate: LearningRate, options?: object) {
+      super(new Driver(rule, learningRate, options));
+    }
+  }
+  return Object.defineProperty(Defined, "name", { value: className });
+}

@@ -1,0 +1,119 @@
+import { toTensor } from "../core/convert.ts";
+import { IndexedSlices } from "../core/indexed-slices.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkBoolean, checkInteger, readOptions } from "../numeric/options.ts";
+import { maximum } from "../ops/arithmetic.ts";
+import { greaterEqual, isFinite, logicalAnd, logicalNot, where } from "../ops/logic.ts";
+import { reduceAll } from "../ops/reduce.ts";
+import type { Variable } from "../state/variable.ts";
+import type { Step, Write } from "./driver.ts";
+import { emit } from "./events.ts";
+import type { Optimizer } from "./optimizer.ts";
+import { checkNumber } from "./options.ts";
+import { readRows } from "./rows.ts";
+import { type Home, homeOf, makeState, PerHome } from "./state.ts";
+import { WrappingOptimizer } from "./wrapper.ts";
+
+export interface LossScaleOptions {
+  /** 2^15 by default. */
+  initialScale?: number;
+  /** How many good steps in a row double the scale. 2,000 by default. */
+  growthSteps?: number;
+  /** False fixes the scale. A step with a non-finite gradient is skipped all the same. */
+  dynamic?: boolean;
+}
+
+/** float16's smallest normal number. Halved without end, the scale would reach 0 and stay there. */
+const LEAST_SCALE = 2 ** -14;
+
+function hasOnlyFinite({ pairs }: Step): Tensor {
+  return pairs
+    .map(([each]) => reduceAll(isFinite(each instanceof IndexedSlices ? each.values : each)))
+    .reduce((all, one) => logicalAnd(all, one));
+}
+
+function isScaling(optimizer: Optimizer): boolean {
+  if (optimizer instanceof LossScaleOptimizer) return true;
+  return optimizer instanceof WrappingOptimizer && isScaling(optimizer.inner);
+}
+
+/**
+ * Multiplies the loss by a scale for the backward pass, so that small gradients survive float16.
+ * `computeGradients` divides them by it again, and `applyGradients` takes them so. A step with a
+ * non-finite gradient halves the scale, and changes no weight, slot or step count.
+ */
+export class LossScaleOptimizer extends WrappingOptimizer {
+  readonly #state: PerHome<{ loss_scale: Variable; good_steps: Variable }>;
+  readonly #leastScale: number;
+  /** Undefined for a fixed scale. */
+  readonly #growthSteps: number | undefined;
+
+  constructor(inner: Optimizer, options?: LossScaleOptions) {
+    const caller = "LossScaleOptimizer";
+    super(caller, inner);
+    if (isScaling(inner)) {
+      throw new ValueError(`${caller}: the inner optimizer scales the loss already. Wrap it once.`);
+    }
+    const {
+      initialScale = 2 ** 15,
+      growthSteps = 2000,
+      dynamic = true,
+    } = readOptions(caller, options, ["initialScale", "growthSteps", "dynamic"]);
+    checkNumber(caller, "initialScale", initialScale, "positive");
+    checkNumber(caller, "initialScale, as a float32,", Math.fround(initialScale), "positive");
+    const period = Math.min(checkInteger(caller, "growthSteps", growthSteps, 1), 2 ** 31 - 1);
+    this.#growthSteps = checkBoolean(caller, "dynamic", dynamic) ? period : undefined;
+    this.#leastScale = Math.min(initialScale, LEAST_SCALE);
+    this.#state = new PerHome((home) => ({
+      loss_scale: makeState(home, "loss_scale", () => toTensor(initialScale)),
+      good_steps: makeState(home, "good_steps", () => toTensor(0, "int32")),
+    }));
+  }
+
+  /** The scale for the next step: a float32 variable. */
+  get lossScale(): Variable {
+    return this.#state.current.loss_scale;
+  }
+
+  /** @internal */
+  override scaleIn(home: Home): Tensor {
+    return this.#state.in(home).loss_scale.snapshot();
+  }
+
+  /** @internal */
+  override sharedState(home: Home): Record<string, Variable> {
+    return { ...super.sharedState(home), ...this.#state.in(home) };
+  }
+
+  #adjust(home: Home, isGood: Tensor): Write[] {
+    const state = this.#state.in(home);
+    const before = state.loss_scale.snapshot();
+    if (this.#growthSteps === undefined) {
+      emit({ kind: "lossScale", before, after: before, isFinite: isGood });
+      return [];
+    }
+    const run = state.good_steps.add(1);
+    const isDue = greaterEqual(run, this.#growthSteps);
+    const doubled = before.mul(2);
+    const grown = where(logicalAnd(isDue, isFinite(doubled)), doubled, before);
+    const after = where(isGood, grown, maximum(before.div(2), this.#leastScale));
+    emit({ kind: "lossScale", before, after, isFinite: isGood });
+    return [
+      { variable: state.loss_scale, value: after },
+      { variable: state.good_steps, value: where(logicalAnd(isGood, logicalNot(isDue)), run, 0) },
+    ];
+  }
+
+  /** @internal */
+  override permit(step: Step, plan: () => Write[]): Write[] {
+    const isGood = hasOnlyFinite(step);
+    const own = this.#adjust(homeOf(step.pairs.map(([, variable]) => variable)), isGood);
+    const kept = plan().map(({ variable, rows, value }) => ({
+      variable,
+      rows,
+      value: where(isGood, value, readRows(variable, rows)),
+    }));
+    return [...kept, ...own];
+  }
+}

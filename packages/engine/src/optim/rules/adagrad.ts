@@ -1,0 +1,29 @@
+import { Driver } from "../driver.ts";
+import type { LearningRate } from "../learning-rate.ts";
+import { Optimizer } from "../optimizer.ts";
+import type { OptimizerOptions } from "../options.ts";
+import { defineRule } from "../rule.ts";
+import { inverseRoot } from "./moments.ts";
+
+export interface AdagradOptions extends OptimizerOptions {
+  /** Where the sum of squares starts. 0.1 by default. */
+  initialAccumulatorValue?: number;
+}
+
+const rule = defineRule({
+  name: "Adagrad",
+  settings: { initialAccumulatorValue: 0.1 },
+  limits: { initialAccumulatorValue: "positive" },
+  slots: ({ initialAccumulatorValue }) => ({ accumulator: initialAccumulatorValue }),
+  step({ grad, learningRate }, slots) {
+    const accumulator = slots.accumulator.add(grad.square());
+    return { update: grad.mul(learningRate).mul(inverseRoot(accumulator)), slots: { accumulator } };
+  },
+});
+
+/** Divides the gradient by the root of the sum of all its squares, kept in the slot `accumulator`. */
+export class AdagradOptimizer extends Optimizer {
+  constructor(learningRate: LearningRate, options?: AdagradOptions) {
+    super(new Driver(rule, learningRate, options));
+  }
+}

@@ -1,0 +1,35 @@
+import { abs, maximum, subtract } from "../../ops/arithmetic.ts";
+import { Driver } from "../driver.ts";
+import type { LearningRate } from "../learning-rate.ts";
+import { Optimizer } from "../optimizer.ts";
+import { defineRule } from "../rule.ts";
+import {
+  type AdamOptions,
+  BETA_LIMITS,
+  BETA_POWERS,
+  blend,
+  RELATIVES_DEFAULTS,
+} from "./moments.ts";
+
+const rule = defineRule({
+  name: "Adamax",
+  learningRate: 0.001,
+  hyperparameters: RELATIVES_DEFAULTS,
+  limits: BETA_LIMITS,
+  slots: () => ({ m: 0, v: 0 }),
+  products: { beta1_power: BETA_POWERS.beta1_power },
+  step({ grad, learningRate, beta1, beta2, epsilon }, slots, { products }) {
+    const m = blend(slots.m, grad, beta1);
+    const v = maximum(slots.v.mul(beta2), abs(grad));
+    // Keras multiplies the divisor by the correction, which takes epsilon to 0 in float16.
+    const rate = learningRate.div(subtract(1, products.beta1_power));
+    return { update: m.mul(rate).div(v.add(epsilon)), slots: { m, v } };
+  },
+});
+
+/** Adam that divides by a decaying maximum of the gradient's size, and so squares nothing. */
+export class AdamaxOptimizer extends Optimizer {
+  constructor(learningRate?: LearningRate, options?: AdamOptions) {
+    super(new Driver(rule, learningRate, options));
+  }
+}

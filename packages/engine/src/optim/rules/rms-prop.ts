@@ -1,0 +1,42 @@
+import { sqrt } from "../../ops/arithmetic.ts";
+import { Driver } from "../driver.ts";
+import type { LearningRate } from "../learning-rate.ts";
+import { Optimizer } from "../optimizer.ts";
+import type { OptimizerOptions } from "../options.ts";
+import { defineRule, type Hyperparameter } from "../rule.ts";
+import { blend } from "./moments.ts";
+
+export interface RMSPropOptions extends OptimizerOptions {
+  /** How slowly the mean square forgets. 0.9 by default. */
+  decay?: Hyperparameter;
+  /** The share of the last update that each step keeps. 0 by default. */
+  momentum?: Hyperparameter;
+  /** Added under the root. 1e-10 by default, which is 0 in float16. */
+  epsilon?: Hyperparameter;
+  /** Divides by the gradient's deviation, with its mean in the slot `mg`. */
+  centered?: boolean;
+}
+
+const rule = defineRule({
+  name: "RMSProp",
+  hyperparameters: { decay: 0.9, momentum: 0, epsilon: 1e-10 },
+  settings: { centered: false },
+  limits: { decay: "from 0 to 1" },
+  slots: ({ centered }) => ({ rms: 1, momentum: 0, ...(centered && { mg: 0 }) }),
+  step({ grad, learningRate, decay, momentum, epsilon }, slots, { given }) {
+    const rms = blend(slots.rms, grad.square(), decay);
+    const mg = given.centered ? blend(slots.mg, grad, decay) : undefined;
+    const spread = mg === undefined ? rms : rms.sub(mg.square());
+    const update = slots.momentum
+      .mul(momentum)
+      .add(grad.mul(learningRate).div(sqrt(spread.add(epsilon))));
+    return { update, slots: { rms, mg, momentum: update } };
+  },
+});
+
+/** Divides the gradient by the root of its mean square, kept in the slot `rms`, which starts at 1. */
+export class RMSPropOptimizer extends Optimizer {
+  constructor(learningRate: LearningRate, options?: RMSPropOptions) {
+    super(new Driver(rule, learningRate, options));
+  }
+}

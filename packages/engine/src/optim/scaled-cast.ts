@@ -1,0 +1,71 @@
+// Per-tensor scaling: fp8 spans too few binades for weights and gradients as they come.
+import { stopGradient } from "../autodiff/custom-gradient.ts";
+import { apply, labelled } from "../core/apply.ts";
+import { checkKind, FLOATS } from "../core/checks.ts";
+import { withContext } from "../core/context.ts";
+import { toOperand } from "../core/convert.ts";
+import { type NamedPair, namedPair } from "../core/named-pair.ts";
+import { defineOp, type Op } from "../core/op.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { type DType, finfo, widerFloat } from "../numeric/dtype.ts";
+import { abs, maximum } from "../ops/arithmetic.ts";
+import { sameAsFirst } from "../ops/broadcast.ts";
+import { cast } from "../ops/cast.ts";
+import { lessEqual, where } from "../ops/logic.ts";
+import { reduceMax } from "../ops/reduce.ts";
+
+const LEAST_SCALE = finfo("float32").smallestNormal;
+
+/**
+ * x as `values` of a narrow dtype times one float32 `scale`, which takes the largest magnitude to
+ * the dtype's largest number. If x is not all finite, neither is the scale.
+ */
+export function scaledCast(
+  x: TensorLike,
+  dtype: DType,
+): NamedPair<"values", Tensor, "scale", Tensor> {
+  const given = toOperand("scaledCast", x);
+  const { max } = labelled("scaledCast", () => (checkKind(given.dtype, FLOATS), finfo(dtype)));
+  return withContext({ autocast: undefined }, () => {
+    const wide = cast(given, widerFloat(given.dtype, "float32"));
+    const peak = reduceMax(abs(stopGradient(wide)));
+    const fitted = maximum(cast(peak.div(max), "float32"), LEAST_SCALE);
+    const scale = where(lessEqual(peak, 0), 1, fitted);
+    const values = cast(wide.div(cast(scale, wide.dtype)), dtype, { saturate: true });
+    return namedPair(["values", "scale"], [values, scale]);
+  });
+}
+
+/** Its first input, with the gradient going to its second. */
+const straightThroughOp: Op<undefined> = defineOp({
+  type: "StraightThrough",
+  exact: true,
+  infer: sameAsFirst,
+  lower: (_b, [value]) => value,
+  gradient: (dy) => [null, dy],
+});
+
+/** What is left of x after `scaledCast`, as float32 or wider. The gradient passes unrounded. */
+export function throughScaledCast(x: Tensor, dtype: DType): Tensor {
+  const wide = cast(x, widerFloat(x.dtype, "float32"));
+  const [values, scale] = scaledCast(stopGradient(wide), dtype);
+  return apply(
+    straightThroughOp,
+    [cast(values, wide.dtype).mul(cast(scale, wide.dtype)), wide],
+    undefined,
+  );
+}
+
+const scaledGradientOp: Op<{ dtype: DType }> = defineOp({
+  type: "ScaledCastGradient",
+  exact: true,
+  infer: sameAsFirst,
+  lower: (_b, [value]) => value,
+  gradient: (dy, { attrs }) => [throughScaledCast(dy, attrs.dtype)],
+});
+
+/** x itself, but its gradient goes through `scaledCast`. */
+export function withScaledGradient(x: Tensor, dtype: DType): Tensor {
+  return apply(scaledGradientOp, [x], { dtype });
+}

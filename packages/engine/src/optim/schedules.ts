@@ -1,0 +1,153 @@
+// Each schedule is made of ops, so that it runs inside a compiled step.
+import { toOperand } from "../core/convert.ts";
+import { Tensor } from "../core/tensor.ts";
+import { describe } from "../numeric/describe.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkBoolean, type NameOption, readOptions } from "../numeric/options.ts";
+import { floor, minimum } from "../ops/arithmetic.ts";
+import { cast } from "../ops/cast.ts";
+import { less, lessEqual, where } from "../ops/logic.ts";
+import { cos, pow } from "../ops/transcendental.ts";
+import type { LearningRate } from "./learning-rate.ts";
+import { checkHyperparameter, checkNumber } from "./options.ts";
+import type { Hyperparameter } from "./rule.ts";
+
+/** A learning rate for optimizers. Call it with a count of steps taken to see the rate there. */
+export type BuiltInSchedule = (step?: Tensor | number) => Tensor;
+
+const toFloat = (x: Hyperparameter): Tensor =>
+  cast(x instanceof Tensor ? x : toOperand("schedule", x), "float32");
+
+/** Takes TensorFlow's `globalStep` off the arguments, if it is there. */
+function splitClock<Rest>(args: unknown[]): [Tensor | undefined, Rest] {
+  return args[0] instanceof Tensor ? [args[0], args.slice(1) as Rest] : [undefined, args as Rest];
+}
+
+function schedule(
+  caller: string,
+  clock: Tensor | undefined,
+  rateAt: (step: Tensor) => Tensor,
+): BuiltInSchedule {
+  return (step) => {
+    const count = clock ?? step;
+    if (typeof count === "number" || count instanceof Tensor) return rateAt(toFloat(count));
+    throw new TypeError(
+      `${caller}: call the schedule with a count of steps, but got ${describe(count)}.`,
+    );
+  };
+}
+
+export interface ExponentialDecayOptions extends NameOption {
+  /** Decays once every `decaySteps`, and not a little at each step. */
+  staircase?: boolean;
+}
+
+type ExponentialArguments = [
+  decaySteps: number,
+  decayRate: number,
+  options?: ExponentialDecayOptions,
+];
+
+/**
+ * `learningRate · decayRate^(step / decaySteps)`. The step is the optimizer's own count, unless a
+ * `globalStep` comes second, as in TensorFlow.
+ */
+export function exponentialDecay(
+  learningRate: Hyperparameter,
+  ...args: ExponentialArguments | [globalStep: Tensor, ...ExponentialArguments]
+): BuiltInSchedule {
+  const caller = "exponentialDecay";
+  const [clock, [decaySteps, decayRate, options]] = splitClock<ExponentialArguments>(args);
+  checkHyperparameter(caller, "the learning rate", learningRate);
+  checkNumber(caller, "decaySteps", decaySteps, "positive");
+  checkNumber(caller, "decayRate", decayRate, "at least 0");
+  const { staircase } = readOptions(caller, options, ["staircase", "name"]);
+  checkBoolean(caller, "staircase", staircase);
+  return schedule(caller, clock, (step) => {
+    const periods = step.div(decaySteps);
+    return toFloat(learningRate).mul(pow(decayRate, staircase ? floor(periods) : periods));
+  });
+}
+
+type PiecewiseArguments = [
+  boundaries: readonly number[],
+  values: readonly Hyperparameter[],
+  options?: NameOption,
+];
+
+/**
+ * `values[0]` up to and including step `boundaries[0]`, then `values[1]`, and so on. The step is
+ * the optimizer's own count, unless a `globalStep` comes first, as in TensorFlow.
+ */
+export function piecewiseConstant(
+  ...args: PiecewiseArguments | [globalStep: Tensor, ...PiecewiseArguments]
+): BuiltInSchedule {
+  const caller = "piecewiseConstant";
+  const [clock, [boundaries, values, options]] = splitClock<PiecewiseArguments>(args);
+  readOptions(caller, options, ["name"]);
+  if (
+    !Array.isArray(boundaries) ||
+    !Array.isArray(values) ||
+    values.length !== boundaries.length + 1
+  ) {
+    throw new ValueError(
+      `${caller}: give a list of boundaries and a list of one more value, as in ([100], [0.1, 0.01]), ` +
+        `but got ${describe(boundaries)} and ${describe(values)}.`,
+    );
+  }
+  const ends = boundaries.map((end) => checkNumber(caller, "a boundary", end));
+  const rates = values.map((value) => checkHyperparameter(caller, "a value", value));
+  if (ends.some((end, i) => end <= ends[i - 1])) {
+    throw new ValueError(`${caller}: the boundaries must rise, but they are ${ends.join(", ")}.`);
+  }
+  return schedule(caller, clock, (step) =>
+    ends.reduceRight(
+      (later, end, i) => where(lessEqual(step, end), toFloat(rates[i]), later),
+      toFloat(rates.at(-1)!),
+    ),
+  );
+}
+
+export interface CosineDecayOptions extends NameOption {
+  /** The share of the rate that is left at the end. 0 by default. */
+  alpha?: number;
+}
+
+type CosineArguments = [decaySteps: number, options?: CosineDecayOptions];
+
+/**
+ * Half a cosine wave from `learningRate` down, over `decaySteps`. The step is the optimizer's own
+ * count, unless a `globalStep` comes second, as in TensorFlow.
+ */
+export function cosineDecay(
+  learningRate: Hyperparameter,
+  ...args: CosineArguments | [globalStep: Tensor, ...CosineArguments]
+): BuiltInSchedule {
+  const caller = "cosineDecay";
+  const [clock, [decaySteps, options]] = splitClock<CosineArguments>(args);
+  checkHyperparameter(caller, "the learning rate", learningRate);
+  checkNumber(caller, "decaySteps", decaySteps, "positive");
+  const { alpha = 0 } = readOptions(caller, options, ["alpha", "name"]);
+  checkNumber(caller, "alpha", alpha, "at least 0");
+  return schedule(caller, clock, (step) => {
+    const wave = cos(minimum(step, decaySteps).div(decaySteps).mul(Math.PI)).add(1).div(2);
+    return toFloat(learningRate).mul(wave.mul(1 - alpha).add(alpha));
+  });
+}
+
+/**
+ * Rises in a line from 0 over `warmupSteps` of the optimizer's steps. Then it is `learningRate`,
+ * which, if a schedule, starts from its own step 0.
+ */
+export function warmup(learningRate: LearningRate, warmupSteps: number): BuiltInSchedule {
+  const caller = "warmup";
+  if (typeof learningRate !== "function")
+    checkHyperparameter(caller, "the learning rate", learningRate);
+  checkNumber(caller, "warmupSteps", warmupSteps, "at least 0");
+  return schedule(caller, undefined, (step) => {
+    const since = step.sub(minimum(step, warmupSteps));
+    const full = toFloat(typeof learningRate === "function" ? learningRate(since) : learningRate);
+    if (warmupSteps === 0) return full;
+    return where(less(step, warmupSteps), full.mul(step.div(warmupSteps)), full);
+  });
+}

@@ -1,0 +1,37 @@
+import type { Tensor } from "../core/tensor.ts";
+import type { Variable } from "../state/variable.ts";
+import type { Step, Write } from "./driver.ts";
+import { checkOptimizer, Optimizer } from "./optimizer.ts";
+import type { Home } from "./state.ts";
+
+/** An optimizer that alters another's steps. The two share their slots, rate and step count. */
+export abstract class WrappingOptimizer extends Optimizer {
+  /** The optimizer that it wraps. */
+  readonly inner: Optimizer;
+
+  /** @internal */
+  constructor(caller: string, inner: Optimizer) {
+    super(checkOptimizer(caller, inner).driver);
+    this.inner = inner;
+  }
+
+  /** @internal */
+  override plan(step: Step): Write[] {
+    return this.inner.plan(step);
+  }
+
+  /** @internal */
+  override permit(step: Step, plan: () => Write[]): Write[] {
+    return this.inner.permit(step, plan);
+  }
+
+  /** @internal */
+  override scaleIn(home: Home): Tensor | undefined {
+    return this.inner.scaleIn(home);
+  }
+
+  /** @internal */
+  override sharedState(home: Home): Record<string, Variable> {
+    return this.inner.sharedState(home);
+  }
+}
