@@ -1,6 +1,7 @@
 import "./api/methods.ts";
 
 export * from "./api/dtypes.ts";
+export * as io from "./api/io.ts";
 export * as nn from "./api/nn.ts";
 export * from "./api/ops.ts";
 export * as random from "./api/random.ts";

@@ -1,0 +1,4 @@
+export { decodeCsv } from "../io/csv.ts";
+export { decodeNpy, encodeNpy } from "../io/npy.ts";
+export { decodeNpz, encodeNpz } from "../io/npz.ts";
+export { decodeSafetensors, encodeSafetensors } from "../io/safetensors.ts";
