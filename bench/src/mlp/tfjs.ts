@@ -1,6 +1,10 @@
+import { createRequire } from "node:module";
 import "@tensorflow/tfjs-backend-wasm";
-import * as tfjs from "@tensorflow/tfjs";
+import * as tfjs from "@tensorflow/tfjs-core";
 import { ADAM, BATCH, BATCHES, CLASSES, cycle, INITIAL, INPUTS, type Step } from "./workload.ts";
+
+// The core leaves its gradients for the full package to register, which is 220 MB more to install.
+createRequire(import.meta.url)("@tensorflow/tfjs-core/dist/register_all_gradients.js");
 
 export async function tfjsStep(): Promise<Step> {
   tfjs.enableProdMode();
