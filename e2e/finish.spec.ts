@@ -4,6 +4,8 @@ import { gzipSync } from "node:zlib";
 import { serveSite, SITE_FOLDER } from "../scripts/serve-site.js";
 import { expect, markdown, Playground, test } from "./helpers.ts";
 
+const built = (file: string) => readFileSync(path.join(SITE_FOLDER, file), "utf8");
+
 const SAMPLE = [
   markdown(
     "# Title\n\nText, a [link](https://example.org), `code` and $x^2$.\n\n| a | b |\n|-|-|\n| 1 | 2 |",
@@ -69,11 +71,7 @@ test("the first lesson is readable on 300 kB, fonts included", async ({ app, pag
   await page.route("**/*", async (route) => {
     const file = route.request().url().slice(app.site.url.length) || "index.html";
     // What loads on demand never arrives, so the text that shows does not need it.
-    if (
-      file.endsWith(".js") &&
-      !readFileSync(path.join(SITE_FOLDER, "index.html"), "utf8").includes(file)
-    )
-      return;
+    if (file.endsWith(".js") && !built("index.html").includes(file)) return;
     bytes += gzipSync(readFileSync(path.join(SITE_FOLDER, file))).length;
     await route.continue();
   });
@@ -94,7 +92,6 @@ test.describe("with a service worker", () => {
       await app.visit();
       await page.waitForFunction(() => navigator.serviceWorker.controller !== null);
 
-      const built = (file: string) => readFileSync(path.join(SITE_FOLDER, file), "utf8");
       site.extras.set(
         "index.html",
         built("index.html").replace("<html", '<html data-release="next"'),

@@ -20,17 +20,16 @@ test("cells share bindings, count their runs, and stop at an error on its own li
   await expect(app.outputs(4)).toHaveCount(0);
 });
 
-test("Run all brings the first figure into view, and then an error", async ({ app }) => {
+test("Run all brings a live figure into view, and then an error", async ({ app }) => {
   const filler = markdown("Text.\n\n".repeat(40));
   const figure = `display.mime({ "application/vnd.halfstep.view+json": {} })`;
   const wait =
     "while ((await files.list()).length === 0) await new Promise((go) => setTimeout(go, 20));";
-  await app.open([filler, figure, filler, figure, filler, `${wait}\nnull!.x`]);
+  await app.open([filler, `${figure};\n${wait}`, filler, "null!.x"]);
   await app.button("Run all").click();
-  await expect(app.outputs(3)).toBeAttached();
   await expect(app.outputs(1)).toBeInViewport();
   await app.drop("go.txt", "");
-  await expect(app.outputs(5)).toBeInViewport();
+  await expect(app.outputs(3)).toBeInViewport();
 });
 
 test("cells are edited and run while Monaco has not loaded", async ({ app, page }) => {

@@ -3,13 +3,17 @@ import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
 import { cellDeclarations, lessons, serviceWorker, fonts } from "./build/plugins.ts";
 
+// The timing report is noise on a busy machine.
+const rolldownOptions = { checks: { bundlerTimings: false } };
+
 export default defineConfig({
   base: "./",
   plugins: [react(), kernelAssets(), lessons(), fonts(), serviceWorker()],
-  worker: { format: "es", plugins: () => [cellDeclarations()] },
+  worker: { format: "es", plugins: () => [cellDeclarations()], rolldownOptions },
   build: {
     outDir: "../../dist/site",
     emptyOutDir: true,
+    rolldownOptions,
     reportCompressedSize: false,
     // Monaco and TypeScript are this large, and load after the notebook is up.
     chunkSizeWarningLimit: 6000,

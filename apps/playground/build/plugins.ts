@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { Plugin } from "vite";
 import { readCellDeclarations } from "./declarations.ts";
@@ -23,7 +23,6 @@ export function lessons(): Plugin {
   return {
     name: "halfstep:lessons",
     generateBundle() {
-      if (!existsSync(folder)) return;
       const names = readdirSync(folder).filter((name) => /^index\.json$|\.ipynb$/.test(name));
       for (const name of names) {
         const source = readFileSync(path.join(folder, name));

@@ -3,6 +3,9 @@ import { VIEW_MIME_TYPE } from "@halfstep/viz/mime";
 import type { Session } from "../session/session.ts";
 import { findCell } from "../session/state.ts";
 
+/** A figure whose cell is still running after this long is being drawn live. */
+const LIVE_MS = 400;
+
 const isFigure = (output: Output): boolean => "data" in output && VIEW_MIME_TYPE in output.data;
 
 function bringIntoView(id: string): void {
@@ -15,7 +18,7 @@ function bringIntoView(id: string): void {
 }
 
 /**
- * Runs every cell, and scrolls to the first figure and to an error, which would otherwise happen
+ * Runs every cell, and scrolls to live figures and to an error, which would otherwise happen
  * out of sight. Once the reader does anything, the page is theirs again.
  */
 export function runAllInView(session: Session): void {
@@ -23,17 +26,19 @@ export function runAllInView(session: Session): void {
   for (const type of ["wheel", "pointerdown", "keydown"]) {
     addEventListener(type, () => following.abort(), { signal: following.signal, passive: true });
   }
-  let hasShownFigure = false;
   session.runAll();
+  let drawingId: string | undefined;
   const unsubscribe = session.store.subscribe((state, before) => {
     const cell = findCell(state, state.runningId ?? "");
     if (cell?.cell_type !== "code") return following.abort();
     if (cell === findCell(before, cell.id)) return;
-    const isFirstFigure = !hasShownFigure && cell.outputs.some(isFigure);
-    hasShownFigure ||= isFirstFigure;
-    if (isFirstFigure || cell.outputs.at(-1)?.output_type === "error") {
-      requestAnimationFrame(() => bringIntoView(cell.id));
-    }
+    const { id, outputs } = cell;
+    if (outputs.at(-1)?.output_type === "error") requestAnimationFrame(() => bringIntoView(id));
+    if (id === drawingId || !outputs.some(isFigure)) return;
+    drawingId = id;
+    setTimeout(() => {
+      if (!following.signal.aborted && session.state.runningId === id) bringIntoView(id);
+    }, LIVE_MS);
   });
   following.signal.addEventListener("abort", unsubscribe);
 }

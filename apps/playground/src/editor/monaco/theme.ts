@@ -27,6 +27,7 @@ const COLORS = {
   "editorSuggestWidget.selectedIconForeground": "--ink",
   "editorSuggestWidget.focusHighlightForeground": "--accent",
   "list.highlightForeground": "--accent",
+  "scrollbarSlider.background": "--line",
   "editorBracketMatch.background": "--selection",
   "editorBracketMatch.border": "--selection",
 };
