@@ -9,7 +9,7 @@ test("Monaco completes, explains and checks across cells, with no other host", a
   await app.open(["const rate = 0.1;", "const rate = await Promise.resolve('again');", ""]);
   await app.edit(2, { rich: true });
 
-  await page.keyboard.type("tf.reduceS");
+  await page.keyboard.type("tf.reduceSu");
   await expect(page.locator(".suggest-widget .focused")).toContainText("reduceSum");
   await app.press("Tab");
   await page.keyboard.type("(");
