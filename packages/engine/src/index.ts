@@ -2,6 +2,8 @@ import "./api/methods.ts";
 
 export * from "./api/dtypes.ts";
 export * as io from "./api/io.ts";
+export * as layers from "./api/layers.ts";
+export * as losses from "./api/losses.ts";
 export * as nn from "./api/nn.ts";
 export * from "./api/ops.ts";
 export * as random from "./api/random.ts";
@@ -29,6 +31,7 @@ export { AggregationMethod, gradients } from "./graph/gradients.ts";
 export { getDefaultGraph, Graph } from "./graph/graph.ts";
 export { placeholder, placeholderWithDefault } from "./graph/placeholder.ts";
 export { Session } from "./graph/session.ts";
+export { sequential } from "./layers/sequential.ts";
 export { type DType, finfo, floatFormat } from "./numeric/dtype.ts";
 export * as errors from "./numeric/errors.ts";
 export type { Complex } from "./numeric/host-array.ts";

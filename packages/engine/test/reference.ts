@@ -1,13 +1,14 @@
 // Reads the cases recorded from TensorFlow. HALFSTEP_REFERENCE names a folder with other ones.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
 import * as tf from "../src/index.ts";
 
-const folder =
-  process.env.HALFSTEP_REFERENCE ?? path.join(import.meta.dirname, "../../../reference/data");
+const own = path.join(import.meta.dirname, "../../../reference/data");
+const other = process.env.HALFSTEP_REFERENCE ?? own;
 
 export function loadCases(file: string): any[] {
+  const folder = existsSync(path.join(other, `${file}.json`)) ? other : own;
   return JSON.parse(readFileSync(path.join(folder, `${file}.json`), "utf8")).cases;
 }
 

@@ -1,13 +1,11 @@
-import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { zipSync } from "fflate/browser";
 import { describe, expect, test } from "vitest";
+import { loadCases } from "../../test/reference.ts";
 import * as tf from "../index.ts";
 
 const { decodeNpy, decodeNpz, decodeSafetensors, encodeNpy, encodeNpz, encodeSafetensors } = tf.io;
-const { cases } = JSON.parse(
-  readFileSync(new URL("../../../../reference/data/files.json", import.meta.url), "utf8"),
-);
+const cases = loadCases("files");
 
 const spell = (x) => (typeof x === "object" ? [x.re, x.im] : x);
 const recordOf = (x: tf.Tensor) => ({

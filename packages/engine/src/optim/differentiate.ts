@@ -18,6 +18,7 @@ import { describe } from "../numeric/describe.ts";
 import { isFloat, widerFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { cast } from "../ops/cast.ts";
+import { behindView } from "../state/bfloat16-scope.ts";
 import { nameScope } from "../state/name-scope.ts";
 import { Variable } from "../state/variable.ts";
 import { emit } from "./events.ts";
@@ -80,7 +81,7 @@ export function differentiate(
   scaleFor: (variables: readonly Variable[]) => Tensor | undefined,
 ): { value: Tensor; gradients: [Gradient | null, Variable][] } {
   checkAggregationMethod(caller, aggregationMethod);
-  const listed = varList && new Set(leavesOf(varList).map((x) => checkTrainable(caller, x)));
+  const listed = varList && new Set(leavesOf(varList).map((x) => checkTrainable(caller, behindView(x))));
   const tape = forwardPass(caller, loss, listed ? (x) => listed.has(x as Variable) : isTrainable);
   const variables = listed ? [...listed] : trainableBehind(tape);
   if (variables.length === 0) {

@@ -116,6 +116,18 @@ test("the view is live: when read, printed, captured by jit or passed to it", ()
   expect(String(view)).toBe("tf.Tensor(1.01, shape=(), dtype=bfloat16)");
 });
 
+test("an optimizer trains through the view, by steps that bfloat16 would lose", () => {
+  const { view, master } = lowVariable(1);
+  const sgd = new tf.train.GradientDescentOptimizer(2 ** -10);
+  const step = (options?) => sgd.minimize(() => view.neg(), options);
+  const compiled = tf.jit(step);
+  for (let i = 0; i < 4; i++) {
+    step({ varList: [view] });
+    compiled();
+  }
+  expect([master.item(), view.item()]).toEqual([1 + 2 ** -7, 1 + 2 ** -7]);
+});
+
 test("in a graph the view follows writes, can be fetched, and has gradients", async () => {
   const graph = new tf.Graph();
   const built = graph.asDefault(() => {

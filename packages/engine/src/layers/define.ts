@@ -1,0 +1,153 @@
+// How a kind of layer is defined: the weights that it needs, and what it computes from them.
+import { labelled } from "../core/apply.ts";
+import { checkKind, FLOATS } from "../core/checks.ts";
+import { context } from "../core/context.ts";
+import { Tensor } from "../core/tensor.ts";
+import { isPlainObject } from "../numeric/describe.ts";
+import { type DType, isFloat } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkBoolean, readOptions } from "../numeric/options.ts";
+import { type Dimension, formatShape, type Shape, type StaticShape } from "../numeric/shape.ts";
+import { cast } from "../ops/cast.ts";
+import { type InitializerLike, initialValue } from "../state/initializers.ts";
+import { nameScope } from "../state/name-scope.ts";
+import type { Variable } from "../state/variable.ts";
+import { makeVariable } from "../state/variable-names.ts";
+import {
+  type Body,
+  type Layer,
+  LAYER_OPTIONS,
+  type LayerOptions,
+  nameFor,
+  toLayer,
+} from "./layer.ts";
+
+export interface WeightedLayerOptions extends LayerOptions {
+  /** Whether optimizers change its variables. True by default. */
+  trainable?: boolean;
+}
+
+export interface WeightSpec {
+  readonly shape: Shape;
+  readonly initializer: InitializerLike;
+}
+
+interface Definition<Name extends string> {
+  readonly weightNames: readonly Name[];
+  readonly takesIndices?: boolean;
+  /** The weights for an input of this shape; none for one that the options leave out. */
+  weightsFor?(inputShape: StaticShape): Partial<Record<Name, WeightSpec | false>>;
+  forward(x: Tensor, weights: Record<Name, Variable>, training: boolean | Tensor): Tensor;
+}
+
+/** Takes the leading arguments in Keras's order, or all as options as in TensorFlow.js. */
+export function readArguments<Options extends LayerOptions>(
+  kind: string,
+  args: readonly unknown[],
+  positional: readonly (keyof Options & string)[],
+  others: readonly (keyof Options & string)[],
+): Partial<Options> {
+  const options = isPlainObject(args.at(-1)) ? (args.at(-1) as Options) : undefined;
+  const values = args.slice(0, options ? -1 : undefined).filter((value) => value !== undefined);
+  if (values.length > positional.length || values[0] instanceof Tensor) {
+    const call = `tf.layers.${kind}(${[...positional, "{ … }"].join(", ")})`;
+    throw new TypeError(
+      `${kind}: make the layer first, with ${call}, and then call it on the input.`,
+    );
+  }
+  const given = readOptions(kind, options, [...positional, ...others, ...LAYER_OPTIONS]);
+  return { ...given, ...Object.fromEntries(values.map((value, i) => [positional[i], value])) };
+}
+
+/** The size of an axis on which the weights depend. */
+export function knownSize(shape: StaticShape, axis: number): number {
+  const size = shape?.at(axis);
+  if (typeof size === "number") return size;
+  throw new ValueError(
+    `the size of axis ${axis} must be known, but the input's shape is ${formatShape(shape)}. Reshape the input.`,
+  );
+}
+
+const inputShapes = new WeakMap<object, readonly Dimension[]>();
+
+/** The shape, batch axis included, that a layer was told to expect. */
+export const declaredShapeOf = (layer: object): readonly Dimension[] | undefined =>
+  inputShapes.get(layer);
+
+export function declareShape(layer: Layer, inputShape: LayerOptions["inputShape"]): void {
+  if (inputShape === undefined) return;
+  inputShapes.set(layer, [null, ...[inputShape].flat()]);
+  layer.build(inputShapes.get(layer)!);
+}
+
+export function defineLayer<Name extends string = never>(
+  kind: string,
+  options: WeightedLayerOptions,
+  definition: Definition<Name>,
+): Layer & Readonly<Record<Name, Variable>> {
+  const { trainable = true } = options;
+  const { takesIndices = false } = definition;
+  let chosen = options.dtype;
+  checkBoolean(kind, "trainable", trainable);
+  let weights: Record<Name, Variable> | undefined;
+  const specsFor = (shape: StaticShape): [Name, WeightSpec][] =>
+    Object.entries(definition.weightsFor?.(shape) ?? {}).filter(([, spec]) => spec) as [
+      Name,
+      WeightSpec,
+    ][];
+
+  function build(shape: StaticShape, dtype: DType): Record<Name, Variable> {
+    const made = specsFor(shape).map(([name, spec]) => {
+      const first = (): Tensor =>
+        initialValue(spec.initializer, spec.shape, checkKind(dtype, FLOATS));
+      return [name, makeVariable(`${context().namePrefix}${body.name}/${name}`, first, trainable)];
+    });
+    return Object.fromEntries(made) as Record<Name, Variable>;
+  }
+
+  function checkFits(x: Tensor, own: Record<Name, Variable>): void {
+    for (const [name, { shape }] of specsFor(x.staticShape)) {
+      if (own[name].shape.join() !== shape.join()) {
+        throw new ValueError(
+          `its ${name} has shape ${formatShape(own[name].shape)}, which does not fit an input of shape ` +
+            `${formatShape(x.staticShape)}. Make another layer for that input.`,
+        );
+      }
+      if (own[name].dtype === x.dtype || takesIndices || context().autocast) continue;
+      throw new TypeError(
+        `its variables are ${own[name].dtype}, but the input is ${x.dtype}. ` +
+          `Write x.cast("${own[name].dtype}"), or make the layer with { dtype: "${x.dtype}" }.`,
+      );
+    }
+  }
+
+  const body: Body = {
+    name: nameFor(kind, options),
+    offerDType: (dtype) => void (chosen ??= body.isBuilt() ? undefined : dtype),
+    inputDType: () => (takesIndices ? "int32" : (chosen ?? body.variables()[0]?.dtype)),
+    isBuilt: () => weights !== undefined || definition.weightsFor === undefined,
+    variables: () => Object.values(weights ?? {}),
+    build: (shape) => void (weights ??= build(shape, chosen ?? "float32")),
+    forward(input, training) {
+      // Indices must stay whole, and under autocast an input is narrow only because a product made it so.
+      const isLeftAlone =
+        takesIndices || (context().autocast !== undefined && isFloat(input.dtype));
+      const x = isLeftAlone ? input : cast(input, chosen ?? input.dtype);
+      const own = (weights ??= build(x.staticShape, chosen ?? (isLeftAlone ? "float32" : x.dtype)));
+      checkFits(x, own);
+      return nameScope(body.name, () => definition.forward(x, own, training));
+    },
+  };
+  const extras = {} as Record<Name, Variable>;
+  for (const name of definition.weightNames) {
+    const get = (): Variable =>
+      labelled(body.name, () => {
+        if (weights !== undefined) return weights[name];
+        throw new ValueError(`it has no ${name} yet. Call the layer, or give it an inputShape.`);
+      });
+    Object.defineProperty(extras, name, { get });
+  }
+  const layer = toLayer(body, extras);
+  declareShape(layer, options.inputShape);
+  return layer;
+}

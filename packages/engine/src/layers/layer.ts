@@ -1,0 +1,170 @@
+import { checkName, labelled } from "../core/apply.ts";
+import { toOperand } from "../core/convert.ts";
+import { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { describe } from "../numeric/describe.ts";
+import { type DType, formatOf } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkBoolean, readShortOptions } from "../numeric/options.ts";
+import { type Dimension, formatShape, sameShape } from "../numeric/shape.ts";
+import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts";
+import { cast } from "../ops/cast.ts";
+import { currentRun } from "../state/runs.ts";
+import type { Variable } from "../state/variable.ts";
+import { currentNames, type VariableNames } from "../state/variable-names.ts";
+
+export interface CallOptions {
+  /** Turns dropout on. False by default. In a graph it may be a bool placeholder. */
+  training?: boolean | Tensor;
+}
+
+type Call = (x: TensorLike, options?: CallOptions | boolean) => Tensor;
+
+/** A function of a tensor that owns variables. It makes them at its first call. */
+export interface Layer {
+  (x: TensorLike, options?: CallOptions | boolean): Tensor;
+  /** The call, as TensorFlow.js spells it. */
+  apply: Call;
+  /** The call, as Keras spells it. */
+  call: Call;
+  /** The call with dropout off. */
+  predict(x: TensorLike): Tensor;
+  readonly name: string;
+  /** Whether it has its variables. */
+  readonly built: boolean;
+  /** Makes the variables now, for inputs of this shape, with null for the batch. */
+  build(inputShape: StaticShapeLike): void;
+  readonly variables: Variable[];
+  readonly trainableVariables: Variable[];
+  /** The same as `variables`. */
+  readonly weights: Variable[];
+  /** The same as `trainableVariables`. */
+  readonly trainableWeights: Variable[];
+  /** The variables' present values. */
+  getWeights(): Tensor[];
+  /** Assigns a value to each variable, rounded to its dtype. If one does not fit, none is assigned. */
+  setWeights(values: readonly TensorLike[]): void;
+  countParams(): number;
+}
+
+export interface LayerOptions {
+  name?: string;
+  /** Of the variables; inputs are cast to it. By default the first input's, and float32 under autocast. */
+  dtype?: DType;
+  /** The shape of one example, without the batch axis. With it, the variables are made at once. */
+  inputShape?: readonly Dimension[];
+}
+
+export const LAYER_OPTIONS = ["name", "dtype", "inputShape"] as const;
+
+/** What one kind of layer does. */
+export interface Body {
+  readonly name: string;
+  /** An enclosing model's dtype, which serves unless the layer has one or is built. */
+  offerDType(dtype: DType): void;
+  /** What plain values become as its input, where it has a preference. */
+  inputDType(): DType | undefined;
+  isBuilt(): boolean;
+  variables(): Variable[];
+  build(inputShape: readonly Dimension[]): void;
+  forward(x: Tensor, training: boolean | Tensor): Tensor;
+}
+
+const bodies = new WeakMap<object, Body>();
+
+export const bodyOf = (layer: object): Body | undefined => bodies.get(layer);
+
+const namings = new WeakMap<VariableNames, { run: number; counts: Map<string, number> }>();
+
+/** `dense`, `dense_1`, …, counted afresh in each graph and each run of a cell, so that names repeat. */
+function nextName(kind: string): string {
+  const [names, run] = [currentNames(), currentRun()];
+  if (namings.get(names)?.run !== run) namings.set(names, { run, counts: new Map() });
+  const { counts } = namings.get(names)!;
+  const count = counts.get(kind) ?? 0;
+  counts.set(kind, count + 1);
+  return count === 0 ? kind : `${kind}_${count}`;
+}
+
+/** Checks the options that every layer has, and gives its name. */
+export function nameFor(kind: string, { name, dtype }: LayerOptions): string {
+  labelled(kind, () => {
+    checkName(name);
+    if (dtype !== undefined) formatOf(dtype);
+  });
+  return name || nextName(kind);
+}
+
+function setWeights(body: Body, values: readonly TensorLike[]): void {
+  const variables = body.variables();
+  if (!Array.isArray(values) || values.length !== variables.length) {
+    throw new ValueError(
+      `there are ${variables.length} variables, but got ${describe(values)}. ` +
+        (body.isBuilt()
+          ? "Give a value for each."
+          : "Call the layer or its build(inputShape) first."),
+    );
+  }
+  const checked = variables.map(({ dtype, name, shape }, i) => {
+    const value = cast(values[i] as TensorLike, dtype);
+    if (sameShape(value.shape, shape)) return value;
+    throw new ValueError(
+      `"${name}" has shape ${formatShape(shape)}, but its value has ${formatShape(value.shape)}.`,
+    );
+  });
+  variables.forEach((variable, i) => variable.assign(checked[i]));
+}
+
+function summaryOf(body: Body, count: number): string {
+  const rows = body
+    .variables()
+    .map(({ name, dtype, shape }) => `\n  ${name} ${dtype} ${formatShape(shape)}`);
+  const state = body.isBuilt() ? `${count.toLocaleString("en")} parameters` : "not built yet";
+  return `<tf.Layer '${body.name}': ${state}>${rows.join("")}`;
+}
+
+/** The layer that users hold. `extras` are its own members, getters included. */
+export function toLayer<Extras extends object>(body: Body, extras: Extras): Layer & Extras {
+  const call: Call = (x, options) =>
+    labelled(body.name, () => {
+      const { training = false } = readShortOptions<CallOptions>(body.name, options, ["training"]);
+      if (!(training instanceof Tensor)) checkBoolean(body.name, "training", training);
+      return body.forward(toOperand(body.name, x, body.inputDType()).snapshot(), training);
+    });
+  const layer: Call = (x, options) => call(x, options);
+  const trainable = (): Variable[] => body.variables().filter((variable) => variable.trainable);
+  const countParams = (): number => body.variables().reduce((sum, { size }) => sum + size, 0);
+  const members = {
+    name: body.name,
+    apply: call,
+    call,
+    predict: (x: TensorLike) => call(x),
+    build: (inputShape: StaticShapeLike) =>
+      labelled(body.name, () => body.build(toStaticShape("build", inputShape) ?? [])),
+    get built(): boolean {
+      return body.isBuilt();
+    },
+    get variables(): Variable[] {
+      return body.variables();
+    },
+    get weights(): Variable[] {
+      return body.variables();
+    },
+    get trainableVariables(): Variable[] {
+      return trainable();
+    },
+    get trainableWeights(): Variable[] {
+      return trainable();
+    },
+    getWeights: () => body.variables().map((variable) => variable.readValue()),
+    setWeights: (values: readonly TensorLike[]) =>
+      labelled(`${body.name}.setWeights`, () => setWeights(body, values)),
+    countParams,
+    toString: () => summaryOf(body, countParams()),
+    [Symbol.for("nodejs.util.inspect.custom")]: () => summaryOf(body, countParams()),
+  };
+  for (const part of [members, extras])
+    Object.defineProperties(layer, Object.getOwnPropertyDescriptors(part));
+  bodies.set(layer, body);
+  return layer as Layer & Extras;
+}
