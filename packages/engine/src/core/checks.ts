@@ -37,7 +37,12 @@ export function commonDType(tensors: readonly Tensor[], kinds?: readonly DTypeKi
 }
 
 /** Passes an unknown rank. */
-export function checkRank(tensor: Pick<Tensor, "staticShape">, role: string, least: number, most: number = least): void {
+export function checkRank(
+  tensor: Pick<Tensor, "staticShape">,
+  role: string,
+  least: number,
+  most: number = least,
+): void {
   const shape = tensor.staticShape;
   if (shape === null || (shape.length >= least && shape.length <= most)) return;
   const wanted =

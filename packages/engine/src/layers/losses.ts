@@ -158,7 +158,8 @@ export const sparseSoftmaxCrossEntropy: Loss = (labels, logits, options) => {
     (wide) => {
       const classes = toIndexTensor(caller, labels);
       const own = classes.staticShape;
-      const isColumn = own !== null && own.length === wide.staticShape?.length && (own.at(-1) ?? 1) === 1;
+      const isColumn =
+        own !== null && own.length === wide.staticShape?.length && (own.at(-1) ?? 1) === 1;
       return sparseSoftmaxCrossEntropyWithLogits(isColumn ? squeeze(classes, -1) : classes, wide);
     },
   );

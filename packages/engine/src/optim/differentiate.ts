@@ -81,7 +81,8 @@ export function differentiate(
   scaleFor: (variables: readonly Variable[]) => Tensor | undefined,
 ): { value: Tensor; gradients: [Gradient | null, Variable][] } {
   checkAggregationMethod(caller, aggregationMethod);
-  const listed = varList && new Set(leavesOf(varList).map((x) => checkTrainable(caller, behindView(x))));
+  const listed =
+    varList && new Set(leavesOf(varList).map((x) => checkTrainable(caller, behindView(x))));
   const tape = forwardPass(caller, loss, listed ? (x) => listed.has(x as Variable) : isTrainable);
   const variables = listed ? [...listed] : trainableBehind(tape);
   if (variables.length === 0) {

@@ -1,0 +1,164 @@
+// Reads the public exports of an entry point, with their signatures and doc comments, from its source.
+import path from "node:path";
+import ts from "typescript";
+
+const { Alias, Class, Interface, Optional, Value, ValueModule } = ts.SymbolFlags;
+const TYPE_STYLE =
+  ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
+
+const oneLine = (text) => text.replace(/\s+/g, " ").trim();
+const sourceOf = (symbol) => symbol.declarations?.[0]?.getSourceFile().fileName ?? "";
+const isOwn = (symbol) => !/node_modules/.test(sourceOf(symbol));
+
+function isPublic(symbol) {
+  const declaration = symbol.declarations?.[0];
+  if (declaration === undefined || !isOwn(symbol) || /^(#|__@|prototype$)/.test(symbol.name))
+    return false;
+  const isHidden =
+    ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.NonPublicAccessibilityModifier;
+  return !isHidden && !isInternal(declaration);
+}
+
+const isInternal = (node) =>
+  ts.getJSDocTags(node).some(({ tagName }) => tagName.text === "internal");
+
+class Reader {
+  constructor(checker) {
+    this.checker = checker;
+  }
+
+  docOf(symbol) {
+    return oneLine(ts.displayPartsToString(symbol.getDocumentationComment(this.checker)));
+  }
+
+  /** As the author wrote it, unless it names a type parameter that the caller has filled in. */
+  typeText(type, node, signature) {
+    const isSpelledOut = node !== undefined && signature?.target === undefined;
+    return oneLine(
+      isSpelledOut ? node.getText() : this.checker.typeToString(type, undefined, TYPE_STYLE),
+    );
+  }
+
+  /** An `options` parameter is shown by its keys. */
+  parameter(symbol, signature, options) {
+    const node = symbol.valueDeclaration;
+    const type = this.checker.getTypeOfSymbol(symbol);
+    const mark = this.checker.isOptionalParameter(node) ? "?" : "";
+    const name = `${node.dotDotDotToken ? "..." : ""}${ts.isIdentifier(node.name) ? symbol.name : "options"}`;
+    const keys = (type.isUnion() ? type.types : [type])
+      .filter((part) => part.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection))
+      .filter((part) => part.getCallSignatures().length === 0 && !part.isClass())
+      .flatMap((part) => part.getProperties().filter(isOwn));
+    if (name === "options" && keys.length > 0) {
+      options.push(...keys.map((key) => ({ name: key.name, doc: this.docOf(key) })));
+      const isRequired = (key) => !(key.flags & Optional);
+      const names = keys.toSorted((a, b) => isRequired(b) - isRequired(a)).map((key) => key.name);
+      return `{ ${[...new Set(names)].join(", ")} }${mark}`;
+    }
+    const text = this.typeText(type, node.type, signature);
+    return text === "TensorLike" ? name + mark : `${name}${mark}: ${text}`;
+  }
+
+  calls(signatures, options) {
+    const shown = signatures.filter(({ declaration }) => !declaration || !isInternal(declaration));
+    return shown.map((signature) => {
+      const parameters = signature.parameters.map((each) =>
+        this.parameter(each, signature, options),
+      );
+      const result = this.typeText(
+        signature.getReturnType(),
+        signature.declaration?.type,
+        signature,
+      );
+      const isNew = !signature.declaration || ts.isConstructorDeclaration(signature.declaration);
+      return `(${parameters.join(", ")})${result === "Tensor" || isNew ? "" : `: ${result}`}`;
+    });
+  }
+
+  /** A function's calls, or else a value's type. */
+  value(symbol) {
+    const type = this.checker.getTypeOfSymbol(symbol);
+    const options = [];
+    const calls = this.calls(type.getCallSignatures(), options);
+    const text = oneLine(this.checker.typeToString(type, undefined, TYPE_STYLE)).replaceAll(
+      "readonly ",
+      "",
+    );
+    return { doc: this.docOf(symbol), forms: calls.length > 0 ? calls : [`: ${text}`], options };
+  }
+
+  /** Those of a class or an interface, less the ones that it has from another export. */
+  members(symbol, exported) {
+    const isInherited = ({ declarations }) => {
+      const owner =
+        declarations[0].parent.name &&
+        this.checker.getSymbolAtLocation(declarations[0].parent.name);
+      return owner !== symbol && exported.has(owner);
+    };
+    const own = this.checker.getDeclaredTypeOfSymbol(symbol).getProperties();
+    return own
+      .filter((member) => isPublic(member) && !isInherited(member))
+      .map((member) => ({ names: [member.name], ...this.value(member) }));
+  }
+
+  entry(symbol, exported) {
+    const [doc, options] = [this.docOf(symbol), []];
+    if (symbol.flags & Class) {
+      const isAbstract =
+        ts.getCombinedModifierFlags(symbol.valueDeclaration) & ts.ModifierFlags.Abstract;
+      const constructors = this.checker.getTypeOfSymbol(symbol).getConstructSignatures();
+      const forms = isAbstract
+        ? []
+        : this.calls(
+            constructors.filter(
+              ({ declaration }) => declaration && isOwn({ declarations: [declaration] }),
+            ),
+            options,
+          );
+      return { kind: "class", doc, forms, options, members: this.members(symbol, exported) };
+    }
+    if (symbol.flags & Value) return { kind: "value", ...this.value(symbol) };
+    if (symbol.flags & Interface) {
+      return { kind: "type", doc, forms: [], options, members: this.members(symbol, exported) };
+    }
+    const text = oneLine(symbol.declarations[0].type.getText()).replace(/^\| /, "");
+    return { kind: "type", doc, forms: [` = ${text}`], options };
+  }
+
+  /** Each exported thing once, with its names, such as `tf.relu` and `tf.nn.relu`. */
+  names(module, prefix, found = new Map()) {
+    const resolve = (symbol) =>
+      symbol.flags & Alias ? this.checker.getAliasedSymbol(symbol) : symbol;
+    const all = this.checker
+      .getExportsOfModule(module)
+      .map((symbol) => [symbol.name, resolve(symbol)]);
+    for (const [name, symbol] of all) {
+      if (symbol.flags & ValueModule) this.names(symbol, `${prefix}.${name}`, found);
+      else found.set(symbol, [...(found.get(symbol) ?? []), `${prefix}.${name}`]);
+    }
+    return found;
+  }
+}
+
+/** `{ names, source, kind, doc, forms, options, members }` for each export of the module `file`. */
+export function readExports(file, prefix) {
+  const program = ts.createProgram([file], {
+    strict: true,
+    target: ts.ScriptTarget.ES2023,
+    module: ts.ModuleKind.ESNext,
+    moduleResolution: ts.ModuleResolutionKind.Bundler,
+    lib: ["lib.es2023.d.ts"],
+    types: [],
+  });
+  const reader = new Reader(program.getTypeChecker());
+  const module = reader.checker.getSymbolAtLocation(program.getSourceFile(file));
+  const exported = reader.names(module, prefix);
+  return [...exported].map(([symbol, names]) => {
+    const isItsOwn = (name) => name.endsWith(`.${symbol.name}`);
+    return {
+      names: names.toSorted((a, b) => isItsOwn(b) - isItsOwn(a)),
+      source: path.relative(path.dirname(file), sourceOf(symbol)).replaceAll(path.sep, "/"),
+      ...reader.entry(symbol, exported),
+    };
+  });
+}
