@@ -89,14 +89,20 @@ class Reader {
 
   /** Those of a class or an interface, less the ones that it has from another export. */
   members(symbol, exported) {
-    const isInherited = ({ declarations }) => {
-      const owner =
-        declarations[0].parent.name &&
-        this.checker.getSymbolAtLocation(declarations[0].parent.name);
-      return owner !== symbol && exported.has(owner);
-    };
-    const own = this.checker.getDeclaredTypeOfSymbol(symbol).getProperties();
-    return own
+    const type = this.checker.getDeclaredTypeOfSymbol(symbol);
+    const bases = type
+      .getBaseTypes()
+      .filter((base) => exported.has(base.symbol) || !isOwn(base.symbol));
+    const isInherited = (member) =>
+      bases.some((base) => {
+        const original = base.getProperty(member.name);
+        return (
+          original !== undefined &&
+          (!isOwn(original) || this.docOf(original) === this.docOf(member))
+        );
+      });
+    return type
+      .getProperties()
       .filter((member) => isPublic(member) && !isInherited(member))
       .map((member) => ({ names: [member.name], ...this.value(member) }));
   }

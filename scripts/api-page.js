@@ -25,12 +25,15 @@ function sectionOf({ names: [name], source }) {
   return TOPICS.find(([, pattern]) => pattern.test(source))[0];
 }
 
-/** Neighbours that differ only by name, and have nothing to say, share a line. */
+/** Methods that differ only by name, and have nothing to say, share a line. */
 function mergeAlike(members) {
   return members.reduce((lines, member) => {
     const last = lines.at(-1);
     const isAlike =
-      last?.doc === "" && member.doc === "" && last.forms.join() === member.forms.join();
+      member.forms[0].startsWith("(") &&
+      last?.doc === "" &&
+      member.doc === "" &&
+      last.forms.join() === member.forms.join();
     return isAlike
       ? lines.with(-1, { ...last, names: [...last.names, ...member.names] })
       : [...lines, member];

@@ -17,6 +17,7 @@ import {
 /** A layer, or any function of a tensor, such as `tf.relu`. */
 export type Step = (x: Tensor) => Tensor;
 
+/** A layer made of layers. */
 export interface Sequential extends Layer {
   readonly layers: Step[];
   /** Appends a layer, and returns the model. */
