@@ -1,0 +1,27 @@
+import { expect, test } from "./helpers.ts";
+
+test("the page opens on the first lesson, which draws its curves live and tables its accuracies", async ({
+  app,
+  page,
+}) => {
+  await app.visit();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Does training need 32 bits?");
+  await app.button("Run all").click();
+  const curves = page.getByRole("figure", { name: /^Learning rate/ });
+  await expect(curves.first()).toHaveAccessibleDescription(/float32: \d+ points/);
+  await expect(app.status).toHaveText("Busy");
+  await app.idle();
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await expect(curves.last()).toHaveAccessibleDescription(/bfloat16: 31 points/);
+
+  const table = page.getByRole("table").filter({ hasText: "test accuracy" }).last();
+  const accuracyOf = async (dtype: string) =>
+    parseFloat(
+      await table
+        .getByRole("row", { name: new RegExp(`^${dtype}`) })
+        .getByRole("cell")
+        .last()
+        .innerText(),
+    );
+  expect(await accuracyOf("bfloat16")).toBeLessThan((await accuracyOf("float32")) - 10);
+});
