@@ -1,7 +1,7 @@
 // Each lesson is run as it ships, and what its text claims is checked against what it shows.
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { readLessonFile, runLesson } from "../test/lessons.ts";
+import { numbersOf, readLessonFile, runLesson, type Shown } from "../test/lessons.ts";
 
 const index: { slug: string; title: string }[] = JSON.parse(readLessonFile("index.json"));
 
@@ -89,4 +89,120 @@ test("sums stall where the gap is two, and a wide total cures them", async () =>
   expect(
     miss((await rerun("series", { "Smallest terms first": true })).column("sum")),
   ).toBeLessThan(forwards);
+});
+
+/** Where each run of a race ends, by "optimizer in dtype". */
+function finishes(cell: Shown) {
+  const { optimizers, runs } = cell.view("trajectories");
+  const finishOf = ({ optimizer, dtype, loss, gradient }: any) => {
+    const name = `${optimizers[optimizer].name} in ${dtype}`;
+    const stall = Number(
+      new RegExp(`${name}: stalls at step (\\d+)`).exec(cell.text("trajectories"))?.[1] ?? Infinity,
+    );
+    const slope = Math.hypot(last(numbersOf(gradient.x)), last(numbersOf(gradient.y)));
+    return [name, { loss: last(numbersOf(loss)), slope, stall }];
+  };
+  return Object.fromEntries(runs.map(finishOf));
+}
+
+test("in the race SGD crawls, coarser grids stall sooner, and Adam goes its own way", async () => {
+  const { shown, rerun } = await runLesson("optimizer-race");
+  const bowl = finishes(shown.race);
+  for (const name of ["Momentum", "RMSProp", "Adam"]) {
+    expect(bowl[`${name} in float32`].loss).toBeLessThan(bowl["SGD in float32"].loss / 10);
+  }
+  for (const Surface of ["rosenbrock", "beale", "saddle", "himmelblau"]) {
+    expect((await rerun("race", { Surface })).text("trajectories")).not.toMatch(/NaN|overflows/);
+  }
+
+  const [float32, float16, bfloat16] = Object.values<any>(finishes(shown.grid));
+  expect(bfloat16.stall).toBeLessThan(float16.stall);
+  expect(float16.stall).toBeLessThan(float32.stall);
+  expect(Math.min(float16.slope, bfloat16.slope)).toBeGreaterThan(0.1);
+  const faster = finishes(await rerun("grid", {}, (source) => source.replace("0.005", "0.015")));
+  expect(faster["SGD in float16"].loss).toBeLessThan(float16.loss);
+
+  const [sgd, momentum, adam] = shown.model.view("recording").runs.map(({ x, y }: any) => {
+    const end = [last(numbersOf(x)), last(numbersOf(y))];
+    return { reach: Math.hypot(...end), heading: Math.atan2(end[1], Math.abs(end[0])) };
+  });
+  expect(momentum.reach).toBeGreaterThan(2 * sgd.reach);
+  expect(Math.abs(adam.heading - sgd.heading)).toBeGreaterThan(
+    2 * Math.abs(momentum.heading - sgd.heading),
+  );
+});
+
+test("master weights, Kahan and stochastic rounding each bring back vanished updates", async () => {
+  const { shown } = await runLesson("vanishing-updates");
+  const [exact, plain, master, kahan, stochastic] = Object.values(shown.one.curves).map(last);
+  expect(plain).toBe(1);
+  expect(spread([exact, master, kahan])).toBeLessThan(2 ** -7);
+  expect(Math.abs(stochastic - exact)).toBeLessThan((exact - 1) / 2);
+
+  const [float32, bfloat16, ...remedied] = Object.values(shown.train.column("test accuracy"));
+  expect(bfloat16).toBeLessThan(float32 - 0.1);
+  expect(remedied).toHaveLength(3);
+  expect(spread([float32, ...remedied])).toBeLessThan(0.01);
+});
+
+test("a deep float16 network learns nothing until its loss is scaled", async () => {
+  const { shown } = await runLesson("loss-scaling");
+  const first = shown.ranges
+    .view("ranges")
+    .rows.find(({ quantity }: any) => quantity === "gradients");
+  const [float16, bfloat16] = first.fates.map(({ underflow, overflow }: any) =>
+    [underflow, overflow].map(numbersOf),
+  );
+  const nonZero = first.size - first.zero;
+  expect(float16[0][0] / nonZero).toBeGreaterThan(0.3);
+  expect(float16[0][12] / nonZero).toBeLessThan(0.01);
+  expect([float16[1][12], bfloat16[0][0]]).toEqual([0, 0]);
+
+  const [float32, unscaled, fixed, dynamic] = Object.values(shown.train.curves).map(last);
+  expect(unscaled).toBeCloseTo(Math.log(10), 1);
+  expect(Math.max(float32, fixed, dynamic)).toBeLessThan(2);
+});
+
+test("a bfloat16 scope stores float32 behind a cast, and trains on where bfloat16 stalls", async () => {
+  const { shown, rerun } = await runLesson("graphs-and-scopes");
+  const [wide, narrow] = Object.values(shown.variable.column("after adding 0.001 a hundred times"));
+  expect([wide, narrow]).toEqual([expect.closeTo(1.1), 1]);
+
+  const factsOf = ({ nodes }: any) => ({
+    stored: nodes.find(({ name }: any) => name === "model/w").dtype,
+    product: nodes.find(({ op }: any) => op === "MatMul").dtype,
+    operand: nodes[nodes.find(({ op }: any) => op === "MatMul").inputs[1]].op,
+    castsBack: nodes.filter(({ name }: any) => name.startsWith("gradients/Cast")).length,
+  });
+  expect(factsOf(shown.graph.view("graph"))).toEqual({
+    stored: "float32",
+    product: "bfloat16",
+    operand: "Cast",
+    castsBack: 2,
+  });
+  const unscoped = await rerun("graph", { "Inside bfloat16Scope": false });
+  expect(factsOf(unscoped.view("graph"))).toEqual({
+    stored: "bfloat16",
+    product: "bfloat16",
+    operand: "ReadVariableOp",
+    castsBack: 1,
+  });
+
+  const { "stored as float32": scoped, "stored as bfloat16": stalled } = shown.train.curves;
+  expect(last(stalled)).toBe(stalled[200]);
+  expect(last(scoped)).toBeLessThan(last(stalled) / 100);
+});
+
+test("four bits ruin a classifier without a scale, and keep it with one", async () => {
+  const { shown, rerun } = await runLesson("tiny-formats");
+  expect(shown.model.text("ranges")).toMatch(/classifier weights +9\d\.\d% underflow/);
+  const [rounded, scaled] = ["rounded", "scaled"].map((way) =>
+    shown.scale.column(`accuracy, ${way}`),
+  );
+  expect(rounded.float4_e2m1fn).toBeLessThan(0.3);
+  expect(spread([rounded.bfloat16, ...Object.values(scaled)])).toBeLessThan(0.015);
+
+  const { float6_e3m2: coarse } = shown.own.column("error in the weights");
+  const finer = await rerun("own", { "Mantissa bits": 4 });
+  expect(finer.column("error in the weights").float8_e3m4).toBeLessThan(coarse / 3);
 });

@@ -1,4 +1,5 @@
 // What the kernel and the views need from the engine. None of it is published.
+export { context, type Listener, withContext } from "./core/context.ts";
 export { formatElement } from "./core/print.ts";
 export { summarize, type TensorSummary } from "./core/summary.ts";
 export { dtypeInfo, formatOf, isFloat } from "./numeric/dtype.ts";

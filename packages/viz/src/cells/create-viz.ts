@@ -25,7 +25,7 @@ export interface Viz {
   bits(value: number | Tensor, dtypeOrOptions?: string | BitsOptions): void;
   /** Each layer's magnitudes over each format's range, and the share that it cannot hold. */
   ranges(
-    layers: Record<string, LayerTensors> | readonly LayerTensors[],
+    lossOrLayers: (() => Tensor) | Record<string, LayerTensors> | readonly LayerTensors[],
     options?: RangesOptions,
   ): void;
   /** A graph's ops, or a function's, with scopes that fold and edges coloured by dtype. */

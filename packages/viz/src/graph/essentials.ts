@@ -15,6 +15,17 @@ export function essentials(nodes: GraphNode[]): GraphNode[] {
     initializes[at] ||= around.length > 0 && around.every((other) => initializes[other]);
   }
 
+  // A bfloat16 scope's view is itself a cast, which goes unused as each use casts afresh.
+  const castOf = ({ op, dtype, inputs: [input] }: GraphNode): string | undefined =>
+    op === "Cast" && nodes[input]?.op === "ReadVariableOp"
+      ? `${nodes[input].inputs[0]} ${dtype}`
+      : undefined;
+  const usedCasts = new Set(
+    nodes.flatMap((node, at) => (users[at].length > 0 && castOf(node)) || []),
+  );
+  const isSpare = (at: number): boolean =>
+    users[at].length === 0 && usedCasts.has(castOf(nodes[at]) ?? "");
+
   const kept: GraphNode[] = [];
   // What stands for each node among those kept: for a read, its variable.
   const standIns: number[][] = [];
@@ -23,7 +34,7 @@ export function essentials(nodes: GraphNode[]): GraphNode[] {
       list.flatMap((i) => standIns[i]),
     );
     if (node.op === "ReadVariableOp") standIns.push(inputs.slice(0, 1));
-    else if (node.op === "Const" || initializes[at]) standIns.push([]);
+    else if (node.op === "Const" || initializes[at] || isSpare(at)) standIns.push([]);
     else standIns.push([kept.push({ ...node, inputs, after }) - 1]);
   });
   return kept.length > 0 ? kept : nodes;

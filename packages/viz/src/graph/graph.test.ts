@@ -56,6 +56,19 @@ test("constants, reads and initializers are left out at first, and the edges sti
   ]);
 });
 
+test("a bfloat16 scope shows as a float32 variable and one cast for each use", () => {
+  const { viz, last } = testViz();
+  viz.graph(() =>
+    tf.bfloat16Scope(() => tf.getVariable("w", { shape: [2], dtype: "bfloat16" }).neg()),
+  );
+  const kept = essentials(last().read(graphKind).nodes);
+  expect(kept.map(({ op, dtype }) => `${op} ${dtype}`)).toEqual([
+    "VarHandleOp float32",
+    "Cast bfloat16",
+    "Neg bfloat16",
+  ]);
+});
+
 test("thousands of ops with no scopes are folded into runs", () => {
   const { viz, last } = testViz();
   viz.graph((x: tf.Tensor) => Array.from({ length: 5000 }).reduce<tf.Tensor>((y) => y.neg(), x), {

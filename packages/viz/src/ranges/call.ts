@@ -6,6 +6,7 @@ import type { Outputs } from "../cells/output.ts";
 import { MAX_LAYERS, QUANTITIES, rangesSettings, type Quantity } from "./data.ts";
 import { rangesKind } from "./kind.ts";
 import { measure } from "./measure.ts";
+import { observe } from "./observe.ts";
 
 /** Each is a tensor or a list of tensors. An update is what is subtracted from its weight. */
 export interface LayerTensors {
@@ -68,17 +69,18 @@ function readLayer(
   return { weights, activations, gradients, updates };
 }
 
-export function ranges(outputs: Outputs, layers: unknown, options?: unknown): void {
+export function ranges(outputs: Outputs, given: unknown, options?: unknown): void {
   const { learningRate, ...settings } = readOptions("viz.ranges", OPTIONS, options);
+  const layers = typeof given === "function" ? observe(given as () => Tensor) : given;
   const isCollection = Array.isArray(layers) || (isRecord(layers) && !(layers instanceof Promise));
   if (!isCollection || Object.keys(layers).length > MAX_LAYERS) {
     throw new TypeError(
-      `viz.ranges takes up to ${MAX_LAYERS} layers, in a list or by name, not ${describe(layers)}.`,
+      `viz.ranges takes a loss function, or up to ${MAX_LAYERS} layers in a list or by name, not ${describe(layers)}.`,
     );
   }
-  const rows = Object.entries(layers).flatMap(([key, given]) => {
+  const rows = Object.entries(layers).flatMap(([key, tensors]) => {
     const layer = Array.isArray(layers) ? `layer ${Number(key) + 1}` : key;
-    const values = readLayer(layer, given, learningRate);
+    const values = readLayer(layer, tensors, learningRate);
     return QUANTITIES.flatMap((quantity) => {
       const own = values[quantity];
       const weights = quantity === "updates" ? values.weights : undefined;

@@ -40,6 +40,33 @@ test("an update is lost when its weight does not move", () => {
   expect(last().text).toMatch(/dense updates +50% lost +all kept/);
 });
 
+test("a loss function is taken apart into layers, and no weight changes", () => {
+  const { viz, last } = testViz();
+  const table = new tf.Variable(
+    [
+      [2, 2],
+      [8, 8],
+    ],
+    { name: "table" },
+  );
+  const [w, b] = tf.nameScope("dense", () => [new tf.Variable([[4], [4]]), new tf.Variable([48])]);
+  viz.ranges(() => table.gather([0]).matmul(w).add(b).sum(), { learningRate: 0.25 });
+  const { rows } = last().read(rangesKind);
+  expect(
+    rows.map((row) => `${row.layer} ${row.quantity}: ${row.size} from ${2 ** row.lowest}`),
+  ).toEqual([
+    "table weights: 4 from 2",
+    "table activations: 2 from 2",
+    "table gradients: 4 from 4",
+    "table updates: 4 from 1",
+    "dense weights: 3 from 4",
+    "dense activations: 1 from 64",
+    "dense gradients: 3 from 1",
+    "dense updates: 3 from 0.25",
+  ]);
+  expect(b.item()).toBe(48);
+});
+
 test("mistakes are named", () => {
   const { viz } = testViz();
   expect(() => viz.ranges({ a: { grads: [1] } as any })).toThrow(/"a".*gradients/);
