@@ -2,7 +2,7 @@ import { context, withContext } from "../core/context.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
 import { annotate, isAnnotating } from "../core/observer.ts";
 import type { Application, Gradient } from "../core/op.ts";
-import { backwardOrigin, withOrigin } from "../core/origin.ts";
+import { type Origin, withOrigin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { UnimplementedError } from "../numeric/errors.ts";
@@ -15,6 +15,17 @@ export interface GradientNote {
   readonly type: "gradient";
   readonly position: number;
   readonly variable: string | undefined;
+}
+
+/** Marks the gradient with which a backward pass starts, which a loss scale would multiply. */
+export interface SeedNote {
+  readonly type: "seed";
+}
+
+/** The origin of the ops that make up an op's gradient. */
+function backwardOrigin({ op, output, origin }: Application): Origin | undefined {
+  const forward = "operation" in output.source ? output.op.application?.origin : origin;
+  return forward && { phase: "backward", site: forward.site, gradientOf: op.label };
 }
 
 /** Complex tensors count too, so that a path through them is refused and not taken for zero. */
@@ -75,7 +86,10 @@ export function backpropagate(
     else if (gradient instanceof IndexedSlices) parts.push(gradient);
     else pending.set(tensor, [sum([...parts, gradient])]);
   };
-  for (const [result, gradient] of seeds) contribute(result, gradient);
+  for (const [result, gradient] of seeds) {
+    if (isAnnotating()) annotate<SeedNote>(gradient, { type: "seed" });
+    contribute(result, gradient);
+  }
 
   for (const application of path.toReversed()) {
     const { op, inputs, output } = application;

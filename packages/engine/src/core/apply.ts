@@ -8,7 +8,8 @@ import type { Shape } from "../numeric/shape.ts";
 import { context, withContext } from "./context.ts";
 import { runEagerly } from "./eager.ts";
 import { isObserving, observe } from "./observer.ts";
-import type { Op, Spec } from "./op.ts";
+import type { Application, Op, Spec } from "./op.ts";
+import { presentOrigin } from "./origin.ts";
 import { Cell, type Recorder } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
 
@@ -56,9 +57,11 @@ export function checkName(name: unknown): void {
   );
 }
 
-function runNow(op: Op, inputs: Tensor[], attrs: unknown, spec: Spec, name: string): Tensor {
-  if (!isObserving()) return runEagerly(op, inputs, attrs, spec, name);
-  return observe({ op, inputs, attrs }, () => runEagerly(op, inputs, attrs, spec, name));
+function runNow(use: Omit<Application, "output">, spec: Spec, name: string | undefined): Tensor {
+  const { op, inputs, attrs, origin } = use;
+  const fullName = context().namePrefix + (name ?? op.defaultName ?? op.type);
+  const run = (): Tensor => runEagerly(op, inputs as Tensor[], attrs, spec, fullName);
+  return origin === undefined ? run() : observe({ ...use, origin }, run);
 }
 
 /** Every op goes through here: it is checked, then run or recorded, and the listeners are told. */
@@ -86,9 +89,10 @@ export function apply<Attrs>(
     }
     return inferred;
   });
+  const origin = isObserving() ? presentOrigin() : undefined;
   const output = recorder
     ? recorder.record(op, inputs, attrs, spec, name)
-    : runNow(op, inputs, attrs, spec, context().namePrefix + (name ?? op.defaultName ?? op.type));
-  for (const listener of context().listeners) listener({ op, inputs, attrs, output });
+    : runNow({ op, inputs, attrs, origin }, spec, name);
+  for (const listener of context().listeners) listener({ op, inputs, attrs, output, origin });
   return output;
 }

@@ -5,7 +5,7 @@ import { dtypeInfo } from "../numeric/dtype.ts";
 import { context } from "./context.ts";
 import { defaultDType, type Literal, toElements } from "./elements.ts";
 import type { Application } from "./op.ts";
-import { type Origin, presentOrigin, recordOrigin } from "./origin.ts";
+import { type Origin, type Phase, presentOrigin, withOrigin } from "./origin.ts";
 import { Cell } from "./source.ts";
 import { Tensor } from "./tensor.ts";
 
@@ -27,10 +27,15 @@ export interface Note {
   readonly type: string;
 }
 
+interface Annotation {
+  readonly note: Note;
+  readonly related: readonly Tensor[];
+}
+
 export interface Observer {
   op(observed: Observed): void;
   literal(tensor: Tensor): void;
-  note(tensor: Tensor, note: Note): void;
+  note(tensor: Tensor, note: Note, related: readonly Tensor[]): void;
 }
 
 /** A graph keeps the unrounded values of its constants up to this size. */
@@ -38,7 +43,7 @@ const LARGEST_GRAPH_LITERAL = 1 << 16;
 
 let observers: readonly Observer[] = [];
 const literals = new WeakMap<Store, RoundedLiteral>();
-const graphNotes = new WeakMap<Tensor, Note[]>();
+const graphNotes = new WeakMap<Tensor, Annotation[]>();
 
 export function isObserving(): boolean {
   return observers.length > 0;
@@ -47,6 +52,11 @@ export function isObserving(): boolean {
 /** Whether origins and notes are wanted. A graph keeps them, as it may be observed when it runs. */
 export function isAnnotating(): boolean {
   return observers.length > 0 || context().recorder?.kind === "graph";
+}
+
+/** Counts the callback's ops as part of a phase, and as called from here. */
+export function inPhase<T>(phase: Phase, callback: () => T): T {
+  return isAnnotating() ? withOrigin({ phase, site: presentOrigin().site }, callback) : callback();
 }
 
 /** Turns an observer on, and returns what turns it off. */
@@ -64,12 +74,12 @@ function valueBefore(input: Tensor): Tensor {
 }
 
 /** Runs an op, and tells the observers. */
-export function observe(use: Omit<Application, "output">, run: () => Tensor): Tensor {
+export function observe(use: Omit<Observed, "output" | "cell">, run: () => Tensor): Tensor {
   const inputs = use.inputs.map(valueBefore);
   const output = run();
   const source = use.op.variable && use.inputs[0].source;
   const cell = source instanceof Cell ? source : undefined;
-  const observed = { ...use, inputs, output, cell, origin: recordOrigin(output) };
+  const observed = { ...use, inputs, output, cell };
   for (const observer of observers) observer.op(observed);
   return output;
 }
@@ -98,12 +108,30 @@ export function roundedLiteralOf({ source }: Tensor): RoundedLiteral | undefined
   return source instanceof Store ? literals.get(source) : undefined;
 }
 
-/** Tells the observers about a tensor: now, or in a graph each time that it is computed. */
-export function annotate<N extends Note>(tensor: Tensor, note: N): void {
-  if ("operation" in tensor.source) graphNotes.set(tensor, [...notesOf(tensor), note]);
-  else if (tensor.source instanceof Store) for (const each of observers) each.note(tensor, note);
+/**
+ * Tells the observers about a tensor: now, or in a graph each time that it is computed. The related
+ * tensors must be computed before it.
+ */
+export function annotate<N extends Note>(
+  tensor: Tensor,
+  note: N,
+  related: readonly Tensor[] = [],
+): void {
+  if ("operation" in tensor.source || context().recorder?.kind === "graph") {
+    graphNotes.set(tensor, [...(graphNotes.get(tensor) ?? []), { note, related }]);
+  } else if (tensor.source instanceof Store) {
+    for (const each of observers) each.note(tensor, note, related);
+  }
 }
 
-export function notesOf(graphTensor: Tensor): readonly Note[] {
-  return graphNotes.get(graphTensor) ?? [];
+/** Passes on the notes that a graph's tensor, or constant, has: now that it has a value. */
+export function replayNotes(
+  tensor: Tensor,
+  value: Tensor,
+  values: ReadonlyMap<Tensor, Tensor>,
+): void {
+  for (const { note, related } of graphNotes.get(tensor) ?? []) {
+    const known = related.map((each) => values.get(each) ?? each);
+    if (known.every(({ source }) => source instanceof Store)) annotate(value, note, known);
+  }
 }

@@ -4,6 +4,7 @@ import { broadcast, type Value } from "../compiler/value.ts";
 import type { DType } from "../numeric/dtype.ts";
 import type { Dimension, Shape, StaticShape } from "../numeric/shape.ts";
 import type { IndexedSlices } from "./indexed-slices.ts";
+import type { Origin } from "./origin.ts";
 import type { Tensor } from "./tensor.ts";
 
 export interface Spec {
@@ -17,6 +18,8 @@ export interface Application<Attrs = unknown> {
   readonly inputs: readonly Tensor[];
   readonly attrs: Attrs;
   readonly output: Tensor;
+  /** Known in a graph, and while an observer is on. */
+  readonly origin?: Origin | undefined;
 }
 
 /** What `lower` knows beyond its operands. By now every shape is fully known. */

@@ -1,6 +1,4 @@
 // Where ops come from. It is kept only while an observer is on, and for a graph's operations.
-import type { Application } from "./op.ts";
-import type { Tensor } from "./tensor.ts";
 
 /** The part of a training step that an op belongs to. */
 export type Phase = "forward" | "backward" | "update";
@@ -18,10 +16,9 @@ export interface Origin {
 /** Deep enough to reach from an op inside a layer, inside a gradient, back to the user's code. */
 const STACK_DEPTH = 48;
 
-const origins = new WeakMap<Tensor, Origin>();
 let imposed: Origin | undefined;
 
-export function captureSite(): Error {
+function captureSite(): Error {
   const limits = Error as { stackTraceLimit?: number };
   const outer = limits.stackTraceLimit;
   limits.stackTraceLimit = STACK_DEPTH;
@@ -33,16 +30,6 @@ export function captureSite(): Error {
 /** The origin of an op that is applied now. */
 export function presentOrigin(): Origin {
   return imposed ?? { phase: "forward", site: captureSite() };
-}
-
-export function recordOrigin(tensor: Tensor): Origin {
-  const origin = presentOrigin();
-  origins.set(tensor, origin);
-  return origin;
-}
-
-export function originOf(tensor: Tensor): Origin | undefined {
-  return origins.get(tensor);
 }
 
 /** Gives the callback's ops this origin, if there is one, in place of their own. */
@@ -57,8 +44,7 @@ export function withOrigin<T>(origin: Origin | undefined, callback: () => T): T 
   }
 }
 
-/** The origin of the ops that make up an op's gradient. */
-export function backwardOrigin({ op, output }: Application): Origin | undefined {
-  const forward = origins.get(output);
-  return forward && { phase: "backward", site: forward.site, gradientOf: op.label };
+/** Changes the origin for the rest of the enclosing `withOrigin`. */
+export function amendOrigin(changes: Partial<Origin>): void {
+  imposed &&= { ...imposed, ...changes };
 }

@@ -2,7 +2,7 @@ import { apply, recorderOf } from "../core/apply.ts";
 import { context, withContext } from "../core/context.ts";
 import type { Op, Spec } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import { recordOrigin } from "../core/origin.ts";
+import { presentOrigin } from "../core/origin.ts";
 import { Cell, type Recorder, type Source } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { Dimension } from "../numeric/shape.ts";
@@ -74,8 +74,7 @@ export class GraphRecorder implements Recorder, VariableHost {
       node.name,
     );
     node.outputs = [output];
-    node.application = { op, inputs, attrs, output };
-    recordOrigin(output);
+    node.application = { op, inputs, attrs, output, origin: presentOrigin() };
     node.staticValue = op.staticValue?.(inputs, attrs);
     return output;
   }

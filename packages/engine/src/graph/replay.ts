@@ -1,8 +1,8 @@
 import { apply } from "../core/apply.ts";
-import { annotate, notesOf } from "../core/observer.ts";
+import { isObserving, replayNotes } from "../core/observer.ts";
 import type { Application } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import { originOf, withOrigin } from "../core/origin.ts";
+import { withOrigin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
@@ -45,11 +45,15 @@ export function replay(
   };
   for (const { application, inputs } of neededBy(targets, (tensor) => feeds.has(tensor))) {
     if (application === undefined || feeds.has(application.output)) continue;
-    const { output } = application;
+    const { op, output, origin } = application;
     const operands = inputs.map((input) => values.get(input)!);
-    const value = withOrigin(originOf(output), () => evaluate(application, operands));
-    values.set(output, value);
-    for (const note of notesOf(output)) annotate(value, note);
+    withOrigin(origin, () => {
+      const value = evaluate(application, operands);
+      values.set(output, value);
+      if (!isObserving()) return;
+      if (op === constOp) replayNotes(value, value, values);
+      replayNotes(output, value, values);
+    });
   }
   return values;
 }

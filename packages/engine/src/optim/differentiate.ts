@@ -3,6 +3,7 @@ import { checkLoss } from "../autodiff/grad.ts";
 import { recordTape, type Tape } from "../autodiff/tape.ts";
 import { recorderOf } from "../core/apply.ts";
 import { withContext } from "../core/context.ts";
+import { inPhase } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -105,7 +106,8 @@ export function differentiate(
     emit({ kind: "endBackward", gradients });
     return gradients;
   };
+  const run = (): [Gradient | null, Variable][] => inPhase("backward", backward);
   const recorder = recorderOf(value);
-  if (recorder?.kind !== "graph") return { value, gradients: backward() };
-  return { value, gradients: withContext({ recorder }, () => nameScope("gradients", backward)) };
+  if (recorder?.kind !== "graph") return { value, gradients: run() };
+  return { value, gradients: withContext({ recorder }, () => nameScope("gradients", run)) };
 }

@@ -2,6 +2,7 @@
 import type { Gradient } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { Variable } from "../state/variable.ts";
+import { noteEvent } from "./notes.ts";
 import type { Remedies } from "./remedies.ts";
 
 interface OfVariable {
@@ -89,5 +90,6 @@ export function isHeard(): boolean {
 }
 
 export function emit(event: OptimizerEvent): void {
+  noteEvent(event);
   for (const listener of listeners) listener(event);
 }

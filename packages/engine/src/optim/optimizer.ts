@@ -2,6 +2,7 @@ import { withoutTapes } from "../autodiff/tape.ts";
 import { labelled, recorderFor, recorderOf } from "../core/apply.ts";
 import { context, withContext } from "../core/context.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
+import { inPhase } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { Tensor } from "../core/tensor.ts";
@@ -166,7 +167,10 @@ export abstract class Optimizer {
       gradient && this.#unscaled(gradient, variable, scale!),
       variable,
     ];
-    return { value, gradients: beside(caller, value, () => gradients.map(unscale)) };
+    return {
+      value,
+      gradients: beside(caller, value, () => inPhase("backward", () => gradients.map(unscale))),
+    };
   }
 
   /**
@@ -204,7 +208,8 @@ export abstract class Optimizer {
       else this.#compiledStep(step);
       return undefined;
     };
-    return beside(caller, [pairs, globalStep], () => withoutTapes(() => nameScope(name, apply)))!;
+    const update = (): Operation | undefined => withoutTapes(() => nameScope(name, apply));
+    return beside(caller, [pairs, globalStep], () => inPhase("update", update))!;
   }
 
   /** Takes one step down the loss, and returns the loss as it was before the step. */

@@ -1,0 +1,46 @@
+// An optimizer's events as notes on tensors, which reach an observer in a session's runs as well.
+import { annotate, isAnnotating } from "../core/observer.ts";
+import { amendOrigin } from "../core/origin.ts";
+import type { OptimizerEvent } from "./events.ts";
+import { bareName } from "./state.ts";
+
+/** On a hyper-parameter, in the dtype of the rule's arithmetic. */
+export interface HyperparameterNote {
+  readonly type: "hyperparameter";
+  readonly optimizer: string;
+  readonly name: string;
+}
+
+/** On a new weight, or its master copy. Related: the old one. */
+export interface WeightNote {
+  readonly type: "weight";
+  readonly optimizer: string;
+  readonly variable: string;
+  /** Whether what rounding takes from an update is made up for, later or on average. */
+  readonly isMadeUp: boolean;
+}
+
+/** On the next loss scale. Related: the last one, and whether the gradients were finite. */
+export interface LossScaleNote {
+  readonly type: "lossScale";
+}
+
+let isMadeUp = false;
+
+export function noteEvent(event: OptimizerEvent): void {
+  if (!isAnnotating()) return;
+  if (event.kind === "beginUpdate") {
+    amendOrigin({ variable: bareName(event.variable) });
+    isMadeUp = event.remedies.kahan || event.remedies.isStochastic;
+  } else if (event.kind === "hyperparameter") {
+    const { optimizer, name } = event;
+    annotate<HyperparameterNote>(event.after, { type: "hyperparameter", optimizer, name });
+  } else if (event.kind === "endUpdate") {
+    const [{ optimizer }, variable] = [event, bareName(event.variable)];
+    const note: WeightNote = { type: "weight", optimizer, variable, isMadeUp };
+    annotate(event.after, note, [event.before]);
+    amendOrigin({ variable: undefined });
+  } else if (event.kind === "lossScale") {
+    annotate<LossScaleNote>(event.after, { type: "lossScale" }, [event.before, event.isFinite]);
+  }
+}
