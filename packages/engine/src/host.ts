@@ -13,5 +13,6 @@ export {
 } from "./numeric/float-format.ts";
 export { setInterruptCheck } from "./numeric/interrupt.ts";
 export { startRun } from "./state/runs.ts";
-export type { Comparison, Finding, Magnitudes, OpError, StepError } from "./precision/types.ts";
+export { setPlaceReader } from "./precision/place.ts";
+export type { Comparison, Finding, OpError, StepError } from "./precision/types.ts";
 export { MASTER as MASTER_SLOT } from "./optim/update.ts";

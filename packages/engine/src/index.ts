@@ -6,6 +6,7 @@ export * as layers from "./api/layers.ts";
 export * as losses from "./api/losses.ts";
 export * as nn from "./api/nn.ts";
 export * from "./api/ops.ts";
+export * as precision from "./api/precision.ts";
 export * as random from "./api/random.ts";
 export { customGradient, stopGradient } from "./autodiff/custom-gradient.ts";
 export * as train from "./api/train.ts";

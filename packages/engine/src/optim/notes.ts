@@ -16,13 +16,18 @@ export interface WeightNote {
   readonly type: "weight";
   readonly optimizer: string;
   readonly variable: string;
+  /** Tells variables of one name apart. */
+  readonly identity: object;
   /** Whether what rounding takes from an update is made up for, later or on average. */
   readonly isMadeUp: boolean;
 }
 
-/** On the next loss scale. Related: the last one, and whether the gradients were finite. */
+/**
+ * `lossScale` is on the scale of a backward pass. `fixedScaleStep` is on whether its gradients were
+ * finite. `dynamicScaleStep` is on the next scale, and related to that verdict and the last scale.
+ */
 export interface LossScaleNote {
-  readonly type: "lossScale";
+  readonly type: "lossScale" | "fixedScaleStep" | "dynamicScaleStep";
 }
 
 let isMadeUp = false;
@@ -37,10 +42,21 @@ export function noteEvent(event: OptimizerEvent): void {
     annotate<HyperparameterNote>(event.after, { type: "hyperparameter", optimizer, name });
   } else if (event.kind === "endUpdate") {
     const [{ optimizer }, variable] = [event, bareName(event.variable)];
-    const note: WeightNote = { type: "weight", optimizer, variable, isMadeUp };
+    const note: WeightNote = {
+      type: "weight",
+      optimizer,
+      variable,
+      identity: event.variable,
+      isMadeUp,
+    };
     annotate(event.after, note, [event.before]);
     amendOrigin({ variable: undefined });
+  } else if (event.kind === "beginBackward" && event.scale !== undefined) {
+    annotate<LossScaleNote>(event.scale, { type: "lossScale" });
   } else if (event.kind === "lossScale") {
-    annotate<LossScaleNote>(event.after, { type: "lossScale" }, [event.before, event.isFinite]);
+    const { before, after, isFinite } = event;
+    // A session would never compute a fixed scale's own read, on which nothing depends.
+    if (before === after) annotate<LossScaleNote>(isFinite, { type: "fixedScaleStep" });
+    else annotate<LossScaleNote>(after, { type: "dynamicScaleStep" }, [isFinite, before]);
   }
 }

@@ -1,6 +1,7 @@
 // One variable's share of a step: its rows, the casts around the rule, and what is to be written.
 import { toTensor } from "../core/convert.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
+import { isAnnotating } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { DType } from "../numeric/dtype.ts";
@@ -56,7 +57,7 @@ function runRule(
   const inputs: Record<string, Tensor> = { weight, grad };
   for (const name of ["learningRate", ...Object.keys(rule.hyperparameters ?? {})]) {
     const after = (inputs[name] = inDtype(unrounded[name], dtype));
-    if (!isHeard()) continue;
+    if (!isHeard() && !isAnnotating()) continue;
     const before = name === "learningRate" ? rateAsGiven() : given[name];
     emit({ kind: "hyperparameter", optimizer: rule.name, variable, name, before, after });
   }

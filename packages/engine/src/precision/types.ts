@@ -117,18 +117,3 @@ export interface Finding extends SourcePlace {
   /** For gradients that underflow: the loss scale that saves them. */
   lossScale?: number;
 }
-
-/** How many elements have each magnitude, in float64: what a format would have to hold. */
-export interface Magnitudes {
-  role: "weight" | "activation" | "gradient" | "update";
-  /** The variable's name. An activation, a product with weights, has the name of those weights. */
-  variable: string;
-  dtype: DType;
-  /** `counts[i]` elements lie in [2^(firstExponent + i), 2^(firstExponent + i + 1)). */
-  firstExponent: number;
-  counts: number[];
-  zeros: number;
-  nonFinite: number;
-  /** For updates: as `counts`, for each update over its weight. Below eps / 2 a format loses it. */
-  relative?: { firstExponent: number; counts: number[] };
-}

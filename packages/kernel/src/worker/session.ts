@@ -1,5 +1,5 @@
 import * as tf from "@halfstep/engine";
-import { setInterruptCheck, startRun } from "@halfstep/engine/host";
+import { setInterruptCheck, setPlaceReader, startRun } from "@halfstep/engine/host";
 import { createViz, type QueryHandler, type VizSession } from "@halfstep/viz/cells";
 import { createConsole } from "../cells/console.ts";
 import { createDatasets } from "../cells/datasets.ts";
@@ -58,6 +58,10 @@ export class Session {
     Error.stackTraceLimit = STACK_DEPTH;
     this.traces.cleanPrintedErrors();
     setInterruptCheck(() => this.runtime.check());
+    setPlaceReader((stack) => {
+      const frame = this.traces.framesOf(stack).at(0);
+      return frame && { file: frame.fileName, line: frame.line, column: frame.column };
+    });
     platform.onStrayError((error) => this.reportStray(error));
     this.api = {
       start: (token) => this.runtime.start(token),

@@ -1,0 +1,103 @@
+import { isFloat16Array } from "@petamoriken/float16";
+import { labelled } from "../core/apply.ts";
+import { Tensor } from "../core/tensor.ts";
+import { leavesOf } from "../core/tree.ts";
+import { describe } from "../numeric/describe.ts";
+import { type DType, dtypeInfo, formatOf } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { readOptions } from "../numeric/options.ts";
+import { saveRandomState } from "../ops/seed.ts";
+import { isolateVariableNames } from "../state/variable-names.ts";
+import { measureError, noError, worstOf } from "./error-size.ts";
+import { checkCallback, inTurn, whileObserving } from "./observation.ts";
+import { OpErrors } from "./op-errors.ts";
+import type { Comparison, ErrorSize } from "./types.ts";
+
+export interface CompareOptions<Chosen extends DType = DType> {
+  /** float32, float16 and bfloat16 by default. */
+  dtypes?: readonly Chosen[];
+}
+
+function checkDtypes(dtypes: unknown): DType[] {
+  if (!Array.isArray(dtypes) || dtypes.length === 0) {
+    throw new TypeError(
+      `compare: dtypes must be a list such as ["float16", "bfloat16"], but it is ${describe(dtypes)}.`,
+    );
+  }
+  for (const dtype of dtypes) labelled("compare", () => formatOf(dtype as DType));
+  return [...new Set(dtypes as DType[])];
+}
+
+/** A copy of the numbers in each part of a result. Text and the like have no error. */
+function numbersIn(result: unknown): Float64Array[] {
+  return leavesOf(result).flatMap((leaf) => {
+    if (typeof leaf === "number" || typeof leaf === "bigint") return Float64Array.of(Number(leaf));
+    if (ArrayBuffer.isView(leaf) || isFloat16Array(leaf)) {
+      return Float64Array.from(leaf as Float32Array, Number);
+    }
+    if (!(leaf instanceof Tensor) || dtypeInfo(leaf.dtype).storage === "object") return [];
+    const parts = [...leaf.store().readSync()].flatMap((element) =>
+      typeof element === "object" ? Object.values(element) : element,
+    );
+    return Float64Array.from(parts, Number);
+  });
+}
+
+function errorOf(dtype: DType, parts: Float64Array[], reference: Float64Array[]): ErrorSize {
+  const sizes = (list: Float64Array[]): number[] => list.map(({ length }) => length);
+  if (sizes(parts).join() !== sizes(reference).join()) {
+    const count = (list: Float64Array[]): string =>
+      `${sizes(list).reduce((a, b) => a + b, 0)} numbers in ${list.length} parts`;
+    throw new ValueError(
+      `compare: the result has ${count(parts)} in ${dtype}, but ${count(reference)} in float64. ` +
+        `Return the same structure and shapes for every dtype.`,
+    );
+  }
+  const { maxAbsError, maxRelError, maxUlps } = parts
+    .map((part, i) => measureError(part, reference[i], formatOf(dtype)))
+    .reduce(worstOf, noError());
+  return { maxAbsError, maxRelError, maxUlps };
+}
+
+async function compareRuns(
+  run: (dtype: DType) => unknown,
+  dtypes: readonly DType[],
+): Promise<Record<DType, Comparison>> {
+  const restoreSeed = saveRandomState();
+  const runIn = async (dtype: DType, errors: OpErrors): Promise<Float64Array[]> => {
+    restoreSeed();
+    const restoreNames = isolateVariableNames();
+    try {
+      const isWanted = dtypes.includes(dtype);
+      return numbersIn(await (isWanted ? whileObserving(errors, () => run(dtype)) : run(dtype)));
+    } finally {
+      restoreNames();
+    }
+  };
+  const referenceErrors = new OpErrors();
+  const reference = await runIn("float64", referenceErrors);
+  const comparisons: Record<string, Comparison> = {};
+  for (const dtype of dtypes) {
+    const errors = dtype === "float64" ? referenceErrors : new OpErrors();
+    const parts = dtype === "float64" ? reference : await runIn(dtype, errors);
+    const [ops, steps] = [errors.entries, errors.steps.entries];
+    comparisons[dtype] = { ...errorOf(dtype, parts, reference), ops, steps };
+  }
+  return comparisons;
+}
+
+/**
+ * Runs the callback in float64 and then in each dtype, from the same seed, and awaits each run. For
+ * each dtype it gives the error of the result (tensors or numbers, nested in any way) and of each op.
+ */
+export async function compare<const Chosen extends DType = "float32" | "float16" | "bfloat16">(
+  run: (dtype: DType) => unknown,
+  options?: CompareOptions<Chosen>,
+): Promise<Record<Chosen, Comparison>> {
+  checkCallback("compare", run, "(dtype) => tf.constant(0.1, dtype).exp()");
+  const { dtypes = ["float32", "float16", "bfloat16"] } = readOptions("compare", options, [
+    "dtypes",
+  ]);
+  const checked = checkDtypes(dtypes);
+  return inTurn(() => compareRuns(run, checked));
+}

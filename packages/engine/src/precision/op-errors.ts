@@ -1,0 +1,89 @@
+import { type Observed, type Observer, roundedLiteralOf } from "../core/observer.ts";
+import type { Origin } from "../core/origin.ts";
+import type { Tensor } from "../core/tensor.ts";
+import { formatOf, isFloat } from "../numeric/dtype.ts";
+import { measureError, noError, worstOf } from "./error-size.ts";
+import { placeOf, siteKey } from "./place.ts";
+import { type Floats, floatsOf, HANDED_ON, inFloat64, Shadow, widen } from "./shadow.ts";
+import { StepErrors } from "./step-errors.ts";
+import type { ElementSample, OpError } from "./types.ts";
+
+const SAMPLE_SIDE = 32;
+/** Beyond this many entries, shapes and names no longer tell ops apart. */
+const MOST_DETAILED_OPS = 2048;
+
+function sampleOf(tensor: Tensor, shadow: Floats): ElementSample {
+  const width = tensor.shape.at(-1) ?? 1;
+  const columns = Math.min(width, SAMPLE_SIDE);
+  const rows = Math.min(tensor.size / Math.max(width, 1), SAMPLE_SIDE);
+  const corner = (all: Floats): number[] =>
+    Array.from(
+      { length: rows * columns },
+      (_, i) => all[Math.floor(i / columns) * width + (i % columns)],
+    );
+  return { rows, columns, values: corner(floatsOf(tensor)), reference: corner(shadow) };
+}
+
+/** Measures each op of a run against the shadow run. */
+export class OpErrors implements Observer {
+  readonly steps: StepErrors = new StepErrors();
+  readonly #shadow = new Shadow({ outlivesWrites: true });
+  readonly #entries = new Map<string, OpError>();
+
+  get entries(): OpError[] {
+    return [...this.#entries.values()];
+  }
+
+  op(observed: Observed): void {
+    const { op, output, origin } = observed;
+    if (!isFloat(output.dtype)) return;
+    const shadow = floatsOf(this.#shadow.follow(observed));
+    if (HANDED_ON[op.type] !== undefined) return;
+    // A scatter is marked exact because it does its own rounding, row by row.
+    const rounds = !op.exact || op.type.includes("Scatter");
+    const exact = floatsOf(rounds ? inFloat64(observed, widen) : output);
+    this.#record(op.label, origin, output, exact, shadow);
+  }
+
+  literal(tensor: Tensor): void {
+    const { exact, origin } = roundedLiteralOf(tensor)!;
+    this.#record("constant", origin, tensor, exact, exact);
+  }
+
+  note(): void {}
+
+  #record(op: string, origin: Origin, output: Tensor, exact: Floats, shadow: Floats): void {
+    const [values, format] = [floatsOf(output), formatOf(output.dtype)];
+    const own = values === exact ? noError() : measureError(values, exact, format);
+    const inherited = exact === shadow ? noError() : measureError(exact, shadow, format);
+    const total = values === exact ? inherited : measureError(values, shadow, format);
+
+    const name = output.name.slice(0, -":0".length);
+    const site = `${siteKey(origin)} ${op} ${output.dtype}`;
+    const detailed = `${site} ${output.shape.join()} ${name} ${origin.variable}`;
+    const hasRoom = this.#entries.size < MOST_DETAILED_OPS;
+    const key = hasRoom || this.#entries.has(detailed) ? detailed : site;
+    const entry = this.#entries.get(key) ?? {
+      op,
+      name,
+      phase: origin.phase,
+      gradientOf: origin.gradientOf ?? null,
+      variable: origin.variable ?? null,
+      ...placeOf(origin),
+      dtype: output.dtype,
+      shape: [...output.shape],
+      calls: 0,
+      own,
+      inherited,
+      total,
+      sample: sampleOf(output, shadow),
+    };
+    this.#entries.set(key, entry);
+    if (total.normRelError > entry.total.normRelError) entry.sample = sampleOf(output, shadow);
+    entry.calls++;
+    entry.own = worstOf(entry.own, own);
+    entry.inherited = worstOf(entry.inherited, inherited);
+    entry.total = worstOf(entry.total, total);
+    this.steps.add(entry, origin.phase, total.normRelError);
+  }
+}

@@ -1,0 +1,51 @@
+// Finds the user's own line in a stack trace.
+import type { Origin } from "../core/origin.ts";
+import type { SourcePlace } from "./types.ts";
+
+/** Gives the innermost place in the user's code, if the stack trace shows one. */
+export type PlaceReader = (stack: string) => SourcePlace | undefined;
+
+const NOWHERE: SourcePlace = { file: null, line: null, column: null };
+
+/** V8 writes "at f (file:3:9)" or "at file:3:9"; Firefox and WebKit write "f@file:3:9". */
+const FRAME = /^(?:\s+at (?:async )?(?:.*? \()?|[^@\s]*@)(.+?):(\d+):(\d+)\)?$/;
+
+function framesOf(stack: string): { file: string; line: number; column: number }[] {
+  return stack.split("\n").flatMap((text) => {
+    // In "eval at f (outer.js:1:2), <anonymous>:3:9" the last place is the evaluated code's.
+    const [, file, line, column] = FRAME.exec(text.replace(/\(eval at .*\), /, "(")) ?? [];
+    return file === undefined ? [] : { file, line: Number(line), column: Number(column) };
+  });
+}
+
+const ownFile = framesOf(new Error().stack ?? "")[0]?.file ?? "";
+const sourceFolder = /^(.*[/\\])precision[/\\]place\.ts/.exec(ownFile)?.[1];
+const bundleFolder = ownFile.replace(/[^/\\]*$/, "");
+
+/** The engine runs from its sources, beside their tests, or as the package's entry and chunks. */
+function isLibrary(file: string): boolean {
+  if (file === ownFile || /^node:|[/\\]node_modules[/\\]/.test(file)) return true;
+  if (sourceFolder !== undefined) return file.startsWith(sourceFolder) && !file.includes(".test.");
+  if (!file.startsWith(bundleFolder) || !/[/\\]dist[/\\]$/.test(bundleFolder)) return false;
+  return /^(index|[\w-]+-[\w-]{8})\.js$/.test(file.slice(bundleFolder.length));
+}
+
+let readPlace: PlaceReader = (stack) => framesOf(stack).find(({ file }) => !isLibrary(file));
+const places = new WeakMap<Error, SourcePlace>();
+
+/** For a host that rewrites the user's code, and so alone can tell its lines. */
+export function setPlaceReader(reader: PlaceReader): void {
+  readPlace = reader;
+}
+
+export function placeOf({ site }: Origin): SourcePlace {
+  const place = places.get(site) ?? readPlace(site.stack ?? "") ?? NOWHERE;
+  places.set(site, place);
+  return place;
+}
+
+/** Text that is equal for the ops of one place and phase. */
+export function siteKey(origin: Origin): string {
+  const { file, line, column } = placeOf(origin);
+  return `${file}:${line}:${column} ${origin.phase} ${origin.gradientOf}`;
+}

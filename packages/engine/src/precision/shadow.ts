@@ -1,0 +1,112 @@
+// The float64 shadow run: each op again, on what its operands would be had nothing been rounded.
+import { tensorFromElements } from "../core/convert.ts";
+import { runEagerly } from "../core/eager.ts";
+import { type Observed, roundedLiteralOf } from "../core/observer.ts";
+import { unreadInputs } from "../core/op.ts";
+import type { Cell } from "../core/source.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { Store } from "../ir/store.ts";
+import { dtypeInfo, isFloat } from "../numeric/dtype.ts";
+import { InvalidArgumentError } from "../numeric/errors.ts";
+
+export type Floats = Float32Array | Float64Array;
+
+export function floatsOf(tensor: Tensor): Floats {
+  return tensor.store().readSync() as Floats;
+}
+
+/** For the ops that only hand on an operand, its position. Some have effects, and must not run twice. */
+export const HANDED_ON: Partial<Record<string, number>> = {
+  AssignVariableOp: 1,
+  CheckNumerics: 0,
+  CustomGradient: 0,
+  Identity: 0,
+  Print: 0,
+  ReadVariableOp: 0,
+  ScaledCastGradient: 0,
+  StopGradient: 0,
+  StraightThrough: 0,
+};
+
+export function isWrite({ op }: Observed): boolean {
+  return op.variable === "change" || op.variable === "replace";
+}
+
+/** The same values in float64. Other kinds of tensor stay as they are. */
+export function widen(tensor: Tensor): Tensor {
+  if (tensor.dtype === "float64" || !isFloat(tensor.dtype)) return tensor;
+  return tensorFromElements("float64", tensor.shape, new Float64Array(floatsOf(tensor)));
+}
+
+/** The attributes that make an op round, each as it is when nothing does. */
+const UNROUNDED = { dtype: "float64", accumulate: null, rounding: null, saturate: false };
+
+function unrounded(attrs: unknown): unknown {
+  if (attrs === undefined) return undefined;
+  const changes = Object.entries(UNROUNDED).filter(([key]) => key in (attrs as object));
+  return { ...attrs, ...Object.fromEntries(changes) };
+}
+
+/** The op's result in float64 arithmetic, on what `operandFor` gives for each input. */
+export function inFloat64(observed: Observed, operandFor: (input: Tensor) => Tensor): Tensor {
+  const { op, inputs, attrs, output } = observed;
+  const handedOn = HANDED_ON[op.type];
+  if (handedOn !== undefined) return operandFor(inputs[handedOn]);
+  if (op.type === "Bitcast" || inputs.some(({ dtype }) => dtypeInfo(dtype).kind === "complex")) {
+    return widen(output);
+  }
+  // Random draws are made in float32 for every dtype, float64 too.
+  const isDraw = op.type.startsWith("Stateless");
+  const unread = unreadInputs(op);
+  const operands = inputs.map((x, i) => (isDraw || unread.includes(i) ? x : operandFor(x)));
+  if (output.dtype === "float64" && operands.every((x, i) => x === inputs[i])) return output;
+  try {
+    const spec = { dtype: "float64", shape: output.shape };
+    return runEagerly(op, operands, unrounded(attrs), spec, undefined);
+  } catch (error) {
+    // Indices that are held in floats need not be whole in the shadow run.
+    if (error instanceof InvalidArgumentError) return widen(output);
+    throw error;
+  }
+}
+
+/** Comparisons and indices are those of the real run, so that both take the same branches. */
+export class Shadow {
+  readonly #tensors = new WeakMap<Tensor, Tensor>();
+  readonly #variables: WeakMap<Cell, { store: Store; shadow: Tensor }> | undefined;
+
+  /** Unless drift `outlivesWrites`, a variable's value is taken as exact each time that it is read. */
+  constructor({ outlivesWrites }: { outlivesWrites: boolean }) {
+    this.#variables = outlivesWrites ? new WeakMap() : undefined;
+  }
+
+  of(tensor: Tensor): Tensor {
+    const known = this.#tensors.get(tensor);
+    if (known !== undefined) return known;
+    const exact = roundedLiteralOf(tensor)?.exact;
+    const shadow = exact ? tensorFromElements("float64", tensor.shape, exact) : widen(tensor);
+    this.#tensors.set(tensor, shadow);
+    return shadow;
+  }
+
+  /** Takes the tensor's value as exact from now on. */
+  restart(tensor: Tensor): void {
+    this.#tensors.set(tensor, widen(tensor));
+  }
+
+  /** Takes an op with a float result into the shadow run, and returns its result there. */
+  follow(observed: Observed): Tensor {
+    const { op, cell, inputs, output } = observed;
+    if (cell !== undefined && op.variable !== "replace") {
+      const held = this.#variables?.get(cell);
+      if (held?.store === inputs[0].source) this.#tensors.set(inputs[0], held.shadow);
+      else this.restart(inputs[0]);
+    }
+    const shadow = inFloat64(observed, (input) => this.of(input));
+    this.#tensors.set(output, shadow);
+    if (cell !== undefined && isWrite(observed)) {
+      this.#variables?.set(cell, { store: output.store(), shadow });
+    }
+    return shadow;
+  }
+}
