@@ -3,6 +3,7 @@ import os from "node:os";
 
 const BENCHMARKS: Record<string, () => Promise<object[]>> = {
   mlp: async () => (await import("./mlp/index.ts")).measureMlp(),
+  sparse: async () => (await import("./sparse.ts")).measureSparse(),
 };
 
 function toThreeDigits(row: object): object {

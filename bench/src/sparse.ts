@@ -20,23 +20,35 @@ interface Subject {
 }
 
 const SUBJECTS: readonly Subject[] = [
-  { name: "GradientDescent", dtype: "float32", make: () => new tf.train.GradientDescentOptimizer(0.01) },
+  {
+    name: "GradientDescent",
+    dtype: "float32",
+    make: () => new tf.train.GradientDescentOptimizer(0.01),
+  },
   { name: "Adagrad", dtype: "float32", make: () => new tf.train.AdagradOptimizer(0.01) },
   { name: "Ftrl", dtype: "float32", make: () => new tf.train.FtrlOptimizer(0.01) },
   {
     name: "Momentum, float16, master weights, loss scale",
     dtype: "float16",
     make: () =>
-      new tf.train.LossScaleOptimizer(new tf.train.MomentumOptimizer(0.01, { masterWeights: true }), {
-        initialScale: 128,
-      }),
+      new tf.train.LossScaleOptimizer(
+        new tf.train.MomentumOptimizer(0.01, { masterWeights: true }),
+        {
+          initialScale: 128,
+        },
+      ),
   },
-  { name: "Adam, which moves every row", dtype: "float32", make: () => new tf.train.AdamOptimizer() },
+  {
+    name: "Adam, which moves every row",
+    dtype: "float32",
+    make: () => new tf.train.AdamOptimizer(),
+  },
 ];
 
 function contender(subject: Subject, mode: string, rows: number): Contender {
   const ids = Array.from({ length: ROWS_TOUCHED }, (_, i) => (i * 7919) % rows);
-  const makeTable = (): tf.Variable => new tf.Variable(tf.fill([rows, WIDTH], 0.5, subject.dtype));
+  const makeTable = (): tf.Variable =>
+    new tf.Variable(tf.fill([rows, WIDTH], 0.5, { dtype: subject.dtype }));
   const lossOf = (table: tf.Variable): tf.Tensor => tf.gather(table, ids).sub(1).square().mean();
   const optimizer = subject.make();
   if (mode === "graph") {
@@ -60,7 +72,9 @@ export async function measureSparse(): Promise<SparseRow[]> {
   const results: SparseRow[] = [];
   for (const subject of SUBJECTS) {
     for (const mode of ["eager", "jit", "graph"]) {
-      const [small, large] = await race([1000, 200_000].map((rows) => contender(subject, mode, rows)));
+      const [small, large] = await race(
+        [1000, 200_000].map((rows) => contender(subject, mode, rows)),
+      );
       results.push({
         optimizer: subject.name,
         mode,

@@ -11,6 +11,7 @@ import { ValueError } from "../numeric/errors.ts";
 import { readOptions } from "../numeric/options.ts";
 import { formatShape, sameShape } from "../numeric/shape.ts";
 import { randomState } from "../ops/seed.ts";
+import { behindView } from "../state/bfloat16-scope.ts";
 import { checkVariable } from "../state/scatter.ts";
 import type { Variable } from "../state/variable.ts";
 import { checkOptimizer, type Optimizer } from "./optimizer.ts";
@@ -43,7 +44,8 @@ interface Subject {
 }
 
 function variablesIn(caller: string, tree: unknown, path: string): [string, Variable][] {
-  if (!Array.isArray(tree) && !isPlainObject(tree)) return [[path, checkVariable(caller, tree)]];
+  if (!Array.isArray(tree) && !isPlainObject(tree))
+    return [[path, checkVariable(caller, behindView(tree))]];
   // A slash in a key is escaped, so that { "a/b": x } and { a: { b: y } } stay apart.
   return Object.entries(tree).flatMap(([key, child]) =>
     variablesIn(caller, child, `${path}/${key.replace(/[%/]/g, encodeURIComponent)}`),

@@ -12,7 +12,7 @@ import { type Configuration, configure } from "./options.ts";
 import type { Pair } from "./pairs.ts";
 import { dtypesFor, type Remedies } from "./remedies.ts";
 import type { Rule } from "./rule.ts";
-import { bareName, type Home, homeOf, makeState, PerHome } from "./state.ts";
+import { bareName, type Home, homeOf, makeState, PerHome, retraceNextCall } from "./state.ts";
 import { COMPENSATION, MASTER, reconciled, updateVariable, type Write } from "./update.ts";
 
 export type { Write };
@@ -53,6 +53,9 @@ export class Driver {
     [this.rule, this.name, this.remedies, this.given] = [rule, name, remedies, given];
     this.rate = new RateHolder(caller, (learningRate ?? rule.learningRate)!);
     this.#firstValues = (rule.slots?.(given) ?? {}) as Record<string, number>;
+    const isStateless =
+      this.slotNames().length === 0 && this.rate.isPlain && remedies.seed === undefined;
+    if (!isStateless) retraceNextCall();
   }
 
   arithmeticOf({ dtype }: Tensor): DType {

@@ -36,7 +36,9 @@ export class RateHolder {
 
   constructor(caller: string, rate: LearningRate) {
     this.#caller = caller;
-    this.set(rate);
+    // Only a traced rate is set anew at each call of the function that makes the optimizer.
+    if (rate instanceof Tensor && recorderOf(rate)?.kind === "trace") this.set(rate);
+    else eagerly(() => this.set(rate));
   }
 
   get isPlain(): boolean {
@@ -57,9 +59,9 @@ export class RateHolder {
     const source = isPlain(rate) ? undefined : (rate as Tensor | Schedule);
     const hold = (): unknown => this.held.assign(cast(rate as Hyperparameter, "float32"));
     if (source === undefined) {
-      // A compiled function that sets the rate sets it at every call.
+      // A compiled function that sets the rate sets it at every call; a graph, once and now.
       if (context().recorder?.kind === "trace") hold();
-      if (!(rate instanceof Tensor && recorderOf(rate))) eagerly(hold);
+      else eagerly(hold);
     }
     if (this.isPlain !== (source === undefined)) eagerly(() => this.#isHeld.assign(!source));
     [this.#given, this.#source] = [rate, source];

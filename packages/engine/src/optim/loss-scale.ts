@@ -12,7 +12,7 @@ import { emit } from "./events.ts";
 import type { Optimizer } from "./optimizer.ts";
 import { checkNumber } from "./options.ts";
 import { readRows } from "./rows.ts";
-import { type Home, homeOf, makeState, PerHome } from "./state.ts";
+import { type Home, homeOf, makeState, PerHome, retraceNextCall } from "./state.ts";
 import { WrappingOptimizer } from "./wrapper.ts";
 
 export interface LossScaleOptions {
@@ -64,6 +64,7 @@ export class LossScaleOptimizer extends WrappingOptimizer {
     checkNumber(caller, "initialScale, as a float32,", Math.fround(initialScale), "positive");
     const period = Math.min(checkInteger(caller, "growthSteps", growthSteps, 1), 2 ** 31 - 1);
     this.#growthSteps = checkBoolean(caller, "dynamic", dynamic) ? period : undefined;
+    if (dynamic) retraceNextCall();
     this.#leastScale = Math.min(initialScale, LEAST_SCALE);
     this.#state = new PerHome((home) => ({
       loss_scale: makeState(home, "loss_scale", () => toTensor(initialScale)),

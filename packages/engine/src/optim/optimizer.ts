@@ -13,6 +13,7 @@ import { dtypeInfo, widerFloat } from "../numeric/dtype.ts";
 import { type NameOption, readOptions } from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { identity } from "../ops/shape.ts";
+import { behindView } from "../state/bfloat16-scope.ts";
 import { nameScope } from "../state/name-scope.ts";
 import { checkVariable, scatterUpdate } from "../state/scatter.ts";
 import { Variable } from "../state/variable.ts";
@@ -104,7 +105,8 @@ export abstract class Optimizer {
 
   /** A variable's slot. It is null for an unknown name, or before the variable's first step. */
   getSlot<Slot extends Variable | null = Variable>(variable: Variable, name: string): Slot {
-    return (this.driver.madeSlots(checkVariable("getSlot", variable))?.get(name) ?? null) as Slot;
+    return (this.driver.madeSlots(checkVariable("getSlot", behindView(variable)))?.get(name) ??
+      null) as Slot;
   }
 
   /** @internal All that a step would write. Nothing is written until all of it has been computed. */

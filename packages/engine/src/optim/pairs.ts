@@ -2,12 +2,14 @@ import { apply } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
 import { defineOp, type Gradient, type Op } from "../core/op.ts";
-import type { Tensor } from "../core/tensor.ts";
+import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, isFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { formatShape, isFullyKnown, shapesAgree, type StaticShape } from "../numeric/shape.ts";
+import { cast } from "../ops/cast.ts";
+import { behindView, Bfloat16View } from "../state/bfloat16-scope.ts";
 import { checkVariable } from "../state/scatter.ts";
 import type { Variable } from "../state/variable.ts";
 import { bareName } from "./state.ts";
@@ -18,7 +20,7 @@ export type Pair = readonly [Gradient, Variable];
 export type GradientAndVariable = readonly (TensorLike | IndexedSlices | null | undefined)[];
 
 export function checkTrainable(caller: string, value: unknown): Variable {
-  const variable = checkVariable(caller, value);
+  const variable = checkVariable(caller, behindView(value));
   if (isFloat(variable.dtype)) return variable;
   throw new TypeError(
     `${caller}: only floats can be trained, but the variable "${bareName(variable)}" is ${variable.dtype}.`,
@@ -90,6 +92,12 @@ function toGradient(given: TensorLike | IndexedSlices, target: Variable, wide: D
   return rows === values ? gradient : new IndexedSlices(rows, indices, { denseShape });
 }
 
+/** A bfloat16 view's gradient is bfloat16, and its variable is float32. */
+function forVariableBehind([gradient, target]: GradientAndVariable): GradientAndVariable[0] {
+  const isOfView = target instanceof Bfloat16View && gradient instanceof Tensor;
+  return isOfView && gradient.dtype === "bfloat16" ? cast(gradient, "float32") : gradient;
+}
+
 /** The pairs that have a gradient. It may be in the variable's dtype, or that of the arithmetic. */
 export function readPairs(given: unknown, arithmeticOf: (variable: Variable) => DType): Pair[] {
   const caller = "applyGradients";
@@ -103,7 +111,8 @@ export function readPairs(given: unknown, arithmeticOf: (variable: Variable) => 
         `${caller}: expected pairs, as in [[gradient, variable]], but got ${describe(item)}.`,
       );
     }
-    const [gradient, variable] = [(item as GradientAndVariable)[0], checkVariable(caller, item[1])];
+    const variable = checkVariable(caller, behindView(item[1]));
+    const gradient = forVariableBehind(item as GradientAndVariable);
     if (variables.has(variable)) {
       throw new ValueError(
         `${caller}: the variable "${bareName(variable)}" is listed twice. Add its gradients up first.`,

@@ -4,6 +4,7 @@ import { context, eagerly, withContext } from "../core/context.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { GraphRecorder } from "../graph/recorder.ts";
 import { Variable } from "../state/variable.ts";
+import { assume } from "../trace/trace.ts";
 
 export type Home = GraphRecorder | undefined;
 
@@ -17,6 +18,11 @@ export function makeState(home: Home, name: string, initial: () => Tensor): Vari
   return withContext({ namePrefix: "", listeners: [], autocast: undefined }, () =>
     home === undefined ? eagerly(make) : home.recordAfter([], make),
   );
+}
+
+/** A function that makes an optimizer gets fresh state at each call, so its trace serves only once. */
+export function retraceNextCall(): void {
+  assume(() => false);
 }
 
 export function bareName({ name }: Tensor): string {
