@@ -63,13 +63,16 @@ export const stateOf = (optimizer: tf.train.Optimizer, variable: tf.Variable) =>
 
 export interface Training {
   /** Takes one step, on inputs shaped as the examples were. */
-  step(...inputs: tf.Tensor[]): Promise<unknown>;
-  read(tensor: tf.Tensor): Promise<tf.Tensor>;
+  step: (...inputs: tf.Tensor[]) => Promise<unknown>;
+  read: (tensor: tf.Tensor) => Promise<tf.Tensor>;
   session?: tf.Session;
 }
 
 type Build<Made> = () => Made & { step: (...inputs: tf.Tensor[]) => unknown };
-type Trainer = <Made>(build: Build<Made>, examples?: tf.Tensor[]) => Promise<Made & Training>;
+type Trainer = <Made>(
+  build: Build<Made>,
+  examples?: tf.Tensor[],
+) => Promise<Omit<Made, "step"> & Training>;
 
 const direct =
   (wrap): Trainer =>

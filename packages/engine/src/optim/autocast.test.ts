@@ -107,8 +107,7 @@ test("it nests, ends with its callback, and leaves a graph built outside it alon
   expectError(() => half(X).add(X), /TypeError/);
   const graph = new tf.Graph();
   const product = graph.asDefault(() => tf.constant(X.arraySync()).matmul(X));
-  let fetched;
-  tf.autocast("float16", () => void (fetched = new tf.Session({ graph }).run(product)));
+  const [fetched] = tf.autocast("float16", () => [new tf.Session({ graph }).run(product)]);
   expect((await fetched).arraySync()).toEqual(X.matmul(X).arraySync());
 });
 
