@@ -78,19 +78,19 @@ function scoreOf(sample: string, separator: string): number {
   if (count === 0) return 0;
   const table = rows.slice(rows.findIndex(({ cells }) => cells.length === width));
   const below = table.filter(({ cells }) => cells.length === 1).length;
-  return below > count || (count === 1 && table[0] !== rows[0]) ? 0 : count;
+  return count === 1 && table[0] !== rows[0] ? 0 : count - below;
 }
 
 function findSeparator(text: string): string {
   const sample = text.slice(0, 2 ** 20);
   const lines = sample.trim().split(/\n+/, SAMPLE_ROWS);
   // "height", "1,5", "2,25" is one column with decimal commas, not two with no names.
-  const isDecimal = (line: string): boolean => /^\s*-?\d+(,\d+)?\s*$/.test(line);
-  if (!/[,\t;|]/.test(lines[0]) && lines.slice(1).every(isDecimal)) return ";";
+  const isWhole = (line: string): boolean => !/[,\t;|]/.test(line);
+  const isDecimal = (line: string): boolean => /^\s*-?\d+,\d+\s*$/.test(line);
+  const isColumn = isWhole(lines[0]) && lines.every((line) => isWhole(line) || isDecimal(line));
+  if (isColumn && lines.some(isDecimal)) return ";";
   const scores = SEPARATORS.map((separator) => scoreOf(sample, separator));
-  const best = Math.max(...scores);
-  // A title with a comma in it must not outvote the semicolons around decimal commas.
-  const winner = SEPARATORS.find((_, i) => scores[i] > 0 && scores[i] >= 0.6 * best);
+  const winner = SEPARATORS.find((_, i) => scores[i] > 0 && scores[i] === Math.max(...scores));
   // One column: any separator that it lacks will do, and the comma implies decimal points.
   return winner ?? [",", ...SEPARATORS].find((each) => !sample.includes(each)) ?? "\x1f";
 }

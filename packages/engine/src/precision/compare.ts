@@ -13,6 +13,7 @@ import { checkCallback, inTurn, whileObserving } from "./observation.ts";
 import { OpErrors } from "./op-errors.ts";
 import type { Comparison, ErrorSize } from "./types.ts";
 
+/** The options of `compare`. */
 export interface CompareOptions<Chosen extends DType = DType> {
   /** float32, float16 and bfloat16 by default. */
   dtypes?: readonly Chosen[];

@@ -78,6 +78,7 @@ export interface Comparison extends ErrorSize {
   steps: StepError[];
 }
 
+/** The kinds of trouble that `diagnose` tells apart. */
 export type FindingKind =
   | "overflow"
   | "underflow"
