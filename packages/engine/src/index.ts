@@ -16,7 +16,7 @@ export { getBackend, setBackend } from "./core/backend.ts";
 export { executingEagerly } from "./core/context.ts";
 export { IndexedSlices } from "./core/indexed-slices.ts";
 export type { ShapeLike } from "./core/methods.ts";
-export type { Operation } from "./core/operation.ts";
+export type { NodeDef, Operation } from "./core/operation.ts";
 export { Tensor } from "./core/tensor.ts";
 export type { TensorLike } from "./core/tensor-like.ts";
 export {
@@ -28,8 +28,10 @@ export {
   trainableVariables,
   variablesInitializer,
 } from "./graph/control.ts";
+export type { GraphDef } from "./graph/def/proto.ts";
 export { AggregationMethod, gradients } from "./graph/gradients.ts";
 export { getDefaultGraph, Graph } from "./graph/graph.ts";
+export { importGraphDef } from "./graph/import-graph-def.ts";
 export { placeholder, placeholderWithDefault } from "./graph/placeholder.ts";
 export { Session } from "./graph/session.ts";
 export { sequential } from "./layers/sequential.ts";

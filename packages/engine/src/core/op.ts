@@ -76,6 +76,10 @@ export function findOp(type: string): Op | undefined {
   return registry.get(type);
 }
 
+export function registeredOps(): Op[] {
+  return [...registry.values()];
+}
+
 /** The positions of the inputs whose elements the op never looks at. */
 export function unreadInputs(op: Op): readonly number[] {
   return op.variable === "replace" ? [0] : (op.shapeOnly ?? []);

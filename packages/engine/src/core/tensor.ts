@@ -34,19 +34,27 @@ export class Tensor {
   /** @internal */
   readonly source: Source;
   readonly #name: string;
+  readonly #port: number;
 
   /** @internal */
-  constructor(dtype: DType, shape: StaticShape, source: Source, name: string = "Const") {
+  constructor(
+    dtype: DType,
+    shape: StaticShape,
+    source: Source,
+    name: string = "Const",
+    port: number = 0,
+  ) {
     if (source === undefined) throw new TypeError("Make a tensor with tf.constant(values).");
     this.dtype = dtype;
     this.staticShape = Object.freeze(shape);
     this.source = source;
     this.#name = name;
+    this.#port = port;
   }
 
   /** Its operation's name, and `:0`. */
   get name(): string {
-    return `${this.#name}:0`;
+    return `${this.#name}:${this.#port}`;
   }
 
   /** The size of each axis. It throws in a graph when one is not known: see `staticShape`. */

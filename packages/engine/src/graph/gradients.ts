@@ -15,7 +15,7 @@ import { cast } from "../ops/cast.ts";
 import { onesLike, zerosLike } from "../ops/fill.ts";
 import { behindView } from "../state/bfloat16-scope.ts";
 import { nameScope } from "../state/name-scope.ts";
-import { neededBy } from "./node.ts";
+import { applicationsOf, neededBy } from "./node.ts";
 
 /** TensorFlow's ways to add up gradients. Halfstep has one, so all three give the same bits. */
 export const AggregationMethod = {
@@ -61,7 +61,7 @@ export function applicationsBehind(tensors: readonly Tensor[]): Application[] {
     tensors.map(({ op }) => op),
     () => false,
   );
-  return operations.flatMap(({ application }) => application ?? []);
+  return operations.flatMap(applicationsOf);
 }
 
 function toTensorList(role: string, value: unknown): Tensor[] {

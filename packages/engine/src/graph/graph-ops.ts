@@ -16,3 +16,11 @@ export const variableHandleOp: Op<Spec> = defineOp({
   infer: (_inputs, spec) => spec,
   lower: neverLowered,
 });
+
+/** TensorFlow puts one beside every resource variable, so imported graphs have them. */
+export const isInitializedOp: Op<undefined> = defineOp({
+  type: "VarIsInitializedOp",
+  variable: "read",
+  infer: () => ({ dtype: "bool", shape: [] }),
+  lower: neverLowered,
+});

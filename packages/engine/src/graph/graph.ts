@@ -4,6 +4,8 @@ import type { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { callSynchronously } from "../numeric/options.ts";
+import { toGraphDef } from "./def/export.ts";
+import type { GraphDef } from "./def/proto.ts";
 import { currentGraph, GraphRecorder } from "./recorder.ts";
 
 const graphs = new WeakMap<GraphRecorder, Graph>();
@@ -48,6 +50,11 @@ export class Graph {
     throw new ValueError(
       `${describe(name)} does not name a tensor. A tensor's name is its operation's and ":0".`,
     );
+  }
+
+  /** The graph as TensorFlow's GraphDef, in protobuf's JSON form. `tf.importGraphDef` reads it. */
+  toGraphDef(): GraphDef {
+    return toGraphDef(this.recorder);
   }
 
   toString(): string {

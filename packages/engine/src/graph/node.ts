@@ -1,13 +1,14 @@
 import type { Application } from "../core/op.ts";
 import type { NodeDef, Operation } from "../core/operation.ts";
-import type { Recorder } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { Dimension } from "../numeric/shape.ts";
-import { attrOf, nodeDefOf } from "./node-def.ts";
+import { identityOp } from "../ops/shape.ts";
+import { attrOf, nodeDefOf } from "./def/export.ts";
+import type { GraphRecorder } from "./recorder.ts";
 
 /** A graph's own view of an operation. */
 export class GraphNode implements Operation {
-  readonly recorder: Recorder;
+  readonly recorder: GraphRecorder;
   readonly id: number;
   readonly name: string;
   readonly type: string;
@@ -20,7 +21,7 @@ export class GraphNode implements Operation {
   staticValue: readonly Dimension[] | undefined = undefined;
 
   constructor(
-    recorder: Recorder,
+    recorder: GraphRecorder,
     id: number,
     name: string,
     type: string,
@@ -52,6 +53,17 @@ export class GraphNode implements Operation {
   }
 }
 
+/** An operation's uses of ops: one, none, or for an IdentityN an identity for each output. */
+export function applicationsOf({ application, inputs, outputs }: Operation): Application[] {
+  if (application !== undefined) return [application];
+  return outputs.map((output, i) => ({
+    op: identityOp,
+    inputs: [inputs[i]],
+    attrs: undefined,
+    output,
+  }));
+}
+
 /** The operations that the roots need, by data or by control, in the order that they were made. */
 export function neededBy(
   roots: Iterable<Operation>,
@@ -59,7 +71,7 @@ export function neededBy(
 ): Operation[] {
   const needed = new Set(roots);
   for (const operation of needed) {
-    if (operation.outputs.some(isFed)) continue;
+    if (operation.outputs.length > 0 && operation.outputs.every(isFed)) continue;
     for (const input of operation.inputs) needed.add(input.op);
     for (const control of operation.controlInputs) needed.add(control);
   }

@@ -7,6 +7,7 @@ import { Cell, type Recorder, type Source } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { Dimension } from "../numeric/shape.ts";
 import { constOp } from "../ops/constant.ts";
+import { stream } from "../ops/seed.ts";
 import type { VariableHost } from "../state/host.ts";
 import type { Variable } from "../state/variable.ts";
 import { assignOp } from "../state/variable-ops.ts";
@@ -28,14 +29,22 @@ export class GraphRecorder implements Recorder, VariableHost {
   readonly #handles = new Map<Tensor, Tensor>();
   readonly #nameUses = new Map<string, number>();
 
+  /** While a change may still be taken back: each name's earlier count. */
+  #journal: [string, number | undefined][] | undefined = undefined;
+
+  #countUses(name: string, uses: number): void {
+    this.#journal?.push([name, this.#nameUses.get(name)]);
+    this.#nameUses.set(name, uses);
+  }
+
   uniqueName(wanted: string): string {
     let [name, uses] = [wanted, this.#nameUses.get(wanted) ?? 0];
     if (uses > 0) {
       do name = `${wanted}_${uses++}`;
       while (this.#nameUses.has(name));
     }
-    this.#nameUses.set(name, 1);
-    this.#nameUses.set(wanted, Math.max(uses, 1));
+    this.#countUses(name, 1);
+    this.#countUses(wanted, Math.max(uses, 1));
     return name;
   }
 
@@ -87,13 +96,30 @@ export class GraphRecorder implements Recorder, VariableHost {
       const node = this.addNode(this.uniqueName(name), constOp.type, [], []);
       return this.#addTensor(node, constOp, [], { value: input }, spec);
     }
-    const known = this.#handles.get(input);
-    if (known !== undefined) return known;
-    const node = this.addNode(this.uniqueName(input.source.name), variableHandleOp.type, [], []);
+    return this.#handles.get(input) ?? this.#addHandle(input, this.uniqueName(input.source.name));
+  }
+
+  #addHandle(variable: Tensor, name: string): Tensor {
+    const spec = { dtype: variable.dtype, shape: variable.shape };
+    const node = this.addNode(name, variableHandleOp.type, [], []);
     const handle = this.#addTensor(node, variableHandleOp, [], spec, spec);
-    this.#handles.set(input, handle);
-    this.outsideVariables.set(node, input);
+    this.#handles.set(variable, handle);
+    this.outsideVariables.set(node, variable);
     return handle;
+  }
+
+  /** Brings in a variable from outside under a reserved name, unless it is here already. */
+  bringIn(variable: Tensor, name: string): void {
+    if (!this.#handles.has(variable)) this.#addHandle(variable, name);
+  }
+
+  /** The one kind of operation with several outputs: `name:0`, `name:1`, each its input again. */
+  addIdentityN(name: string, tensors: Tensor[], controlInputs: readonly Operation[]): GraphNode {
+    const inputs = tensors.map((tensor) => this.#capture(tensor, `${name}/input`));
+    const node = this.addNode(name, "IdentityN", inputs, controlInputs);
+    const source = { recorder: this, operation: node };
+    node.outputs = inputs.map((x, port) => new Tensor(x.dtype, x.staticShape, source, name, port));
+    return node;
   }
 
   record<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec, name?: string): Tensor {
@@ -111,7 +137,8 @@ export class GraphRecorder implements Recorder, VariableHost {
   }
 
   staticValue(tensor: Tensor): readonly Dimension[] | undefined {
-    return (tensor.op as GraphNode).staticValue;
+    const { application, inputs, outputs, staticValue } = tensor.op as GraphNode;
+    return application ? staticValue : this.staticValue(inputs[outputs.indexOf(tensor)]);
   }
 
   keepPerSession(variable: Tensor, initial: Tensor): void {
@@ -130,20 +157,55 @@ export class GraphRecorder implements Recorder, VariableHost {
   }
 
   declare(_initial: Tensor, name: string): { name: string; source: Source } {
-    const operation = this.addNode(this.uniqueName(name), variableHandleOp.type, [], []);
-    return { name: operation.name, source: { recorder: this, operation } };
+    return this.declareNamed(this.uniqueName(name));
   }
 
-  initialize(variable: Tensor, initial: Tensor): Operation {
+  declareNamed(name: string): { name: string; source: Source } {
+    const operation = this.addNode(name, variableHandleOp.type, [], []);
+    return { name, source: { recorder: this, operation } };
+  }
+
+  /** Makes a declared variable the output of its node. */
+  adopt(variable: Tensor): GraphNode {
     const node = variable.op as GraphNode;
     const attrs = { dtype: variable.dtype, shape: variable.shape };
     node.outputs = [variable];
     node.application = { op: variableHandleOp, inputs: [], attrs, output: variable };
+    return node;
+  }
+
+  initialize(variable: Tensor, initial: Tensor): Operation {
+    const node = this.adopt(variable);
     this.variables.push(variable as Variable);
     return this.recordAfter(
       [],
       () => apply(assignOp, [variable, initial], undefined, `${node.name}/Assign/`).op,
     );
+  }
+
+  /** Calls back and, if that throws, takes out again all that it added. */
+  allOrNothing<T>(callback: () => T): T {
+    const [nodeCount, variableCount] = [this.nodes.length, this.variables.length];
+    const journal: [string, number | undefined][] = (this.#journal = []);
+    try {
+      return callback();
+    } catch (error) {
+      for (const node of this.nodes.splice(nodeCount)) {
+        const outside = this.outsideVariables.get(node)!;
+        this.byName.delete(node.name);
+        this.outsideVariables.delete(node);
+        this.#handles.delete(outside);
+        if (outside !== stream) this.perSession.delete(outside);
+      }
+      this.variables.length = variableCount;
+      for (const [name, uses] of journal.reverse()) {
+        if (uses === undefined) this.#nameUses.delete(name);
+        else this.#nameUses.set(name, uses);
+      }
+      throw error;
+    } finally {
+      this.#journal = undefined;
+    }
   }
 }
 

@@ -1,29 +1,33 @@
 import { apply } from "../core/apply.ts";
+import { toTensor } from "../core/convert.ts";
 import { isObserving, replayNotes } from "../core/observer.ts";
 import type { Application } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { withOrigin } from "../core/origin.ts";
+import { Cell } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
-import type { DType } from "../numeric/dtype.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
 import { constOp } from "../ops/constant.ts";
-import { placeholderOp, variableHandleOp } from "./graph-ops.ts";
+import { assume } from "../trace/trace.ts";
+import { deferredOp, runDeferred } from "./def/read-node.ts";
+import { runtimeName } from "./def/types.ts";
+import { isInitializedOp, placeholderOp, variableHandleOp } from "./graph-ops.ts";
 import { neededBy } from "./node.ts";
 import { placeholderWithDefaultOp } from "./placeholder.ts";
-
-/** TensorFlow's runtime has names of its own for three dtypes. */
-const RUNTIME_NAMES: Partial<Record<DType, string>> = {
-  float16: "half",
-  float32: "float",
-  float64: "double",
-};
 
 function unfed({ op, dtype, staticShape }: Tensor): Error {
   const shape = staticShape && ` and shape [${staticShape.map((size) => size ?? "?").join(",")}]`;
   return new InvalidArgumentError(
-    `You must feed a value for placeholder tensor '${op.name}' with dtype ${RUNTIME_NAMES[dtype] ?? dtype}` +
+    `You must feed a value for placeholder tensor '${op.name}' with dtype ${runtimeName(dtype) ?? dtype}` +
       `${shape ?? ""}. Pass it to session.run as { feedDict: [[placeholder, value]] }.`,
   );
+}
+
+function isInitialized({ source }: Tensor): boolean {
+  const isSet = (): boolean => !(source instanceof Cell) || source.isInitialized;
+  const wasSet = isSet();
+  assume(() => isSet() === wasSet);
+  return wasSet;
 }
 
 /**
@@ -36,17 +40,26 @@ export function replay(
   variableFor: (handle: Tensor) => Tensor,
 ): Map<Tensor, Tensor> {
   const values = new Map(feeds);
+  const assigned = new Set<Tensor>();
   const evaluate = ({ op, attrs, output }: Application, inputs: Tensor[]): Tensor => {
     if (op === placeholderOp) throw unfed(output);
     if (op === variableHandleOp) return variableFor(output);
     if (op === constOp) return (attrs as { value: Tensor }).value;
     if (op === placeholderWithDefaultOp) return inputs[0];
+    if (op === isInitializedOp)
+      return toTensor(assigned.has(inputs[0]) || isInitialized(inputs[0]));
+    if (op === deferredOp) return runDeferred(attrs as never, inputs);
     return apply(op, inputs, attrs, output.op.name);
   };
-  for (const { application, inputs } of neededBy(targets, (tensor) => feeds.has(tensor))) {
-    if (application === undefined || feeds.has(application.output)) continue;
-    const { op, output, origin } = application;
+  for (const { application, inputs, outputs } of neededBy(targets, (tensor) => feeds.has(tensor))) {
     const operands = inputs.map((input) => values.get(input)!);
+    if (application === undefined) {
+      outputs.forEach((output, port) => values.set(output, feeds.get(output) ?? operands[port]));
+      continue;
+    }
+    const { op, output, origin } = application;
+    if (feeds.has(output)) continue;
+    if (op.variable === "replace") assigned.add(operands[0]);
     withOrigin(origin, () => {
       const value = evaluate(application, operands);
       values.set(output, value);

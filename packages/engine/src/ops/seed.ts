@@ -17,7 +17,7 @@ function startOfStream(seed: number): Tensor {
 }
 
 const cell = new Cell("random_state");
-const stream = new Tensor("int64", [2], cell, cell.name);
+export const stream: Tensor = new Tensor("int64", [2], cell, cell.name);
 cell.replace(startOfStream(Math.floor(Math.random() * 2 ** 53)).store(), { isShared: true });
 
 const advanceOp: Op<undefined> = defineOp({

@@ -1,0 +1,150 @@
+import { tensorFromElements } from "../../core/convert.ts";
+import { parseLiteral, toElements } from "../../core/elements.ts";
+import { Tensor } from "../../core/tensor.ts";
+import { type DType, dtypeInfo, realDType } from "../../numeric/dtype.ts";
+import { ValueError } from "../../numeric/errors.ts";
+import { decodeFloat, encodeFloat } from "../../numeric/float-format.ts";
+import { checkSize, type Complex, type HostArray } from "../../numeric/host-array.ts";
+import { formatShape, isFullyKnown, sizeOf } from "../../numeric/shape.ts";
+import { zeroOf } from "../../ops/constant.ts";
+import * as proto from "./proto.ts";
+import { readShape, readType, runtimeName, writeShape, writeType } from "./types.ts";
+
+/** The field that lists a dtype's values. The narrower integers share `intVal`. */
+const FIELDS: Partial<Record<DType, string>> = {
+  float16: "half",
+  bfloat16: "half",
+  float32: "float",
+  float64: "double",
+  float8_e4m3fn: "float8",
+  float8_e5m2: "float8",
+  complex64: "scomplex",
+  complex128: "dcomplex",
+  int64: "int64",
+  uint32: "uint32",
+  uint64: "uint64",
+  bool: "bool",
+  string: "string",
+};
+
+const fieldOf = (dtype: DType): string => `${FIELDS[dtype] ?? "int"}Val`;
+
+interface Packed {
+  new (source: ArrayBuffer | ArrayLike<unknown>): ArrayLike<unknown> & { buffer: ArrayBuffer };
+}
+
+/** The array whose bytes are a real dtype's `tensorContent`. Narrow floats go in as bit patterns. */
+function packedArray(dtype: DType): Packed {
+  const { kind, bits, signed } = dtypeInfo(dtype);
+  if (kind === "float" && bits >= 32) return (bits === 32 ? Float32Array : Float64Array) as never;
+  const arrays =
+    signed && kind !== "float"
+      ? [Int8Array, Int16Array, Int32Array, BigInt64Array]
+      : [Uint8Array, Uint16Array, Uint32Array, BigUint64Array];
+  return arrays[Math.log2(bits / 8)] as never;
+}
+
+function refuseVariant(dtype: DType): void {
+  if (dtype !== "variant") return;
+  throw new ValueError(
+    "a variant holds a JavaScript value, which a GraphDef cannot. Feed it instead.",
+  );
+}
+
+/** A format that TensorFlow lacks is written as float32, which holds its values exactly. */
+export function writeTensor(tensor: Tensor): proto.Message {
+  refuseVariant(tensor.dtype);
+  const dtype = runtimeName(tensor.dtype) === undefined ? "float32" : tensor.dtype;
+  const { kind, bits, format } = dtypeInfo(dtype);
+  const header = { dtype: writeType(dtype), tensorShape: writeShape(tensor.shape) };
+  if (tensor.size === 0) return header;
+  let values: HostArray = tensor.store().readSync();
+  if (kind === "string") return { ...header, stringVal: (values as string[]).map(proto.writeText) };
+  if (kind === "complex") values = (values as Complex[]).flatMap(({ re, im }) => [re, im]);
+  if (format && bits < 32) {
+    values = Uint16Array.from(values as Float32Array, (x) => Number(encodeFloat(format, x)));
+  }
+  if (tensor.size > 1 || fieldOf(dtype) === "float8Val") {
+    const { buffer } = new (packedArray(realDType(dtype)))(values);
+    return { ...header, tensorContent: proto.writeBytes(new Uint8Array(buffer)) };
+  }
+  const listed = Array.from(values as HostArray<number | bigint>, (x) =>
+    kind === "bool" ? x === 1 : typeof x === "bigint" ? String(x) : proto.writeFloat(x),
+  );
+  return { ...header, [fieldOf(dtype)]: listed };
+}
+
+function unpack(dtype: DType, content: Uint8Array<ArrayBuffer>, size: number): ArrayLike<unknown> {
+  const expected = (size * dtypeInfo(dtype).bits) / 8;
+  if (content.length === expected) return new (packedArray(realDType(dtype)))(content.buffer);
+  throw new ValueError(
+    `tensorContent has ${content.length} bytes, but ${size} values of ${dtype} take ${expected}.`,
+  );
+}
+
+function listedValues(dtype: DType, field: unknown): ArrayLike<unknown> {
+  const { kind, bits } = dtypeInfo(dtype);
+  if (kind === "float" && bits === 8) return proto.readBytes(field ?? "");
+  const read = {
+    string: proto.readText,
+    bool: proto.readBoolean,
+    complex: proto.readFloat,
+    float: bits === 16 ? proto.readInteger : proto.readFloat,
+  }[kind as string];
+  return proto.repeated(field).map<unknown>(read ?? proto.readBigInt);
+}
+
+/** From the numbers that protobuf holds to the values that they stand for. */
+function decode(dtype: DType, stored: ArrayLike<unknown>): ArrayLike<unknown> {
+  const { kind, bits, format } = dtypeInfo(dtype);
+  if (format && bits < 32) {
+    return Float32Array.from(stored, (code) => decodeFloat(format, BigInt(code as number)));
+  }
+  if (kind !== "complex") return stored;
+  if (stored.length % 2 === 1) throw new ValueError("a complex value lacks its imaginary part.");
+  const length = stored.length / 2;
+  return Array.from({ length }, (_, i) => ({ re: stored[2 * i], im: stored[2 * i + 1] }));
+}
+
+/** A list that is too short for the shape is padded with its last value, or with zeros if empty. */
+export function readTensor(value: unknown): Tensor {
+  const known = /^(dtype|tensorShape|tensorContent|versionNumber|\w+Val)$/;
+  const fields = proto.readMessage("a tensor", value, known);
+  const [dtype, shape] = [readType(fields.dtype), readShape(fields.tensorShape ?? {})];
+  refuseVariant(dtype);
+  if (!isFullyKnown(shape)) {
+    throw new ValueError(`a tensor's shape must be fully known, but it is ${formatShape(shape)}.`);
+  }
+  checkSize(dtypeInfo(dtype).storage, shape);
+  const [size, field] = [sizeOf(shape), fieldOf(dtype)];
+  const stray = Object.keys(fields).find(
+    (key) => key.endsWith("Val") && key !== field && (fields[key] as []).length !== 0,
+  );
+  if (stray) throw new ValueError(`${dtype} values are listed in ${field}, not in ${stray}.`);
+  const values = decode(
+    dtype,
+    fields.tensorContent
+      ? unpack(dtype, proto.readBytes(fields.tensorContent), size)
+      : listedValues(dtype, fields[field]),
+  );
+  const count = values.length;
+  // TensorFlow writes the one value that fills a shape even when the shape is empty.
+  if (count > Math.max(size, 1)) {
+    throw new ValueError(`${field} has ${count} values, too many for ${formatShape(shape)}.`);
+  }
+  const elements = toElements(parseLiteral(values), dtype, Math.max(size, count));
+  elements.fill(count > 0 ? elements[count - 1] : zeroOf(dtype), count);
+  return tensorFromElements(dtype, shape, count > size ? elements.slice(0, size) : elements);
+}
+
+/** A Const's value in its dtype, for which float32 may have stood in. */
+export function constantValue({ value, dtype }: proto.Message): Tensor {
+  if (!(value instanceof Tensor))
+    throw new ValueError('it lacks a tensor as its attribute "value".');
+  if (dtype === undefined || dtype === value.dtype) return value;
+  if (value.dtype !== "float32" || runtimeName(dtype as DType) !== undefined) {
+    throw new TypeError(`its dtype is ${dtype as DType}, but its value is ${value.dtype}.`);
+  }
+  const elements = toElements(parseLiteral(value.store().readSync()), dtype as DType, value.size);
+  return tensorFromElements(dtype as DType, value.shape, elements);
+}
