@@ -22,6 +22,7 @@ import { WRITERS } from "./writers.ts";
 
 /** TensorFlow 2.19's, against which the form is checked. */
 const PRODUCER = 2129;
+const INITIALIZER = /(^|\/)init(_\d+)?$/;
 const FOR_EIGHT_BITS = /^(Const|Placeholder|Cast|Identity)$/;
 
 function callFor(node: GraphNode): Call | false {
@@ -136,6 +137,12 @@ function plainNodesOf(node: GraphNode): PlainNode[] {
   const isOwn = !spelled || !runsInTensorFlow(node);
   const nodes = isOwn ? ownForm(node, spelled) : flatten(node, spelled);
   const main = nodes.at(-1)!;
+  // Outside variables, such as a learning rate, have their values here but must be given them there.
+  if (node.type === "NoOp" && INITIALIZER.test(node.name)) {
+    for (const handle of node.recorder.outsideVariables.keys()) {
+      main.input.push(`^${freeName(handle as GraphNode, "Assign")}`);
+    }
+  }
   if (node.type === "VarHandleOp") return describeVariable(node, main);
   const isAsItWas =
     nodes.length === 1 &&

@@ -36,7 +36,7 @@ function entriesOf(attr: unknown): [string, unknown][] {
 export class SourceNode {
   readonly name: string;
   readonly op: string;
-  readonly input: string[];
+  input: string[];
   /** Set while it holds: the operation that the node and its parts spell out, or more facts on it. */
   note: Note | undefined;
   readonly #written: [string, unknown][];
@@ -107,5 +107,8 @@ export function readGraphDef(def: unknown): SourceGraph {
       spelling.includes(undefined!) || (digest !== undefined && digest !== digestOf(spelling));
     if (isStale) node.note = undefined;
   }
+  // Only TensorFlow has to assign the variables that come with their values.
+  const unneeded = new Set([...nodes.values()].map(({ note }) => note?.outside && `^${note.parts![1]}`));
+  for (const node of nodes.values()) node.input = node.input.filter((name) => !unneeded.has(name));
   return { nodes, producer: readInteger(versions.producer ?? fields.version ?? 0) };
 }

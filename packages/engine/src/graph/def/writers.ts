@@ -279,6 +279,12 @@ export const WRITERS: Partial<Record<string, Writer>> = {
     sliceCall("StridedSliceGrad", entries, shapeOf(like), dy),
   UnpackOneGrad: ([dy, like], attrs) =>
     sliceCall("StridedSliceGrad", oneAlong(attrs), shapeOf(like), dy),
+  ConcatPart([whole, ...parts], { axis, index }) {
+    const sizes = parts.map((part) => sliceCall("StridedSlice", [axis], shapeOf(part)));
+    const attrs = { num_split: parts.length, Tlen: "int32" };
+    const pieces = call("SplitV", [whole, call("Pack", sizes, { N: parts.length }), axis], attrs);
+    return call("Identity", [Object.assign(pieces, { port: index as number })]);
+  },
   GatherGrad: ([dy, like, indices], { axis, isLenient }) =>
     axis === 0 &&
     !isLenient &&
