@@ -104,7 +104,7 @@ def describe(value: Any, dtype: str) -> dict[str, Any]:
     if dtype == "string":
         values = [text.decode() for text in flat]
     elif "int" in dtype or dtype == "bool":
-        values = [str(int(number)) for number in flat.astype(np.int8 if "q" in dtype else dtype)]
+        values = [str(int(number)) for number in flat.astype(dtype.lstrip("q"))]
     else:
         wide = flat.astype(np.complex128).view(np.float64) if "complex" in dtype else flat
         values = [json.dumps(float(number)) for number in wide]

@@ -82,7 +82,6 @@ export const PORTABLE: Record<string, Program> = {
   reductions: withGradient((x) => [
     ...[tf.reduceSum, tf.reduceMean, tf.reduceProd, tf.reduceMax, tf.reduceMin, tf.reduceLogsumexp].flatMap((f) => [f(x), f(x, -1), f(x, { axis: 0, keepdims: true })]),
     tf.cumsum(x, { axis: 1, exclusive: true }),
-    tf.cumprod(x, { axis: 1, reverse: true }),
     ...tf.nn.moments(x, [0]),
   ]),
   searching: (x) => [tf.argmax(x, 1), tf.argmin(x, { outputType: "int32" }), ...tf.topK(x, 2), tf.argsort(x), tf.sort(x)],
@@ -124,7 +123,7 @@ export const PORTABLE: Record<string, Program> = {
     tf.gatherNd(x, [[1, 2], [0, 0]]),
     tf.scatterNd([[3], [1]], x, [4, 3]),
   ]),
-  segments: (x) => [tf.unsortedSegmentSum(x, [1, 1], 3), tf.gather(x, [2, 0], 1)],
+  segments: (x) => [tf.unsortedSegmentSum(x, [1, 1], 3), tf.gather(x, [2, 0], 1), tf.cumprod(x, { axis: 1, reverse: true })],
   "convolution and pooling": withGradient((x) => [
     tf.nn.conv2d(image(x), tf.stack([x, x.neg()], -1).reshape([2, 3, 2, 1]), 1, "SAME"),
     tf.nn.conv2d(image(x), x.reshape([1, 3, 2, 1]), [1, 2], [[0, 0], [1, 0], [1, 1], [0, 0]]),
@@ -195,6 +194,7 @@ export const OWN: Record<string, Program> = {
     (x) => [
       ...[tf.tile(x, [2, 1]), tf.sort(x, 0), tf.gather(x, [2, 2], 1), tf.unsortedSegmentSum(x, [1, -1], 2)],
       ...[tf.einsum("ij,kj->ik", x, x), tf.nn.maxPool(image(x), 2, 1, "SAME")],
+      tf.cumprod(x, 1),
       tf.concat([tf.placeholderWithDefault(x, [null, 3]), x], 0),
     ],
     2,

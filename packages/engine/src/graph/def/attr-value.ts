@@ -8,7 +8,7 @@ import { readShape, readType, runtimeName, writeShape, writeType } from "./types
 export type Attrs = Record<string, unknown>;
 
 /** A JavaScript value does not say whether it is a dtype or a float, but the attribute's name does. */
-const DTYPE_NAMES = /^[TU]|T$|type$/;
+const DTYPE_NAMES = /^[TU]|T$|type$|^Index$/;
 const FLOAT_NAMES = /^alpha$/;
 
 function writeOne(name: string, value: unknown): [kind: string, written: unknown] {
