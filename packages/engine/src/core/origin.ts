@@ -32,6 +32,13 @@ export function presentOrigin(): Origin {
   return imposed ?? { phase: "forward", site: captureSite() };
 }
 
+const NOWHERE: Origin = { phase: "forward", site: Object.assign(new Error(), { stack: "" }) };
+
+/** As `presentOrigin`, but it captures no call stack. */
+export function presentPhase(): Origin {
+  return imposed ?? NOWHERE;
+}
+
 /** Gives the callback's ops this origin, if there is one, in place of their own. */
 export function withOrigin<T>(origin: Origin | undefined, callback: () => T): T {
   if (origin === undefined) return callback();

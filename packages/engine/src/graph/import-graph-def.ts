@@ -2,6 +2,7 @@ import { labelled } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Operation } from "../core/operation.ts";
+import { presentOrigin, withOrigin } from "../core/origin.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -90,5 +91,5 @@ export function importGraphDef<const Names extends readonly string[] = []>(
         : importer.operation(reference.name),
     );
   };
-  return labelled(caller, () => graph.allOrNothing(run)) as ImportedElements<Names>;
+  return labelled(caller, () => withOrigin(presentOrigin(), () => graph.allOrNothing(run))) as ImportedElements<Names>;
 }

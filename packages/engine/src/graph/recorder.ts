@@ -2,7 +2,7 @@ import { apply, recorderOf } from "../core/apply.ts";
 import { context, withContext } from "../core/context.ts";
 import type { Op, Spec } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import { presentOrigin } from "../core/origin.ts";
+import { presentOrigin, presentPhase } from "../core/origin.ts";
 import { Cell, type Recorder, type Source } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { Dimension } from "../numeric/shape.ts";
@@ -13,6 +13,9 @@ import type { Variable } from "../state/variable.ts";
 import { assignOp } from "../state/variable-ops.ts";
 import { variableHandleOp } from "./graph-ops.ts";
 import { GraphNode } from "./node.ts";
+
+/** A call stack takes several kB, so only this many of a graph's operations keep theirs. */
+const MOST_SITES = 10_000;
 
 /** What a graph holds, and how ops get into it. `Graph` is its public face. */
 export class GraphRecorder implements Recorder, VariableHost {
@@ -83,7 +86,8 @@ export class GraphRecorder implements Recorder, VariableHost {
       node.name,
     );
     node.outputs = [output];
-    node.application = { op, inputs, attrs, output, origin: presentOrigin() };
+    const origin = node.id < MOST_SITES ? presentOrigin() : presentPhase();
+    node.application = { op, inputs, attrs, output, origin };
     node.staticValue = op.staticValue?.(inputs, attrs);
     return output;
   }
