@@ -1,12 +1,7 @@
 // Small graphs that between them use every op. Each is given x, a fed float32 [2, 3].
 import * as tf from "../src/index.ts";
-
-type Program = (x: tf.Tensor) => tf.Tensor[];
-
-export const X = [
-  [0.5, -0.25, 0.75],
-  [0.125, 0.625, -0.875],
-];
+import { randomState } from "../src/ops/seed.ts";
+import { type Program, X } from "./graphs.ts";
 
 /** The results, and the gradient for x of a sum that weighs their elements differently. */
 const withGradient =
@@ -44,9 +39,32 @@ function training(make: () => tf.train.Optimizer, dtype = "float32", isSparse = 
 export const PORTABLE: Record<string, Program> = {
   "unary ops": withGradient((x) =>
     [
-      ...[tf.abs, tf.neg, tf.sign, tf.square, tf.reciprocal, tf.exp, tf.expm1, tf.log1p, tf.tanh],
-      ...[tf.sigmoid, tf.softplus, tf.sin, tf.cos, tf.tan, tf.asin, tf.acos, tf.atan, tf.sinh],
-      ...[tf.cosh, tf.erf, tf.erfc, tf.floor, tf.ceil, tf.round, tf.stopGradient, tf.identity],
+      tf.abs,
+      tf.neg,
+      tf.sign,
+      tf.square,
+      tf.reciprocal,
+      tf.exp,
+      tf.expm1,
+      tf.log1p,
+      tf.tanh,
+      tf.sigmoid,
+      tf.softplus,
+      tf.sin,
+      tf.cos,
+      tf.tan,
+      tf.asin,
+      tf.acos,
+      tf.atan,
+      tf.sinh,
+      tf.cosh,
+      tf.erf,
+      tf.erfc,
+      tf.floor,
+      tf.ceil,
+      tf.round,
+      tf.stopGradient,
+      tf.identity,
     ]
       .map((f) => f(x))
       .concat([tf.sqrt, tf.rsqrt, tf.log].map((f) => f(x.abs()))),
@@ -58,15 +76,26 @@ export const PORTABLE: Record<string, Program> = {
       .concat([tf.pow(x.abs(), x), tf.clipByValue(x, [-0.5, 0, 0], 0.6), tf.addN([x, x, x])]),
   ),
   logic: (x) => [
-    ...[tf.equal, tf.notEqual, tf.less, tf.lessEqual, tf.greater, tf.greaterEqual].map((f) => f(x, 0.5)),
+    ...[tf.equal, tf.notEqual, tf.less, tf.lessEqual, tf.greater, tf.greaterEqual].map((f) =>
+      f(x, 0.5),
+    ),
     ...[tf.logicalAnd, tf.logicalOr, tf.logicalXor].map((f) => f(x.less(0.5), [true, false, true])),
     ...[tf.isNan, tf.isInf, tf.isFinite].map((f) => f(x.log())),
     tf.reduceAll(tf.logicalNot(x.less(0)), 0),
     tf.reduceAny(x.less(0)),
   ],
-  integers: (x) => [whole(x).div(3), tf.floordiv(whole(x), 3), tf.floor(whole(x)), whole(x).cast("int64").mul(2n ** 55n)],
+  integers: (x) => [
+    whole(x).div(3),
+    tf.floordiv(whole(x), 3),
+    tf.floor(whole(x)),
+    whole(x)
+      .cast("int64")
+      .mul(2n ** 55n),
+  ],
   activations: withGradient((x) => [
-    ...[tf.nn.relu, tf.nn.relu6, tf.nn.elu, tf.nn.silu, tf.nn.gelu, tf.nn.leakyRelu].map((f) => f(x)),
+    ...[tf.nn.relu, tf.nn.relu6, tf.nn.elu, tf.nn.silu, tf.nn.gelu, tf.nn.leakyRelu].map((f) =>
+      f(x),
+    ),
     tf.nn.leakyRelu(x, { alpha: x.max() }),
     tf.nn.gelu(x, { approximate: true }),
     ...[tf.nn.softmax, tf.nn.logSoftmax].flatMap((f) => [f(x), f(x, 0)]),
@@ -80,16 +109,33 @@ export const PORTABLE: Record<string, Program> = {
     tf.nn.sparseSoftmaxCrossEntropyWithLogits(tf.constant([[2], [0]]), x.reshape([2, 1, 3])),
   ]),
   reductions: withGradient((x) => [
-    ...[tf.reduceSum, tf.reduceMean, tf.reduceProd, tf.reduceMax, tf.reduceMin, tf.reduceLogsumexp].flatMap((f) => [f(x), f(x, -1), f(x, { axis: 0, keepdims: true })]),
+    ...[
+      tf.reduceSum,
+      tf.reduceMean,
+      tf.reduceProd,
+      tf.reduceMax,
+      tf.reduceMin,
+      tf.reduceLogsumexp,
+    ].flatMap((f) => [f(x), f(x, -1), f(x, { axis: 0, keepdims: true })]),
     tf.cumsum(x, { axis: 1, exclusive: true }),
     ...tf.nn.moments(x, [0]),
   ]),
-  searching: (x) => [tf.argmax(x, 1), tf.argmin(x, { outputType: "int32" }), ...tf.topK(x, 2), tf.argsort(x), tf.sort(x)],
+  searching: (x) => [
+    tf.argmax(x, 1),
+    tf.argmin(x, { outputType: "int32" }),
+    ...tf.topK(x, 2),
+    tf.argsort(x),
+    tf.sort(x),
+  ],
   products: withGradient((x) => [
     tf.matmul(x, x, { transposeB: true }),
     tf.matmul(x.reshape([2, 1, 3]), x.reshape([2, 1, 3]), { transposeA: true }),
   ]),
-  einsum: (x) => [tf.einsum("ij,kj->ik", x, x), tf.einsum("...j,j", x, [1, 2, 3]), tf.einsum("ij->ji", x)],
+  einsum: (x) => [
+    tf.einsum("ij,kj->ik", x, x),
+    tf.einsum("...j,j", x, [1, 2, 3]),
+    tf.einsum("ij->ji", x),
+  ],
   shapes: withGradient((x) => [
     tf.transpose(x),
     tf.transpose(tf.expandDims(x, -1), [-1, 0, 1]),
@@ -99,15 +145,36 @@ export const PORTABLE: Record<string, Program> = {
     tf.reverse(x, [1]),
     tf.fill(tf.shape(x), x.sum()),
     tf.where(x.less(0), x, tf.onesLike(x)),
-    tf.pad(x, [[1, 0], [0, 2]], { constantValues: 7 }),
-    tf.pad(x, [[1, 0], [0, 2]], { mode: "REFLECT" }),
+    tf.pad(
+      x,
+      [
+        [1, 0],
+        [0, 2],
+      ],
+      { constantValues: 7 },
+    ),
+    tf.pad(
+      x,
+      [
+        [1, 0],
+        [0, 2],
+      ],
+      { mode: "REFLECT" },
+    ),
     tf.bandPart(x, 0, 1),
     tf.placeholderWithDefault(x, [null, 3]),
   ]),
   "facts about shapes": (x) => [
     ...[tf.shape, tf.size, tf.rank].flatMap((f) => [f(x), f(x, "int64")]),
-    ...[tf.zerosLike(x), tf.zerosLike(x, "string"), tf.onesLike(x, "bool"), tf.tile(x, [2, 1])],
-    ...[tf.range(1, 7, 2), tf.linspace(0, 1, 3), tf.eye(2), tf.zeros([2, 0]), tf.ones([], "int8")],
+    tf.zerosLike(x),
+    tf.zerosLike(x, "string"),
+    tf.onesLike(x, "bool"),
+    tf.tile(x, [2, 1]),
+    tf.range(1, 7, 2),
+    tf.linspace(0, 1, 3),
+    tf.eye(2),
+    tf.zeros([2, 0]),
+    tf.ones([], "int8"),
   ],
   slices: withGradient((x) => [
     ...["1", "-1, ::-1", "None, ..., 1:", ":, 2:0:-1", "0:0"].map((index) => x.at(index)),
@@ -120,20 +187,44 @@ export const PORTABLE: Record<string, Program> = {
   gathering: withGradient((x) => [
     tf.gather(x, [1, 1, 0]),
     tf.gather(x, tf.constant([1, 0])),
-    tf.gatherNd(x, [[1, 2], [0, 0]]),
+    tf.gatherNd(x, [
+      [1, 2],
+      [0, 0],
+    ]),
     tf.scatterNd([[3], [1]], x, [4, 3]),
   ]),
-  segments: (x) => [tf.unsortedSegmentSum(x, [1, 1], 3), tf.gather(x, [2, 0], 1), tf.cumprod(x, { axis: 1, reverse: true })],
+  segments: (x) => [
+    tf.unsortedSegmentSum(x, [1, 1], 3),
+    tf.gather(x, [2, 0], 1),
+    tf.cumprod(x, { axis: 1, reverse: true }),
+  ],
   "convolution and pooling": withGradient((x) => [
     tf.nn.conv2d(image(x), tf.stack([x, x.neg()], -1).reshape([2, 3, 2, 1]), 1, "SAME"),
-    tf.nn.conv2d(image(x), x.reshape([1, 3, 2, 1]), [1, 2], [[0, 0], [1, 0], [1, 1], [0, 0]]),
+    tf.nn.conv2d(
+      image(x),
+      x.reshape([1, 3, 2, 1]),
+      [1, 2],
+      [
+        [0, 0],
+        [1, 0],
+        [1, 1],
+        [0, 0],
+      ],
+    ),
     tf.nn.maxPool(image(x), 2, 1, "VALID"),
     tf.nn.avgPool(image(x), 2, [1, 2], "SAME"),
   ]),
   "complex numbers": (x) => {
     const z = tf.complex(x, x.square());
     const stack = z.reshape([1, 2, 3]);
-    return [z.abs(), tf.real(z), tf.imag(z), tf.conj(z), tf.imag(x), tf.matmul(stack, stack, { transposeA: true })];
+    return [
+      z.abs(),
+      tf.real(z),
+      tf.imag(z),
+      tf.conj(z),
+      tf.imag(x),
+      tf.matmul(stack, stack, { transposeA: true }),
+    ];
   },
   casts: (x) => [
     ...["float16", "bfloat16", "float64", "bool", "complex128"].map((dtype) => x.cast(dtype)),
@@ -150,11 +241,20 @@ export const PORTABLE: Record<string, Program> = {
     const v = new tf.Variable(tf.ones([2, 3]), { name: "v" });
     const row = x.at("0:1");
     return inTurn(v, [
-      ...[() => v.assign(x), () => v.assignAdd(1), () => v.assignSub(x.square())],
-      ...[() => v.at("1, ::2").assign(5), () => v.at(":, 1"), () => v.sparseRead([[1], [0]])],
-      ...[tf.scatterAdd, tf.scatterSub, tf.scatterMul, tf.scatterDiv, tf.scatterMax].map((f) => () => f(v, [1], row)),
-      ...[() => tf.scatterMin(v, [0], 1), () => tf.scatterUpdate(v, [1], row)],
-      ...[tf.scatterNdUpdate, tf.scatterNdAdd, tf.scatterNdSub].map((f, i) => () => f(v, [[0, i]], 2)),
+      () => v.assign(x),
+      () => v.assignAdd(1),
+      () => v.assignSub(x.square()),
+      () => v.at("1, ::2").assign(5),
+      () => v.at(":, 1"),
+      () => v.sparseRead([[1], [0]]),
+      ...[tf.scatterAdd, tf.scatterSub, tf.scatterMul, tf.scatterDiv, tf.scatterMax].map(
+        (f) => () => f(v, [1], row),
+      ),
+      () => tf.scatterMin(v, [0], 1),
+      () => tf.scatterUpdate(v, [1], row),
+      ...[tf.scatterNdUpdate, tf.scatterNdAdd, tf.scatterNdSub].map(
+        (f, i) => () => f(v, [[0, i]], 2),
+      ),
     ]);
   },
   "gradient descent": training(() => new tf.train.GradientDescentOptimizer(0.1)),
@@ -162,38 +262,65 @@ export const PORTABLE: Record<string, Program> = {
 };
 
 const CUSTOM = tf.floatFormat({ exponentBits: 4, mantissaBits: 5 });
-const NARROW = ["float8_e4m3fn", "float8_e5m2", "float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn", CUSTOM];
+const NARROW = [
+  "float8_e4m3fn",
+  "float8_e5m2",
+  "float6_e2m3fn",
+  "float6_e3m2fn",
+  "float4_e2m1fn",
+  CUSTOM,
+];
 
 /** These need ops, formats or draws that are Halfstep's own. */
 export const OWN: Record<string, Program> = {
   "narrow formats": withGradient((x) =>
     NARROW.map((dtype) => {
       const w = new tf.Variable([[1.1], [-0], [0.3]], { dtype });
-      return tf.matmul(x.cast(dtype), w).add(tf.placeholderWithDefault(tf.constant(0.7, dtype), [])).cast("float32");
+      return tf
+        .matmul(x.cast(dtype), w)
+        .add(tf.placeholderWithDefault(tf.constant(0.7, dtype), []))
+        .cast("float32");
     }),
   ),
   "16-bit ops that round once": withGradient((x) =>
-    [tf.nn.silu, tf.nn.gelu, tf.reduceLogsumexp].map((f) => f(x.mul(1.1).cast("bfloat16")).cast("float32")),
+    [tf.nn.silu, tf.nn.gelu, tf.reduceLogsumexp].map((f) =>
+      f(x.mul(1.1).cast("bfloat16")).cast("float32"),
+    ),
   ),
   accumulate: withGradient((x) => {
     const [y, options] = [x.mul(1.1), { accumulate: "float8_e5m2" }];
-    return [tf.matmul(y, tf.transpose(y), options), tf.reduceSum(y, options), tf.cumsum(y, options)];
+    return [
+      tf.matmul(y, tf.transpose(y), options),
+      tf.reduceSum(y, options),
+      tf.cumsum(y, options),
+    ];
   }),
   rounding(x) {
     tf.random.setSeed(7);
     return [
-      ...(["nearestEven", "towardZero", "up", "down", "stochastic"] as const).map((rounding) => tf.cast(x.mul(1.1), "bfloat16", { rounding })),
+      ...(["nearestEven", "towardZero", "up", "down", "stochastic"] as const).map((rounding) =>
+        tf.cast(x.mul(1.1), "bfloat16", { rounding }),
+      ),
       tf.cast(x.mul(1e6), "float16", { saturate: true }),
     ];
   },
   "a seeded stream"(x) {
     tf.random.setSeed(3);
-    return [tf.random.normal([3]), tf.random.truncatedNormal([3]), tf.random.shuffle(x), tf.nn.dropout(x, 0.5)];
+    return [
+      tf.random.normal([3]),
+      tf.random.truncatedNormal([3]),
+      tf.random.shuffle(x),
+      tf.nn.dropout(x, 0.5),
+    ];
   },
   "second derivatives": withGradient(
     (x) => [
-      ...[tf.tile(x, [2, 1]), tf.sort(x, 0), tf.gather(x, [2, 2], 1), tf.unsortedSegmentSum(x, [1, -1], 2)],
-      ...[tf.einsum("ij,kj->ik", x, x), tf.nn.maxPool(image(x), 2, 1, "SAME")],
+      tf.tile(x, [2, 1]),
+      tf.sort(x, 0),
+      tf.gather(x, [2, 2], 1),
+      tf.unsortedSegmentSum(x, [1, -1], 2),
+      tf.einsum("ij,kj->ik", x, x),
+      tf.nn.maxPool(image(x), 2, 1, "SAME"),
       tf.cumprod(x, 1),
       tf.concat([tf.placeholderWithDefault(x, [null, 3]), x], 0),
     ],
@@ -201,47 +328,46 @@ export const OWN: Record<string, Program> = {
   ),
   adam: training(() => new tf.train.AdamOptimizer(0.1), "float16"),
   "sparse adam": training(() => new tf.train.AdamOptimizer(0.1), "bfloat16", true),
-  "sparse momentum with remedies": training(() => new tf.train.MomentumOptimizer(0.1, { momentum: 0.9, kahan: true }), CUSTOM, true),
-  "master weights": training(() => new tf.train.AdamOptimizer(0.1, { masterWeights: true }), "float8_e4m3fn"),
+  "sparse momentum with remedies": training(
+    () => new tf.train.MomentumOptimizer(0.1, { momentum: 0.9, kahan: true }),
+    CUSTOM,
+    true,
+  ),
+  "master weights": training(
+    () => new tf.train.AdamOptimizer(0.1, { masterWeights: true }),
+    "float8_e4m3fn",
+  ),
+  "clipped variables"() {
+    const w = new tf.Variable(X);
+    const inner = new tf.train.GradientDescentOptimizer(0.1);
+    const step = new tf.train.VariableClippingOptimizer(inner, [[w, [0]]], 0.5).minimize(
+      tf.gather(w, [1]),
+    );
+    return [tf.controlDependencies([step], () => w.readValue())];
+  },
+  "loss scaling": training(
+    () => new tf.train.LossScaleOptimizer(new tf.train.AdagradOptimizer(0.1)),
+    "float16",
+  ),
+  "mixed precision": withGradient((x) => {
+    const options = { shape: [3, 1], dtype: "bfloat16", initializer: tf.ones([3, 1]).mul(1.1) };
+    return [
+      tf.bfloat16Scope(() => tf.matmul(x.cast("bfloat16"), tf.getVariable("w", options))),
+      ...["float16", "bfloat16"].map((dtype) =>
+        tf.autocast(dtype, () => tf.matmul(x.mul(1.1), tf.transpose(x))),
+      ),
+      tf.autocast("float8_e4m3fn", { scaling: "perTensor" }, () => tf.matmul(x, tf.transpose(x))),
+    ].map((y) => y.cast("float32"));
+  }),
+  "the stream as a checkpoint holds it"() {
+    tf.random.setSeed(1);
+    return [randomState.assign(randomState.readValue().add(2)), tf.random.uniform([2])];
+  },
   "a gradient of unknown shape"(x) {
     const w = new tf.Variable(X);
-    const step = new tf.train.GradientDescentOptimizer(0.1).applyGradients([[tf.placeholderWithDefault(x, null), w]]);
+    const step = new tf.train.GradientDescentOptimizer(0.1).applyGradients([
+      [tf.placeholderWithDefault(x, null), w],
+    ]);
     return [tf.controlDependencies([step], () => w.readValue())];
   },
 };
-
-/** The program in a graph of its own, with the names of its results. Its initializer is "init". */
-export function build(program: Program, shape: (number | null)[] = [2, 3]) {
-  const graph = new tf.Graph();
-  const fetches = graph.asDefault(() => {
-    const results = program(tf.placeholder("float32", { shape, name: "x" }));
-    tf.globalVariablesInitializer();
-    return results.map(({ name }) => name);
-  });
-  return { graph, fetches };
-}
-
-/** The fetched values of several runs in one new session. */
-export async function runSteps(graph: tf.Graph, fetches: string[], steps = 2) {
-  const session = new tf.Session({ graph });
-  await session.run("init");
-  const results: tf.Tensor[] = [];
-  for (let i = 0; i < steps; i++) results.push(...(await session.run(fetches, { feedDict: { x: X } })));
-  return results;
-}
-
-export function imported(def: object | string) {
-  const graph = new tf.Graph();
-  graph.asDefault(() => tf.importGraphDef(def, { name: "" }));
-  return graph;
-}
-
-/** All that there is to a tensor. `toEqual` tells -0 from 0, and takes NaN for NaN. */
-export const contents = (x: tf.Tensor) => ({ dtype: x.dtype, shape: x.shape, values: x.arraySync() });
-
-/** Every element as numbers, or as text for strings and 64-bit integers. */
-export function flatValues(x: tf.Tensor): (number | string)[] {
-  return Array.from(x.dataSync<any[]>()).flatMap((value) =>
-    typeof value === "object" ? [value.re, value.im] : typeof value === "bigint" ? String(value) : value,
-  );
-}

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { asRead, PLAIN_DTYPES } from "../../test/dtypes.ts";
-import { imported } from "../../test/graph-programs.ts";
+import { imported } from "../../test/graphs.ts";
 import { failureOf, MODES } from "../../test/modes.ts";
 import * as tf from "../index.ts";
 
@@ -20,13 +20,22 @@ describe("operations", () => {
       const [a, b] = [tf.constant(1), tf.constant(2, { name: "b" })];
       return tf.controlDependencies([a], () => tf.add(b, b));
     });
-    expect(graph.getOperations().map((op) => [op.name, op.type, namesOf(op.inputs), namesOf(op.controlInputs)])).toEqual([
+    expect(
+      graph
+        .getOperations()
+        .map((op) => [op.name, op.type, namesOf(op.inputs), namesOf(op.controlInputs)]),
+    ).toEqual([
       ["Const", "Const", [], []],
       ["b", "Const", [], []],
       ["Add", "AddV2", ["b:0", "b:0"], ["Const"]],
     ]);
     expect([built.name, built.op]).toEqual(["Add:0", graph.getOperations()[2]]);
-    expect(built.op.nodeDef).toEqual({ name: "Add", op: "AddV2", input: ["b", "b", "^Const"], attr: { T: { type: "DT_FLOAT" } } });
+    expect(built.op.nodeDef).toEqual({
+      name: "Add",
+      op: "AddV2",
+      input: ["b", "b", "^Const"],
+      attr: { T: { type: "DT_FLOAT" } },
+    });
   });
 
   test("have TensorFlow's attributes, with dtypes as strings", () => {
@@ -45,29 +54,60 @@ describe("operations", () => {
         [new tf.Variable([1n], { name: "v" }), { dtype: "int64", shape: [1], shared_name: "v" }],
       ];
       for (const [{ op }, attrs] of cases) {
-        expect(Object.fromEntries(Object.keys(attrs).map((name) => [name, op.getAttr(name)]))).toEqual(attrs);
+        expect(
+          Object.fromEntries(Object.keys(attrs).map((name) => [name, op.getAttr(name)])),
+        ).toEqual(attrs);
       }
       expect((tf.constant([1, 2]).op.getAttr("value") as tf.Tensor).arraySync()).toEqual([1, 2]);
-      expect(() => x.op.getAttr("size")).toThrow(/"Placeholder" has no attr named "size". It has dtype, shape/);
+      expect(() => x.op.getAttr("size")).toThrow(
+        /"Placeholder" has no attr named "size". It has dtype, shape/,
+      );
     });
   });
 
   test("describe themselves as TensorFlow's do", () => {
-    const { built } = open(() => [tf.placeholder("bfloat16", { shape: [null, 3], name: "p" }), tf.constant(1, { dtype: "float16", name: "c" })]);
+    const { built } = open(() => [
+      tf.placeholder("bfloat16", { shape: [null, 3], name: "p" }),
+      tf.constant(1, { dtype: "float16", name: "c" }),
+    ]);
     expect(built.map(({ op }) => op.nodeDef)).toEqual([
-      { name: "p", op: "Placeholder", attr: { dtype: { type: "DT_BFLOAT16" }, shape: { shape: { dim: [{ size: "-1" }, { size: "3" }] } } } },
-      { name: "c", op: "Const", attr: { dtype: { type: "DT_HALF" }, value: { tensor: { dtype: "DT_HALF", tensorShape: {}, halfVal: [0x3c00] } } } },
+      {
+        name: "p",
+        op: "Placeholder",
+        attr: {
+          dtype: { type: "DT_BFLOAT16" },
+          shape: { shape: { dim: [{ size: "-1" }, { size: "3" }] } },
+        },
+      },
+      {
+        name: "c",
+        op: "Const",
+        attr: {
+          dtype: { type: "DT_HALF" },
+          value: { tensor: { dtype: "DT_HALF", tensorShape: {}, halfVal: [0x3c00] } },
+        },
+      },
     ]);
   });
 
   test("get a suffix when their name is taken, and scopes nest", () => {
     const { built } = open(() => [
       ...[1, 2, 3].map((value) => tf.constant(value, { name: "c" })),
-      ...[1, 2].map(() => tf.nameScope("outer", () => tf.nameScope("inner", () => tf.constant(1, { name: "c" })))),
+      ...[1, 2].map(() =>
+        tf.nameScope("outer", () => tf.nameScope("inner", () => tf.constant(1, { name: "c" }))),
+      ),
       tf.constant(1, { name: "c_1" }),
       tf.constant(1, { name: "" }),
     ]);
-    expect(namesOf(built)).toEqual(["c:0", "c_1:0", "c_2:0", "outer/inner/c:0", "outer_1/inner/c:0", "c_1_1:0", "Const:0"]);
+    expect(namesOf(built)).toEqual([
+      "c:0",
+      "c_1:0",
+      "c_2:0",
+      "outer/inner/c:0",
+      "outer_1/inner/c:0",
+      "c_1_1:0",
+      "Const:0",
+    ]);
   });
 });
 
@@ -81,17 +121,36 @@ test.each([
 });
 
 describe("placeholder", () => {
-  test.each(PLAIN_DTYPES)("takes %s feeds at a full, partial, scalar or unknown shape", async (dtype) => {
-    const shapes = [[1, 2], [null, 2], new tf.TensorShape([null, 2]), [], undefined];
-    const { built, session } = open(() => shapes.map((shape) => tf.placeholder(dtype, { shape })));
-    const values = asRead(dtype, [[[1, 0]], [[1, 2], [3, 4]], [[0, 1]], 3, [[[2]]]]);
-    const results = await session.run(built.map((p) => tf.identity(p)), { feedDict: built.map((p, i) => [p, values[i]]) });
-    expect(results.map((x) => x.arraySync())).toEqual(values);
-    expect(built.map((p) => p.staticShape)).toEqual([[1, 2], [null, 2], [null, 2], [], null]);
-  });
+  test.each(PLAIN_DTYPES)(
+    "takes %s feeds at a full, partial, scalar or unknown shape",
+    async (dtype) => {
+      const shapes = [[1, 2], [null, 2], new tf.TensorShape([null, 2]), [], undefined];
+      const { built, session } = open(() =>
+        shapes.map((shape) => tf.placeholder(dtype, { shape })),
+      );
+      const values = asRead(dtype, [
+        [[1, 0]],
+        [
+          [1, 2],
+          [3, 4],
+        ],
+        [[0, 1]],
+        3,
+        [[[2]]],
+      ]);
+      const results = await session.run(
+        built.map((p) => tf.identity(p)),
+        { feedDict: built.map((p, i) => [p, values[i]]) },
+      );
+      expect(results.map((x) => x.arraySync())).toEqual(values);
+      expect(built.map((p) => p.staticShape)).toEqual([[1, 2], [null, 2], [null, 2], [], null]);
+    },
+  );
 
   test("refuses a negative dimension", () => {
-    expect(() => open(() => tf.placeholder("float32", { shape: [-1, 10] }))).toThrow(tf.errors.ValueError);
+    expect(() => open(() => tf.placeholder("float32", { shape: [-1, 10] }))).toThrow(
+      tf.errors.ValueError,
+    );
   });
 
   test.each([
@@ -101,13 +160,19 @@ describe("placeholder", () => {
     ["int32", [], "int32 and shape []"],
   ])("must be fed, as %s of shape %j", async (dtype, shape, ending) => {
     const { built, session } = open(() => tf.identity(tf.placeholder(dtype, { shape, name: "p" })));
-    expect(await failureOf(() => session.run(built))).toContain(`InvalidArgumentError: You must feed a value for placeholder tensor 'p' with dtype ${ending}`);
+    expect(await failureOf(() => session.run(built))).toContain(
+      `InvalidArgumentError: You must feed a value for placeholder tensor 'p' with dtype ${ending}`,
+    );
   });
 
   test("refuses a feed of the wrong shape", async () => {
-    const { built, session } = open(() => tf.placeholder("float32", { shape: [null, 2], name: "p" }));
+    const { built, session } = open(() =>
+      tf.placeholder("float32", { shape: [null, 2], name: "p" }),
+    );
     for (const p of [1, [1, 2], [[1, 2, 3]]]) {
-      expect(await failureOf(() => session.run(built, { feedDict: { p } }))).toMatch(/^ValueError: Cannot feed value of shape/);
+      expect(await failureOf(() => session.run(built, { feedDict: { p } }))).toMatch(
+        /^ValueError: Cannot feed value of shape/,
+      );
     }
   });
 
@@ -123,17 +188,32 @@ describe("placeholder", () => {
 });
 
 describe("placeholderWithDefault", () => {
-  test.each([[[2]], [[null]], [null]])("of shape %j yields its value unless fed, and checks feeds", async (shape) => {
-    const { built, session } = open(() => tf.placeholderWithDefault([2, 2], shape, { name: "p" }).add(1));
-    const run = async (feedDict = {}) => (await session.run(built, { feedDict })).arraySync();
-    expect([built.staticShape, await run(), await run({ p: [3, 4] }), await run()]).toEqual([shape, [3, 3], [4, 5], [3, 3]]);
-    expect(await failureOf(() => run({ p: [[1], [2]] }))).toMatch(shape ? /^ValueError: Cannot feed value of shape/ : /no error/);
-  });
+  test.each([[[2]], [[null]], [null]])(
+    "of shape %j yields its value unless fed, and checks feeds",
+    async (shape) => {
+      const { built, session } = open(() =>
+        tf.placeholderWithDefault([2, 2], shape, { name: "p" }).add(1),
+      );
+      const run = async (feedDict = {}) => (await session.run(built, { feedDict })).arraySync();
+      expect([built.staticShape, await run(), await run({ p: [3, 4] }), await run()]).toEqual([
+        shape,
+        [3, 3],
+        [4, 5],
+        [3, 3],
+      ]);
+      expect(await failureOf(() => run({ p: [[1], [2]] }))).toMatch(
+        shape ? /^ValueError: Cannot feed value of shape/ : /no error/,
+      );
+    },
+  );
 
   test("passes gradients", async () => {
     const { built, session } = open(() => {
       const x = new tf.Variable([5, 7]);
-      return [x.initializer, tf.gradients(tf.placeholderWithDefault(x, null).square(), x)[0]] as const;
+      return [
+        x.initializer,
+        tf.gradients(tf.placeholderWithDefault(x, null).square(), x)[0],
+      ] as const;
     });
     await session.run(built[0]);
     expect((await session.run(built[1])).arraySync()).toEqual([10, 14]);
@@ -158,18 +238,21 @@ describe("a run", () => {
     expect((await session.run(built, { feedDict: { "middle:0": 4 } })).item()).toBe(5);
   });
 
-  test.each(Object.entries(MODES))("orders reads and writes by controlDependencies: %s", async (_, run) => {
-    const reads = await run(() => {
-      const v = new tf.Variable(2);
-      const first = v.readValue();
-      const write = tf.controlDependencies([first], () => v.assign(47));
-      const second = tf.controlDependencies([write], () => v.readValue());
-      const added = tf.controlDependencies([second], () => v.assignAdd(6));
-      const taken = tf.controlDependencies([added], () => v.assignSub(3));
-      return [first, second, tf.controlDependencies([tf.group(taken)], () => tf.identity(v))];
-    });
-    expect(reads.map((x) => x.item())).toEqual([2, 47, 50]);
-  });
+  test.each(Object.entries(MODES))(
+    "orders reads and writes by controlDependencies: %s",
+    async (_, run) => {
+      const reads = await run(() => {
+        const v = new tf.Variable(2);
+        const first = v.readValue();
+        const write = tf.controlDependencies([first], () => v.assign(47));
+        const second = tf.controlDependencies([write], () => v.readValue());
+        const added = tf.controlDependencies([second], () => v.assignAdd(6));
+        const taken = tf.controlDependencies([added], () => v.assignSub(3));
+        return [first, second, tf.controlDependencies([tf.group(taken)], () => tf.identity(v))];
+      });
+      expect(reads.map((x) => x.item())).toEqual([2, 47, 50]);
+    },
+  );
 
   test("of a group runs its members and gives null", async () => {
     const { built, session } = open(() => {
@@ -188,7 +271,9 @@ describe("a run", () => {
       return tf.print("x is", x, tf.variant("Box", 1));
     });
     for (const x of [1, 2]) await session.run(built, { feedDict: { x } });
-    expect(log.mock.calls.map((call) => call[1])).toEqual([1, 2].map((x) => expect.stringMatching(`^x is ${x} .*Box`)));
+    expect(log.mock.calls.map((call) => call[1])).toEqual(
+      [1, 2].map((x) => expect.stringMatching(`^x is ${x} .*Box`)),
+    );
   });
 });
 

@@ -91,5 +91,7 @@ export function importGraphDef<const Names extends readonly string[] = []>(
         : importer.operation(reference.name),
     );
   };
-  return labelled(caller, () => withOrigin(presentOrigin(), () => graph.allOrNothing(run))) as ImportedElements<Names>;
+  return labelled(caller, () =>
+    withOrigin(presentOrigin(), () => graph.allOrNothing(run)),
+  ) as ImportedElements<Names>;
 }

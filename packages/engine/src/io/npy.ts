@@ -13,7 +13,8 @@ import {
   type Shape,
   sizeOf,
 } from "../numeric/shape.ts";
-import { checkMemory, decodeElements, encodeElements, itemSizeOf, storedDType } from "./binary.ts";
+import { decodeElements, encodeElements } from "../numeric/packing.ts";
+import { checkMemory, itemSizeOf, storedDType } from "./binary.ts";
 import {
   type Bytes,
   checkLimit,

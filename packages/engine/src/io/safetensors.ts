@@ -6,7 +6,8 @@ import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { readOptions } from "../numeric/options.ts";
 import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
-import { checkMemory, decodeElements, encodeElements, itemSizeOf, storedDType } from "./binary.ts";
+import { decodeElements, encodeElements } from "../numeric/packing.ts";
+import { checkMemory, itemSizeOf, storedDType } from "./binary.ts";
 import {
   type Bytes,
   checkLimit,

@@ -17,19 +17,61 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
     test("writes yield the whole new value, and earlier reads keep the old", async () => {
       const results = await run(() => {
         const v = make([1, 2]);
-        return [v.readValue(), v.assign([2, 3]), v.assignAdd([1, 0]), v.assignSub([3, 2]), v.assignAdd(3), v.assignSub(2), v.at("1:").assign([6]), v.readValue()];
+        return [
+          v.readValue(),
+          v.assign([2, 3]),
+          v.assignAdd([1, 0]),
+          v.assignSub([3, 2]),
+          v.assignAdd(3),
+          v.assignSub(2),
+          v.at("1:").assign([6]),
+          v.readValue(),
+        ];
       });
-      expectValues(results, [[1, 2], [2, 3], [3, 3], [0, 1], [3, 4], [1, 2], [1, 6], [1, 6]]);
+      expectValues(results, [
+        [1, 2],
+        [2, 3],
+        [3, 3],
+        [0, 1],
+        [3, 4],
+        [1, 2],
+        [1, 6],
+        [1, 6],
+      ]);
     });
 
     test("sparseRead takes indices of any rank, and the shape [3, 0] works", async () => {
       const results = await run(() => {
-        const [v, empty] = [make([[1, 2], [3, 4]]), make([[], [], []])];
+        const [v, empty] = [
+          make([
+            [1, 2],
+            [3, 4],
+          ]),
+          make([[], [], []]),
+        ];
         const picks = [1, [1n, 1n], [[0], [1]], []].map((indices) => v.sparseRead(indices));
-        return [...picks, empty.assign(tf.zeros([3, 0], dtype)), empty.assignAdd(1), empty.sparseRead([2]), tf.scatterAdd(empty, [1], [[]])];
+        return [
+          ...picks,
+          empty.assign(tf.zeros([3, 0], dtype)),
+          empty.assignAdd(1),
+          empty.sparseRead([2]),
+          tf.scatterAdd(empty, [1], [[]]),
+        ];
       });
       const none = [[], [], []];
-      expectValues(results, [[3, 4], [[3, 4], [3, 4]], [[[1, 2]], [[3, 4]]], [], none, none, [[]], none]);
+      expectValues(results, [
+        [3, 4],
+        [
+          [3, 4],
+          [3, 4],
+        ],
+        [[[1, 2]], [[3, 4]]],
+        [],
+        none,
+        none,
+        [[]],
+        none,
+      ]);
     });
 
     test("scatters take a row for each index, or one scalar for all", async () => {
@@ -43,22 +85,75 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
         [tf.scatterMax, [1, 6], [2, 6], 3, [3, 4]],
       ];
       const ordered = cases.slice(0, dtype.startsWith("complex") ? 5 : 7);
-      const table = () => make([[2, 4], [1, 1], [2, 4]]);
-      const results = await run(() => ordered.flatMap(([scatter, row, , scalar]) => [scatter(table(), [2], [row]), scatter(table(), [2, 0], scalar)]));
-      expectValues(results, ordered.flatMap(([, , afterRow, , afterScalar]) => [[[2, 4], [1, 1], afterRow], [afterScalar, [1, 1], afterScalar]]));
+      const table = () =>
+        make([
+          [2, 4],
+          [1, 1],
+          [2, 4],
+        ]);
+      const results = await run(() =>
+        ordered.flatMap(([scatter, row, , scalar]) => [
+          scatter(table(), [2], [row]),
+          scatter(table(), [2, 0], scalar),
+        ]),
+      );
+      expectValues(
+        results,
+        ordered.flatMap(([, , afterRow, , afterScalar]) => [
+          [[2, 4], [1, 1], afterRow],
+          [afterScalar, [1, 1], afterScalar],
+        ]),
+      );
     });
 
     test("scatters by coordinates write elements or rows", async () => {
       const results = await run(() => {
-        const v = make([[1, 2], [3, 4]]);
-        return [tf.scatterNdUpdate(v, [[0, 1], [1, 0]], [0, 6]), tf.scatterNdAdd(v, [[0], [0]], [[1, 1], [1, 2]]), tf.scatterNdSub(v, [[1, 1]], 4)];
+        const v = make([
+          [1, 2],
+          [3, 4],
+        ]);
+        return [
+          tf.scatterNdUpdate(
+            v,
+            [
+              [0, 1],
+              [1, 0],
+            ],
+            [0, 6],
+          ),
+          tf.scatterNdAdd(
+            v,
+            [[0], [0]],
+            [
+              [1, 1],
+              [1, 2],
+            ],
+          ),
+          tf.scatterNdSub(v, [[1, 1]], 4),
+        ];
       });
-      expectValues(results, [[[1, 0], [6, 4]], [[3, 3], [6, 4]], [[3, 3], [6, 0]]]);
+      expectValues(results, [
+        [
+          [1, 0],
+          [6, 4],
+        ],
+        [
+          [3, 3],
+          [6, 4],
+        ],
+        [
+          [3, 3],
+          [6, 0],
+        ],
+      ]);
     });
   });
 
   test("int64 and complex values stay exact", async () => {
-    const results = await run(() => [new tf.Variable(2n ** 60n).assignAdd(1n), new tf.Variable({ re: 1, im: 2 }).assignSub({ re: 3, im: -4 })]);
+    const results = await run(() => [
+      new tf.Variable(2n ** 60n).assignAdd(1n),
+      new tf.Variable({ re: 1, im: 2 }).assignSub({ re: 3, im: -4 }),
+    ]);
     expect(read(results)).toEqual([2n ** 60n + 1n, { re: -2, im: 6 }]);
   });
 
@@ -66,7 +161,11 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
     for (const dtype of ["string", "bool", "qint8"]) {
       const results = await run(() => {
         const v = new tf.Variable(asRead(dtype, [0, 0]), { dtype });
-        return [tf.scatterUpdate(v, [1], asRead(dtype, 1)), v.assign(asRead(dtype, [1, 0])), v.sparseRead(0)];
+        return [
+          tf.scatterUpdate(v, [1], asRead(dtype, 1)),
+          v.assign(asRead(dtype, [1, 0])),
+          v.sparseRead(0),
+        ];
       });
       expect(read(results)).toEqual(asRead(dtype, [[0, 1], [1, 0], 1]));
     }
@@ -75,9 +174,17 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
   test("variableShape is int32 unless told", async () => {
     const results = await run(() => {
       const v = new tf.Variable(tf.zeros([3, 0]));
-      return [tf.variableShape(v), tf.variableShape(v, { outType: "int64" }), tf.variableShape(new tf.Variable(1))];
+      return [
+        tf.variableShape(v),
+        tf.variableShape(v, { outType: "int64" }),
+        tf.variableShape(new tf.Variable(1)),
+      ];
     });
-    expect(results.map((x) => [x.dtype, x.arraySync()])).toEqual([["int32", [3, 0]], ["int64", [3n, 0n]], ["int32", []]]);
+    expect(results.map((x) => [x.dtype, x.arraySync()])).toEqual([
+      ["int32", [3, 0]],
+      ["int64", [3n, 0n]],
+      ["int32", []],
+    ]);
   });
 
   // The values are NumPy's, for [[1, 2, 3], [4, 5, 6]].
@@ -85,8 +192,22 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
     ["1", [4, 5, 6], [1, 2, 3, -4, -5, -6]],
     ["-1, -2", 5, [1, 2, 3, 4, -5, 6]],
     ["1:2, 1", [5], [1, 2, 3, 4, -5, 6]],
-    ["::-1, ::-2", [[6, 4], [3, 1]], [-1, 2, -3, -4, 5, -6]],
-    [":, 2:0:-1", [[3, 2], [6, 5]], [1, -2, -3, 4, -5, -6]],
+    [
+      "::-1, ::-2",
+      [
+        [6, 4],
+        [3, 1],
+      ],
+      [-1, 2, -3, -4, 5, -6],
+    ],
+    [
+      ":, 2:0:-1",
+      [
+        [3, 2],
+        [6, 5],
+      ],
+      [1, -2, -3, 4, -5, -6],
+    ],
     ["None, 0, None, 1:", [[[2, 3]]], [1, -2, -3, 4, 5, 6]],
     ["..., 0", [1, 4], [-1, 2, 3, -4, 5, 6]],
     ["0, ..., None", [[1], [2], [3]], [-1, -2, -3, 4, 5, 6]],
@@ -94,7 +215,10 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
     ["1:0", [], [1, 2, 3, 4, 5, 6]],
   ])("the slice %j reads and assigns as in NumPy", async (index, slice, whole) => {
     const results = await run(() => {
-      const v = new tf.Variable([[1, 2, 3], [4, 5, 6]]);
+      const v = new tf.Variable([
+        [1, 2, 3],
+        [4, 5, 6],
+      ]);
       const part = v.at(index);
       return [part, part.assign(part.neg()).reshape([-1])];
     });
@@ -104,7 +228,13 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
   test("slices of a scalar", async () => {
     const results = await run(() => {
       const v = new tf.Variable(1);
-      return [v.at(), v.at().assign(2), v.at("...").assign(3), v.at("None"), v.at("None").assign([4])];
+      return [
+        v.at(),
+        v.at().assign(2),
+        v.at("...").assign(3),
+        v.at("None"),
+        v.at("None").assign([4]),
+      ];
     });
     expect(read(results)).toEqual([1, 2, 3, [3], 4]);
   });
@@ -131,22 +261,39 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
   });
 });
 
-test.each(Object.entries(MODES))("a value read before a write keeps the old contents: %s", async (_, run) => {
-  const v = new tf.Variable(tf.zeros([64]));
-  const program = () => [v.readValue(), v.at("0:2"), tf.scatterAdd(v, [0], 1), v.assignAdd(1)];
-  const results = [...(await run(program)), ...(await run(program))];
-  expect(results.map((x) => x.dataSync()[0])).toEqual([0, 0, 1, 2, 2, 2, 3, 4]);
-});
+test.each(Object.entries(MODES))(
+  "a value read before a write keeps the old contents: %s",
+  async (_, run) => {
+    const v = new tf.Variable(tf.zeros([64]));
+    const program = () => [v.readValue(), v.at("0:2"), tf.scatterAdd(v, [0], 1), v.assignAdd(1)];
+    const results = [...(await run(program)), ...(await run(program))];
+    expect(results.map((x) => x.dataSync()[0])).toEqual([0, 0, 1, 2, 2, 2, 3, 4]);
+  },
+);
 
 describe("in a graph, a variable", () => {
   const graph = new tf.Graph();
-  const [a, b] = graph.asDefault(() => [new tf.Variable([1, 2], { name: "a" }), new tf.Variable(3n, { name: "b" })]);
-  const UNSET = (name: string) => new RegExp(`^FailedPreconditionError.*"${name}" is uninitialized`);
+  const [a, b] = graph.asDefault(() => [
+    new tf.Variable([1, 2], { name: "a" }),
+    new tf.Variable(3n, { name: "b" }),
+  ]);
+  const UNSET = (name: string) =>
+    new RegExp(`^FailedPreconditionError.*"${name}" is uninitialized`);
 
   test("starts uninitialised in each session", async () => {
     await new tf.Session({ graph }).run(a.initializer);
     const session = new tf.Session({ graph });
-    const uses = [a, a.readValue(), a.add(1), a.sparseRead([0]), a.at(0), a.at(0).assign(1), a.at(":").assign([1, 2]), a.assignAdd(1), tf.scatterUpdate(a, [0, 1], 1)];
+    const uses = [
+      a,
+      a.readValue(),
+      a.add(1),
+      a.sparseRead([0]),
+      a.at(0),
+      a.at(0).assign(1),
+      a.at(":").assign([1, 2]),
+      a.assignAdd(1),
+      tf.scatterUpdate(a, [0, 1], 1),
+    ];
     for (const use of [...uses, ...uses.slice(1).map(({ op }) => op)]) {
       expect(await failureOf(() => session.run(use))).toMatch(UNSET("a"));
     }
@@ -167,7 +314,9 @@ describe("in a graph, a variable", () => {
 
   test("may start from another's initial value", async () => {
     const own = new tf.Graph();
-    const [copy, init] = own.asDefault(() => [new tf.Variable(new tf.Variable(2).mul(3)), tf.globalVariablesInitializer()] as const);
+    const [copy, init] = own.asDefault(
+      () => [new tf.Variable(new tf.Variable(2).mul(3)), tf.globalVariablesInitializer()] as const,
+    );
     const session = new tf.Session({ graph: own });
     await session.run(init);
     expect((await session.run(copy)).item()).toBe(6);
@@ -178,7 +327,11 @@ describe("in a graph, a variable", () => {
     const optimizer = new tf.train.MomentumOptimizer(0.25, { momentum: 0.5 });
     const [v, step, init] = own.asDefault(() => {
       const weight = new tf.Variable(4);
-      return [weight, optimizer.minimize(weight.square()), tf.globalVariablesInitializer()] as const;
+      return [
+        weight,
+        optimizer.minimize(weight.square()),
+        tf.globalVariablesInitializer(),
+      ] as const;
     });
     const session = new tf.Session({ graph: own });
     const states = [];
@@ -186,6 +339,11 @@ describe("in a graph, a variable", () => {
       await session.run(operation);
       states.push(read(await session.run([v, optimizer.getSlot(v, "momentum")!])));
     }
-    expect(states).toEqual([[4, 0], [2, 8], [4, 0], [2, 8]]);
+    expect(states).toEqual([
+      [4, 0],
+      [2, 8],
+      [4, 0],
+      [2, 8],
+    ]);
   });
 });

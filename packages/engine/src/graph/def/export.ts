@@ -112,15 +112,11 @@ function describeVariable(node: GraphNode, handle: PlainNode): PlainNode[] {
     outside: first ? "perSession" : outside === stream ? "randomStream" : "live",
   });
   const prefix = handle.op.slice(0, -node.type.length);
+  const attrs = { dtype, ...(prefix && { [NOTE_ATTR]: writeNote({}) }) };
   return [
     handle,
-    { name: parts[0], op: `${prefix}Const`, input: [], attrs: { dtype, value } },
-    {
-      name: parts[1],
-      op: `${prefix}AssignVariableOp`,
-      input: [node.name, parts[0]],
-      attrs: { dtype },
-    },
+    { name: parts[0], op: `${prefix}Const`, input: [], attrs: { ...attrs, value } },
+    { name: parts[1], op: `${prefix}AssignVariableOp`, input: [node.name, parts[0]], attrs },
   ];
 }
 

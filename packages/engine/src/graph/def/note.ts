@@ -1,7 +1,7 @@
 // What Halfstep adds to a node so that it gets the very same operation back. It is JSON in an
 // attribute whose name starts with an underscore, which TensorFlow keeps and does not look at.
 import { Tensor } from "../../core/tensor.ts";
-import { UnimplementedError } from "../../numeric/errors.ts";
+import { UnimplementedError, ValueError } from "../../numeric/errors.ts";
 import type { Attrs } from "./attr-value.ts";
 
 export const NOTE_ATTR: string = "_halfstep";
@@ -36,9 +36,17 @@ export function writeNote(note: Note): string {
 }
 
 export function readNote(text: unknown): Note {
-  const note = JSON.parse(text as string) as Note & { version: number };
-  if (note.version <= VERSION) return note;
-  throw new UnimplementedError("it was written by a later Halfstep. Update this one.");
+  let note: (Note & { version?: number }) | null = null;
+  try {
+    note = JSON.parse(text as string) as Note;
+  } catch {
+    // Refused below, as is JSON that is no note.
+  }
+  if (note?.version === VERSION) return note;
+  if ((note?.version ?? 0) > VERSION) {
+    throw new UnimplementedError("it was written by a later Halfstep. Update this one.");
+  }
+  throw new ValueError(`its attribute ${NOTE_ATTR} is missing or damaged. Export the graph again.`);
 }
 
 /** FNV-1a of what the nodes mean, so that it is the same in the JSON and the text form. */

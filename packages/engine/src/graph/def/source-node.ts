@@ -3,7 +3,7 @@ import { labelled } from "../../core/apply.ts";
 import { describe, isPlainObject } from "../../numeric/describe.ts";
 import { ValueError } from "../../numeric/errors.ts";
 import { type Attrs, readAttr } from "./attr-value.ts";
-import { digestOf, type Note, NOTE_ATTR, readNote } from "./note.ts";
+import { digestOf, type Note, NOTE_ATTR, OWN_PREFIX, readNote } from "./note.ts";
 import { readInteger, readMessage, repeated } from "./proto.ts";
 import { parseTextFormat } from "./text-format.ts";
 
@@ -38,7 +38,7 @@ export class SourceNode {
   readonly op: string;
   input: string[];
   /** Set while it holds: the operation that the node and its parts spell out, or more facts on it. */
-  note: Note | undefined;
+  note: Note | undefined = undefined;
   readonly #written: [string, unknown][];
   #attrs: Attrs | undefined;
 
@@ -49,7 +49,8 @@ export class SourceNode {
     this.input = repeated(fields.input).map((input) => readName("input", input));
     this.#written = entriesOf(fields.attr);
     const noted = this.#written.find(([key]) => key === NOTE_ATTR);
-    this.note = noted && this.reading(() => readNote(readAttr(noted[1])));
+    const needsNote = noted !== undefined || this.op.startsWith(OWN_PREFIX);
+    if (needsNote) this.note = this.reading(() => readNote(noted && readAttr(noted[1])));
   }
 
   /** Read late, so that an op which we lack is named before any attribute of it is refused. */
@@ -108,7 +109,9 @@ export function readGraphDef(def: unknown): SourceGraph {
     if (isStale) node.note = undefined;
   }
   // Only TensorFlow has to assign the variables that come with their values.
-  const unneeded = new Set([...nodes.values()].map(({ note }) => note?.outside && `^${note.parts![1]}`));
+  const unneeded = new Set(
+    [...nodes.values()].map(({ note }) => note?.outside && `^${note.parts![1]}`),
+  );
   for (const node of nodes.values()) node.input = node.input.filter((name) => !unneeded.has(name));
   return { nodes, producer: readInteger(versions.producer ?? fields.version ?? 0) };
 }

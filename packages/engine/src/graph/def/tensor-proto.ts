@@ -1,10 +1,11 @@
 import { tensorFromElements } from "../../core/convert.ts";
 import { parseLiteral, toElements } from "../../core/elements.ts";
 import { Tensor } from "../../core/tensor.ts";
-import { type DType, dtypeInfo, realDType } from "../../numeric/dtype.ts";
+import { type DType, dtypeInfo } from "../../numeric/dtype.ts";
 import { ValueError } from "../../numeric/errors.ts";
 import { decodeFloat, encodeFloat } from "../../numeric/float-format.ts";
 import { checkSize, type Complex, type HostArray } from "../../numeric/host-array.ts";
+import { decodeElements, encodeElements } from "../../numeric/packing.ts";
 import { formatShape, isFullyKnown, sizeOf } from "../../numeric/shape.ts";
 import { zeroOf } from "../../ops/constant.ts";
 import * as proto from "./proto.ts";
@@ -29,21 +30,6 @@ const FIELDS: Partial<Record<DType, string>> = {
 
 const fieldOf = (dtype: DType): string => `${FIELDS[dtype] ?? "int"}Val`;
 
-interface Packed {
-  new (source: ArrayBuffer | ArrayLike<unknown>): ArrayLike<unknown> & { buffer: ArrayBuffer };
-}
-
-/** The array whose bytes are a real dtype's `tensorContent`. Narrow floats go in as bit patterns. */
-function packedArray(dtype: DType): Packed {
-  const { kind, bits, signed } = dtypeInfo(dtype);
-  if (kind === "float" && bits >= 32) return (bits === 32 ? Float32Array : Float64Array) as never;
-  const arrays =
-    signed && kind !== "float"
-      ? [Int8Array, Int16Array, Int32Array, BigInt64Array]
-      : [Uint8Array, Uint16Array, Uint32Array, BigUint64Array];
-  return arrays[Math.log2(bits / 8)] as never;
-}
-
 function refuseVariant(dtype: DType): void {
   if (dtype !== "variant") return;
   throw new ValueError(
@@ -60,23 +46,21 @@ export function writeTensor(tensor: Tensor): proto.Message {
   if (tensor.size === 0) return header;
   let values: HostArray = tensor.store().readSync();
   if (kind === "string") return { ...header, stringVal: (values as string[]).map(proto.writeText) };
-  if (kind === "complex") values = (values as Complex[]).flatMap(({ re, im }) => [re, im]);
-  if (format && bits < 32) {
-    values = Uint16Array.from(values as Float32Array, (x) => Number(encodeFloat(format, x)));
-  }
   if (tensor.size > 1 || fieldOf(dtype) === "float8Val") {
-    const { buffer } = new (packedArray(realDType(dtype)))(values);
-    return { ...header, tensorContent: proto.writeBytes(new Uint8Array(buffer)) };
+    return { ...header, tensorContent: proto.writeBytes(encodeElements(dtype, values)) };
   }
+  if (kind === "complex") values = (values as Complex[]).flatMap(({ re, im }) => [re, im]);
+  if (format && bits === 16) values = [Number(encodeFloat(format, values[0] as number))];
   const listed = Array.from(values as HostArray<number | bigint>, (x) =>
     kind === "bool" ? x === 1 : typeof x === "bigint" ? String(x) : proto.writeFloat(x),
   );
   return { ...header, [fieldOf(dtype)]: listed };
 }
 
-function unpack(dtype: DType, content: Uint8Array<ArrayBuffer>, size: number): ArrayLike<unknown> {
+function unpack(dtype: DType, content: Uint8Array, size: number): HostArray {
   const expected = (size * dtypeInfo(dtype).bits) / 8;
-  if (content.length === expected) return new (packedArray(realDType(dtype)))(content.buffer);
+  if (content.length === expected && dtype !== "string")
+    return decodeElements(dtype, content, false);
   throw new ValueError(
     `tensorContent has ${content.length} bytes, but ${size} values of ${dtype} take ${expected}.`,
   );
@@ -121,12 +105,14 @@ export function readTensor(value: unknown): Tensor {
     (key) => key.endsWith("Val") && key !== field && (fields[key] as []).length !== 0,
   );
   if (stray) throw new ValueError(`${dtype} values are listed in ${field}, not in ${stray}.`);
-  const values = decode(
-    dtype,
-    fields.tensorContent
-      ? unpack(dtype, proto.readBytes(fields.tensorContent), size)
-      : listedValues(dtype, fields[field]),
-  );
+  if (fields.tensorContent) {
+    return tensorFromElements(
+      dtype,
+      shape,
+      unpack(dtype, proto.readBytes(fields.tensorContent), size),
+    );
+  }
+  const values = decode(dtype, listedValues(dtype, fields[field]));
   const count = values.length;
   // TensorFlow writes the one value that fills a shape even when the shape is empty.
   if (count > Math.max(size, 1)) {
