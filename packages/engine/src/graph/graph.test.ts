@@ -111,6 +111,26 @@ describe("operations", () => {
   });
 });
 
+test("fractions from outside the graph are not taken for shapes", async () => {
+  const outside = tf.constant([0.5, 1.5]);
+  const { built, session } = open(() => [
+    tf.identity(0.5),
+    outside.reshape([2]),
+    outside.at(1),
+    tf.stack([0.5, 1]),
+    tf.concat([outside, [2]], 0),
+    outside.cast("int32"),
+  ]);
+  expect((await session.run(built)).map((x) => x.arraySync())).toEqual([
+    0.5,
+    [0.5, 1.5],
+    1.5,
+    [0.5, 1],
+    [0.5, 1.5, 2],
+    [0, 1],
+  ]);
+});
+
 test.each([
   [[32, null, 2], "qint32", "<tf.Tensor 'c:0' shape=(32, None, 2) dtype=qint32>"],
   [null, "float32", "<tf.Tensor 'c:0' shape=<unknown> dtype=float32>"],

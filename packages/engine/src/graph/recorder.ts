@@ -88,7 +88,7 @@ export class GraphRecorder implements Recorder, VariableHost {
     node.outputs = [output];
     const origin = node.id < MOST_SITES ? presentOrigin() : presentPhase();
     node.application = { op, inputs, attrs, output, origin };
-    node.staticValue = op.staticValue?.(inputs, attrs);
+    node.staticValue = op.staticValue?.(node.inputs, attrs);
     return output;
   }
 

@@ -140,7 +140,11 @@ export function convertToTensor(value: TensorLike, options?: ConvertOptions | DT
   ]);
   return labelled("convertToTensor", () => {
     if (findTensor(value) !== undefined) return checkDType(toTensor(value), dtype).snapshot();
-    return declare(toTensor(value, dtype), name);
+    const isShape = value instanceof TensorShape;
+    return declare(
+      isShape ? toTensor(value, dtype) : fromValues(value, dtype, undefined, false),
+      name,
+    );
   });
 }
 
