@@ -40,7 +40,7 @@ export const pack: Op<{ axis: number }> = defineOp({
   gradient: (dy, { inputs, attrs: { axis } }) =>
     inputs.map((_, index) => () => apply(unpackOne, [dy], { axis, index })),
   staticValue(inputs) {
-    if (inputs[0].staticShape?.length !== 0) return undefined;
+    if (!inputs.some((input) => input.staticShape?.length === 0)) return undefined;
     return inputs.map((input) => staticIntegers(input)?.[0] ?? null);
   },
 });
