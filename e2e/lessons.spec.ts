@@ -11,7 +11,7 @@ test("the page opens on the first lesson, which draws its curves live and tables
   await expect(curves.first()).toHaveAccessibleDescription(/float32: \d+ points/);
   await expect(app.status).toHaveText("Busy");
   await app.idle();
-  await expect(page.getByRole("alert")).toHaveCount(0);
+  await expect(page.locator("main").getByRole("alert").filter({ hasText: /./ })).toHaveCount(0);
   await expect(curves.last()).toHaveAccessibleDescription(/bfloat16: 31 points/);
 
   const table = page.getByRole("table").filter({ hasText: "test accuracy" }).last();

@@ -186,7 +186,7 @@ export function plotFigure(
   const tapered =
     placed.length > 1 && placed.length <= 5 && placed.every(({ name }) => dtypeIn(name));
   const widthOf = (at: number): number =>
-    !tapered ? 1.75 : 3.5 - (2.1 * at) / (placed.length - 1);
+    !tapered ? 1.75 : 4.6 - (3.2 * at) / (placed.length - 1);
   const marks = placed.flatMap((series, at) => [
     ...(lines ? [lineOf(series, widthOf(at))] : []),
     ...(points || series.y.length === 1 ? pointsOf(series) : []),

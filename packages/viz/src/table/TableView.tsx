@@ -32,6 +32,8 @@ export function TableView({ data: given, width }: KindProps<TableData>): ReactNo
   const data = useMemo(() => sorted(given, order), [given, order]);
   const classes = numericColumns(data).map((numeric) => (numeric ? "hsv-number" : ""));
   const remaining = data.rows.length - limit;
+  // With no title it sits beside the Export button, if there is room.
+  const beside = !data.title && data.columns.length * 100 < width;
   const table = (
     <Scroller name={data.title || "Table"}>
       <table>
@@ -77,12 +79,12 @@ export function TableView({ data: given, width }: KindProps<TableData>): ReactNo
     <Frame
       title={data.title}
       name="Table"
-      lead={!data.title && table}
+      lead={beside && table}
       figure={() => tableKind.figure(data, width)}
       sheet={() => tableKind.sheet(data)}
       text={tableKind.text(data)}
     >
-      {data.title && table}
+      {!beside && table}
       {data.rows.length === 0 && <p className="hsv-note">No rows</p>}
       {remaining > 0 && (
         <p>
