@@ -179,6 +179,29 @@ test("a graph's scopes fold by pointer and unfold by keyboard", async ({ app }) 
   await expect(picture(view)).toContainText("to bfloat16");
 });
 
+test("an op leads to its elements and to its line, and a finding gives the fix", async ({
+  app,
+}) => {
+  const softmax = `function softmax(x: tf.Tensor) {
+      const powers = x.exp();
+      return powers.div(powers.sum());
+    }`;
+  const view = await show(
+    app,
+    softmax,
+    "await viz.precision((dtype) => softmax(tf.constant([1.1, 12], dtype)))",
+  );
+  const card = view.getByRole("list", { name: "Findings" }).getByRole("listitem");
+  await expect(card).toContainText(/Overflow in exp.*float16.*Fix/s);
+  await picture(view).getByText("div", { exact: false }).click();
+  const chosen = view.getByRole("region", { name: /The chosen op, div/ });
+  await button(chosen, "bfloat16").click();
+  await picture(chosen).press("Home");
+  await expect(tip(chosen)).toContainText(/bfloat16.*float64.*ulps/);
+  await button(chosen, "Go to line 3").click();
+  await expect(app.cells.first().locator(":focus")).toHaveCount(1);
+});
+
 test("a saved view needs no kernel, and a damaged one says so beside it", async ({ app, page }) => {
   const output = (view: unknown) => ({
     output_type: "display_data",
@@ -207,9 +230,10 @@ test("every view fits a phone, and passes axe in both themes", async ({ app, pag
     app,
     `viz.plot([1, 2]); viz.table({ float16: { a: NaN } }); viz.bits(0.1, "float64");
     viz.tensor(tf.ones([3, 200, 200])); viz.trajectories(); viz.ranges([{ gradients: [1e-9] }]);
-    viz.trajectories.record().add("run", 0, [tf.ones([2])]); viz.graph(() => tf.ones([2]).neg());`,
+    viz.trajectories.record().add("run", 0, [tf.ones([2])]); viz.graph(() => tf.ones([2]).neg());
+    await viz.precision((dtype) => tf.constant([12], dtype).exp());`,
   );
-  await expect(views).toHaveCount(8);
+  await expect(views).toHaveCount(9);
   for (const colorScheme of ["light", "dark"] as const) {
     await page.emulateMedia({ colorScheme });
     expect(await app.accessibilityFindings()).toEqual([]);

@@ -84,6 +84,17 @@ test("sums stall where the gap is two, and a wide total cures them", async () =>
     expect(Math.max(...wide)).toBeLessThan(2 * wide[0]);
   }
 
+  const { ops, findings } = shown.find.view("precision");
+  const [sum, root] = ["reduceSum", "sqrt"].map((name) => ops.find(({ op }: any) => op === name));
+  expect(sum).toMatchObject({
+    line: 4,
+    errors: [{}, { own: expect.toSatisfy((own) => own > 0.5) }],
+  });
+  expect(root.errors[1].inherited).toBeGreaterThan(50 * root.errors[1].own);
+  expect(findings).toContainEqual(
+    expect.objectContaining({ kind: "absorption", dtype: "bfloat16", line: 4 }),
+  );
+
   const miss = (sums: Record<string, number>) => Math.abs(sums.bfloat16 - sums.float32);
   const forwards = miss(shown.series.column("sum"));
   expect(
@@ -130,6 +141,27 @@ test("in the race SGD crawls, coarser grids stall sooner, and Adam goes its own 
   expect(Math.abs(adam.heading - sgd.heading)).toBeGreaterThan(
     2 * Math.abs(momentum.heading - sgd.heading),
   );
+});
+
+test("Adam's epsilon rounds to zero in float16, and either cure trains", async () => {
+  const { shown, rerun } = await runLesson("adam-nan");
+  const weights = numbersOf(shown.damage.view("tensor").values);
+  expect(weights.slice(0, 28)).toEqual(Array(28).fill(NaN));
+  expect(weights.filter((weight) => Math.abs(weight) === Infinity).length).toBeGreaterThan(20);
+  expect(shown.diagnose.view("precision").findings[0]).toMatchObject({
+    kind: "hyperparameter",
+    message: expect.stringContaining("epsilon"),
+  });
+
+  const [float32, plain, raised, master] = Object.values(shown.cure.curves).map(last);
+  expect(plain).toBeNaN();
+  expect(master).toBeCloseTo(float32, 2);
+  expect(raised).toBeCloseTo(float32, 1);
+  const barely = (await rerun("cure", { Epsilon: 1e-7 })).curves["float16, chosen epsilon"];
+  expect(last(barely)).toBeGreaterThan(2 * float32);
+
+  const other = await rerun("diagnose", {}, (source) => source.replace("float16", "bfloat16"));
+  expect(other.text("precision")).toContain("beta2");
 });
 
 test("master weights, Kahan and stochastic rounding each bring back vanished updates", async () => {

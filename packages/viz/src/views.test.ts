@@ -41,6 +41,8 @@ const CALLS: Record<string, (viz: Viz, values: number[]) => unknown> = {
       steps: 20,
       dtypes: ["float64", "float16"],
     }),
+  precision: (viz, values) =>
+    viz.precision((dtype) => tf.constant(values, dtype).exp().sum(), { title }),
   recording(viz, values) {
     const recorder = viz.trajectories.record({ title });
     values.forEach((value, step) => recorder.add(HOSTILE, step, [float64([value, 1])]));
@@ -51,9 +53,9 @@ const BROKEN_GEOMETRY =
   / (?:d|x|y|cx|cy|width|height|transform|viewBox)="[^"]*(?:NaN|Infinity|undefined)/;
 
 describe.each(Object.entries(CALLS))("%s", (_, call) => {
-  test.each(Object.entries(DATA))("draws %s data, with text kept as text", (_, values) => {
+  test.each(Object.entries(DATA))("draws %s data, with text kept as text", async (_, values) => {
     const { viz, last } = testViz();
-    call(viz, values);
+    await call(viz, values);
     const { stored, svg, text } = last();
     const page = render(stored);
     expect(page).toContain("<figure");
@@ -66,9 +68,9 @@ describe.each(Object.entries(CALLS))("%s", (_, call) => {
     }
   });
 
-  test("gives a picture or a message for its data with any one part damaged", () => {
+  test("gives a picture or a message for its data with any one part damaged", async () => {
     const { viz, last } = testViz();
-    call(viz, DATA.ordinary);
+    await call(viz, DATA.ordinary);
     const pathsOf = (value: any): string[][] =>
       typeof value === "object" && value !== null
         ? Object.keys(value).flatMap((key) => [

@@ -2,6 +2,7 @@ import { Tensor, type Graph, type TensorLike } from "@halfstep/engine";
 import { bits, type BitsOptions } from "../bits/call.ts";
 import { storeTensor, type TensorOptions } from "../tensor/call.ts";
 import { tensorKind } from "../tensor/kind.ts";
+import { precision, type PrecisionInput, type PrecisionOptions } from "../precision/call.ts";
 import { race, type SurfaceInput, type TrajectoryOptions } from "../race/call.ts";
 import { record, type Recorder } from "../recording/call.ts";
 import { ranges, type LayerTensors, type RangesOptions } from "../ranges/call.ts";
@@ -23,6 +24,8 @@ export interface Viz {
   tensor(tensor: TensorLike, options?: TensorOptions): void;
   /** A number's sign, exponent and mantissa, to flip, and its place in every format. */
   bits(value: number | Tensor, dtypeOrOptions?: string | BitsOptions): void;
+  /** Where error is born and where inherited, by op and by step, and the causes of any failure. */
+  precision(input: PrecisionInput, options?: PrecisionOptions): Promise<void>;
   /** Each layer's magnitudes over each format's range, and the share that it cannot hold. */
   ranges(
     lossOrLayers: (() => Tensor) | Record<string, LayerTensors> | readonly LayerTensors[],
@@ -67,6 +70,7 @@ export function createViz(host: VizHost): VizSession {
       table: (rows, options) => table(outputs, rows, options),
       tensor: (tensor, options) => outputs.show(tensorKind, storeTensor(outputs, tensor, options)),
       bits: (value, options) => bits(outputs, value, options),
+      precision: (input, options) => precision(outputs, input, options),
       ranges: (layers, options) => ranges(outputs, layers, options),
       graph: (source, options) => graph(outputs, source, options),
       trajectories: Object.assign(

@@ -1,5 +1,6 @@
+import { range } from "d3-array";
 import { chart, domainOf, fitsAxis, notice, type Axis, type Chart } from "../figure/axes.ts";
-import { dtypeIn, MUTED, PAPER, RULE } from "../figure/colors.ts";
+import { MUTED, PAPER, RULE } from "../figure/colors.ts";
 import type { Figure, Probe } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
 import { dashOf, glyph, marker, seriesStyles } from "../figure/marks.ts";
@@ -82,6 +83,17 @@ function pointsOf({ left, top, color, variant }: Placed): Shape[] {
     d += `M${Math.round(left[at])} ${Math.round(y)}h0`;
   });
   return [stroke(d, color, { strokeWidth: top.length > 2000 ? 3 : 4.5, opacity: 0.75 })];
+}
+
+/** Whether `b` would hide the solid line `a` for half its length. */
+function coincide(a: Placed, b: Placed): boolean {
+  if (a.variant > 0 || a.color === b.color) return false;
+  const length = Math.min(a.top.length, b.top.length);
+  const samples = range(0, length, Math.ceil(length / 40));
+  const close = samples.filter(
+    (at) => Math.hypot(a.left[at] - b.left[at], a.top[at] - b.top[at]) < 2,
+  );
+  return close.length > samples.length / 2;
 }
 
 function endOf({ left, top, color, variant }: Placed): Shape[] {
@@ -182,11 +194,10 @@ export function plotFigure(
   const placed = shown.map((series) => place(series, data, frame));
   const [lines, points] = [data.mark !== "points", data.mark !== "line"];
 
-  // Earlier lines are wider, so that dtypes which agree can all be seen.
-  const tapered =
-    placed.length > 1 && placed.length <= 5 && placed.every(({ name }) => dtypeIn(name));
+  // A line is wider for each later one that lies on it, so that runs which agree can all be seen.
   const widthOf = (at: number): number =>
-    !tapered ? 1.75 : 4.6 - (3.2 * at) / (placed.length - 1);
+    1.75 +
+    1.6 * Math.min(2, placed.slice(at + 1).filter((later) => coincide(placed[at], later)).length);
   const marks = placed.flatMap((series, at) => [
     ...(lines ? [lineOf(series, widthOf(at))] : []),
     ...(points || series.y.length === 1 ? pointsOf(series) : []),

@@ -1,6 +1,8 @@
 import { Component, useMemo, type ComponentType, type ReactNode } from "react";
 import { BitsView } from "../bits/BitsView.tsx";
 import { bitsKind } from "../bits/kind.ts";
+import { precisionKind } from "../precision/kind.ts";
+import { PrecisionView } from "../precision/PrecisionView.tsx";
 import { raceKind } from "../race/kind.ts";
 import { RaceView } from "../race/RaceView.tsx";
 import { recordingKind } from "../recording/kind.ts";
@@ -51,6 +53,7 @@ const READERS = new Map<unknown, (stored: unknown) => Draw>([
   entry(tensorKind, TensorView),
   entry(raceKind, RaceView),
   entry(recordingKind, RecordingView),
+  entry(precisionKind, PrecisionView),
   entry(rangesKind, RangesView),
   entry(graphKind, GraphView),
 ]);

@@ -1,0 +1,153 @@
+import * as tf from "@halfstep/engine";
+import type { Comparison, Finding, OpError } from "@halfstep/engine/host";
+import * as v from "valibot";
+import { describe, isRecord, readOptions } from "../cells/arguments.ts";
+import type { Outputs } from "../cells/output.ts";
+import { floatDtype } from "../data/floats.ts";
+import { listOf, title } from "../data/kind.ts";
+import { storeNumber, storeNumbers } from "../data/numbers.ts";
+import { MAX_DTYPES, MAX_FINDINGS, MAX_OPS, worstOps, type Phase } from "./data.ts";
+import type { StoredPrecision } from "./data.ts";
+import { precisionKind } from "./kind.ts";
+
+export interface PrecisionOptions {
+  title?: string;
+  /** The dtypes to run a function in: float16 and bfloat16, unless given. */
+  dtypes?: readonly string[];
+}
+
+/** A function to run in each dtype, or what `tf.precision.compare` or `diagnose` gave. */
+export type PrecisionInput =
+  ((dtype: string) => unknown) | Readonly<Record<string, Comparison>> | readonly Finding[];
+
+const OPTIONS = {
+  title,
+  dtypes: v.optional(v.pipe(listOf(floatDtype, MAX_DTYPES), v.minLength(1)), [
+    "float16",
+    "bfloat16",
+  ]),
+};
+
+/** One row for each op of the program, with its record in each run. A cast may be in only some. */
+function align(runs: Comparison[]): (OpError | undefined)[][] {
+  const rows = new Map<string, (OpError | undefined)[]>();
+  runs.forEach(({ ops }, run) => {
+    const repeats = new Map<string, number>();
+    for (const op of ops) {
+      const site = JSON.stringify([
+        op.phase,
+        op.op,
+        op.gradientOf,
+        op.file,
+        op.line,
+        op.column,
+        op.shape,
+      ]);
+      repeats.set(site, (repeats.get(site) ?? 0) + 1);
+      const key = `${site}${repeats.get(site)}`;
+      rows.set(key, (rows.get(key) ?? runs.map(() => undefined)).with(run, op));
+    }
+  });
+  return [...rows.values()];
+}
+
+const rate = (row: (OpError | undefined)[]): Parameters<typeof worstOps>[0][number] => ({
+  errors: row.map((op) =>
+    op ? { own: op.own.normRelError, inherited: op.inherited.normRelError } : null,
+  ),
+});
+
+type StoredErrors = NonNullable<NonNullable<StoredPrecision["ops"]>[number]["errors"][number]>;
+
+function elementsOf({ dtype, sample }: OpError): StoredErrors["elements"] {
+  const [values, reference] = [sample.values, sample.reference].map(storeNumbers);
+  return { dtype, columns: sample.columns, values, reference };
+}
+
+function storeErrors(op: OpError, withElements: boolean): StoredErrors {
+  const [own, inherited, total] = [op.own, op.inherited, op.total].map((e) =>
+    storeNumber(e.normRelError),
+  );
+  const ulps = storeNumber(op.own.maxUlps);
+  return { own, inherited, total, ulps, ...(withElements && { elements: elementsOf(op) }) };
+}
+
+function storeComparison(
+  outputs: Outputs,
+  comparison: Record<string, Comparison>,
+): Omit<StoredPrecision, "title"> {
+  const all = align(Object.values(comparison));
+  const kept = worstOps(all.map(rate), MAX_OPS);
+  const rows = kept.toSorted((a, b) => a - b).map((at) => all[at]);
+  return {
+    runs: Object.entries(comparison).map(([dtype, run]) => {
+      const history = (phase: Phase): ReturnType<typeof storeNumbers> =>
+        storeNumbers(run.steps.map((step) => step[phase] ?? -1));
+      return {
+        dtype,
+        maxAbsError: storeNumber(run.maxAbsError),
+        maxRelError: storeNumber(run.maxRelError),
+        maxUlps: storeNumber(run.maxUlps),
+        steps: storeNumbers(run.steps.map(({ step }) => step)),
+        forward: history("forward"),
+        backward: history("backward"),
+        update: history("update"),
+      };
+    }),
+    ops: rows.map((row) => {
+      const { op, phase, file, line, shape, gradientOf, variable } = row.find(Boolean)!;
+      const errors = row.map((each) => (each ? storeErrors(each, row === all[kept[0]]) : null));
+      return { op, phase, file, line, shape: [...shape], of: gradientOf ?? variable, errors };
+    }),
+    source: outputs.serve((request) => {
+      const { op, run } = request as { op: number; run: number };
+      return elementsOf(rows[op][run]!);
+    }),
+  };
+}
+
+function storeFindings(findings: readonly Finding[]): StoredPrecision["findings"] {
+  return findings
+    .slice(0, MAX_FINDINGS)
+    .map(({ kind, op, dtype, file, line, message, fix }) => ({
+      kind,
+      op,
+      dtype,
+      file,
+      line,
+      message,
+      fix,
+    }));
+}
+
+function isComparison(value: unknown): value is Record<string, Comparison> {
+  const runs = isRecord(value) ? Object.values(value) : [];
+  const isRun = (run: unknown): boolean => isRecord(run) && Array.isArray(run.ops);
+  return runs.length > 0 && runs.length <= MAX_DTYPES && runs.every(isRun);
+}
+
+export function precision(outputs: Outputs, input: unknown, options?: unknown): Promise<void> {
+  const { title, dtypes } = readOptions("viz.precision", OPTIONS, options);
+  const show = (parts: Omit<StoredPrecision, "title">): void =>
+    outputs.show(precisionKind, { title, ...parts });
+  async function run(program: (dtype: string) => tf.Tensor): Promise<void> {
+    const comparison = await tf.precision.compare(program, { dtypes });
+    const findings: Finding[] = [];
+    for (const dtype of dtypes)
+      findings.push(...(await tf.precision.diagnose(() => program(dtype))));
+    show({ ...storeComparison(outputs, comparison), findings: storeFindings(findings) });
+  }
+
+  if (typeof input === "function") return run(input as () => tf.Tensor);
+  if (Array.isArray(input) && input.every((item) => isRecord(item) && "fix" in item)) {
+    show({ findings: storeFindings(input as Finding[]) });
+  } else if (isComparison(input)) {
+    show(storeComparison(outputs, input));
+  } else {
+    throw new TypeError(
+      `viz.precision takes a function (dtype) => result, or what tf.precision.compare (of up to ` +
+        `${MAX_DTYPES} dtypes) or tf.precision.diagnose gives, not ${describe(input)}.`,
+    );
+  }
+  return Promise.resolve();
+}

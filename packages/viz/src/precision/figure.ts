@@ -1,0 +1,218 @@
+import { dtypeInfo, unitInLastPlace } from "@halfstep/engine/formats";
+import { cumsum, max } from "d3-array";
+import { shortText } from "../data/floats.ts";
+import {
+  bottomAxis,
+  BOTTOM_MARGIN,
+  domainOf,
+  notice,
+  RIGHT_MARGIN,
+  scaleOf,
+  ticksOf,
+} from "../figure/axes.ts";
+import { dtypeColor, GRID, INK, MUTED, PAPER, WASH } from "../figure/colors.ts";
+import type { Figure } from "../figure/figure.ts";
+import { brief } from "../figure/format.ts";
+import { heatFigure } from "../figure/heat.ts";
+import { glyph, type LegendItem } from "../figure/marks.ts";
+import { dot, fitText, label, line, rect, RIGHT, STRONG, wrapText } from "../figure/svg.ts";
+import type { Box, Shape } from "../figure/svg.ts";
+import { plotFigure } from "../plot/figure.ts";
+import { findingName, opName, PHASES, worstOps } from "./data.ts";
+import type { Elements, Finding, Phase, PrecisionData } from "./data.ts";
+
+export const FEW_OPS = 12;
+const HEADING = 22;
+const PHASE_NAMES = { forward: "Forward", backward: "Backward", update: "Update" };
+
+/** In the order that they run, within each phase. */
+export function shownOps({ ops }: PrecisionData, limit: number): number[] {
+  const rank = (at: number): number => PHASES.indexOf(ops[at].phase);
+  return worstOps(ops, limit).sort((a, b) => rank(a) - rank(b) || a - b);
+}
+
+export const errorText = (error: number): string =>
+  Number.isFinite(error) ? brief(error, 2) : "∞";
+
+export function opsFigure(
+  data: PrecisionData,
+  shown: number[],
+  width: number,
+  chosen?: number,
+): Figure {
+  const { runs } = data;
+  const ops = shown.map((at) => data.ops[at]);
+  const left = width < 520 ? 132 : 220;
+  const rowHeight = Math.max(24, 8 * runs.length + 6);
+  const starts = ops.map((op, at) => at === 0 || ops[at - 1].phase !== op.phase);
+  const bottoms = cumsum(starts, (isFirst) => rowHeight + (isFirst ? HEADING : 0));
+  const box = {
+    x: left,
+    y: 0,
+    width: width - left - RIGHT_MARGIN,
+    height: (bottoms.at(-1) ?? 56) + 4,
+  };
+  const band = (row: number): Box => ({
+    x: 0,
+    y: bottoms[row] - rowHeight,
+    width,
+    height: rowHeight,
+  });
+
+  const all = ops.flatMap((op) =>
+    op.errors.flatMap((each) => (each ? [each.own, each.inherited] : [])),
+  );
+  const anyLost = all.some((error) => !Number.isFinite(error));
+  const axis = {
+    title: "relative error against float64",
+    domain: domainOf([all], true),
+    log: true,
+  };
+  const x = scaleOf(axis, [left + 6, left + box.width - (anyLost ? 22 : 6)], 6);
+  const ticks = ticksOf(axis, x, box.width / 70);
+
+  const rows = ops.flatMap((op, row): Shape[] => {
+    const y = bottoms[row] - rowHeight / 2;
+    const marks = op.errors.flatMap((errors, at) => {
+      if (errors === null) return [];
+      const [color, top] = [dtypeColor(runs[at].dtype), y + (at - (runs.length - 1) / 2) * 7];
+      const [own, inherited] = [errors.own, errors.inherited].map((error) =>
+        error > 0 && error < Infinity ? Math.min(x(error), left + box.width) : undefined,
+      );
+      const lost = !Number.isFinite(errors.own) || !Number.isFinite(errors.inherited);
+      return [
+        ...(own && inherited ? [line([own, top], [inherited, top], color, { opacity: 0.45 })] : []),
+        ...(inherited
+          ? [dot([inherited, top], 3.6, { fill: PAPER, stroke: color, strokeWidth: 1.5 })]
+          : []),
+        ...(own ? [dot([own, top], 3.6, { fill: color })] : []),
+        ...(lost ? [glyph([left + box.width - 4, top], "nan", color)] : []),
+      ];
+    });
+    const place = op.line ? (width < 520 ? `:${op.line}` : `line ${op.line}`) : "";
+    return [
+      ...(starts[row]
+        ? [label([0, bottoms[row] - rowHeight - 9], PHASE_NAMES[op.phase], STRONG)]
+        : []),
+      label([8, y], fitText(opName(op), left - (width < 520 ? 34 : 58)), { fill: INK }),
+      label([left - 8, y], place, { ...RIGHT, fontSize: 11 }),
+      line([left, bottoms[row]], [left + box.width, bottoms[row]], GRID),
+      ...marks,
+    ];
+  });
+  const picked = shown.indexOf(chosen ?? -1);
+  const legend: LegendItem[] = [
+    ...runs.map(({ dtype }) => ({ name: dtype, color: dtypeColor(dtype) })),
+    { name: "born in the op", color: MUTED, marker: 0 },
+    { name: "inherited", color: MUTED, glyph: "ring" },
+    ...(anyLost ? [{ name: "lost to NaN or Infinity", color: MUTED, glyph: "nan" as const }] : []),
+  ];
+  return {
+    width,
+    height: box.height + BOTTOM_MARGIN,
+    shapes: [
+      ...(picked >= 0 ? [rect(band(picked), { fill: WASH, rx: 4 })] : []),
+      ...ticks.map(({ value }) => line([x(value), 8], [x(value), box.height], GRID)),
+      ...(ops.length > 0 ? rows : [notice(box, "No ops")]),
+      ...bottomAxis(axis.title, ticks, x, box),
+    ],
+    legend,
+    probe: {
+      columns: 1,
+      rows: ops.length,
+      locate([, y]) {
+        const row = bottoms.findIndex((bottom) => y <= bottom && y > bottom - rowHeight);
+        return row < 0 ? undefined : [0, row];
+      },
+      read: ([, row]) => ({
+        at: [left, bottoms[row] - rowHeight / 2],
+        heading: `${opName(ops[row])} [${ops[row].shape.join(", ")}]`,
+        lines: ops[row].errors.flatMap((errors, at) => {
+          const { dtype } = runs[at];
+          const value =
+            errors && `born ${errorText(errors.own)}, inherited ${errorText(errors.inherited)}`;
+          return value ? [{ name: dtype, color: dtypeColor(dtype), value }] : [];
+        }),
+        highlight: [rect(band(row), { fill: "none", stroke: MUTED, rx: 4 })],
+      }),
+    },
+  };
+}
+
+/** The phases that have a history, the last of them being the likeliest to matter. */
+export function phasesOf({ runs }: PrecisionData): Phase[] {
+  return PHASES.filter((phase) =>
+    runs.some((run) => run[phase].filter((error) => error !== -1).length > 1),
+  );
+}
+
+export function stepsFigure({ runs }: PrecisionData, phase: Phase, width: number): Figure {
+  const series = runs.map(({ dtype, steps, [phase]: errors }) => {
+    const present = (_: number, at: number): boolean => errors[at] !== -1;
+    return {
+      name: dtype,
+      x: steps.filter(present).map((step) => step + 1),
+      y: errors.filter(present),
+    };
+  });
+  const yLabel = `worst relative error in the ${phase === "update" ? phase : `${phase} pass`}`;
+  const settings = { title: "", xScale: "log", yScale: "log", mark: "line" } as const;
+  return plotFigure({ ...settings, xLabel: "training step", yLabel, series }, width, {
+    height: 230,
+  });
+}
+
+export function elementsFigure(
+  { dtype, columns, values, reference }: Elements,
+  width: number,
+): Figure {
+  const { format } = dtypeInfo(dtype);
+  const ulps = values.map((value, at) =>
+    Object.is(value, reference[at])
+      ? 0
+      : (value - reference[at]) / (format ? unitInLastPlace(format, reference[at]) : 1),
+  );
+  const rows = values.length / columns;
+  return heatFigure(
+    {
+      rows: { title: rows > 1 ? "row" : "", cells: rows, start: 0, step: 1 },
+      columns: { title: "last axis", cells: columns, start: 0, step: 1 },
+      values: ulps,
+      quantity: "total error, in units in the last place",
+      limit: max(ulps.filter(Number.isFinite), Math.abs) || 0.5,
+      tallest: 240,
+      read: (at) => ({
+        heading: `row ${Math.floor(at / columns)}, column ${at % columns}`,
+        lines: [
+          { name: dtype, value: shortText(dtype, values[at]), color: dtypeColor(dtype) },
+          { name: "float64", value: brief(reference[at], 10), color: dtypeColor("float64") },
+          { name: "error", value: `${brief(ulps[at], 3)} ulps` },
+        ],
+      }),
+    },
+    width,
+  );
+}
+
+export const NOTHING_FOUND = "No faults found: there is only ordinary rounding.";
+
+/** The cards, for a file. */
+export function findingsFigure(findings: Finding[], width: number): Figure {
+  const shapes = findings.length > 0 ? [] : [label([0, 10], NOTHING_FOUND)];
+  let top = findings.length > 0 ? 0 : 20;
+  for (const finding of findings.slice(0, 8)) {
+    const lines = [finding.message, `Fix: ${finding.fix}`].flatMap((text) =>
+      wrapText(text, width - 24).slice(0, 8),
+    );
+    const height = 36 + lines.length * 17;
+    const heading = `${findingName(finding)} (${finding.dtype}${finding.line ? `, line ${finding.line}` : ""})`;
+    shapes.push(
+      rect({ x: 0, y: top, width, height }, { fill: WASH, rx: 4 }),
+      rect({ x: 0, y: top, width: 3, height }, { fill: dtypeColor(finding.dtype) }),
+      label([12, top + 16], fitText(heading, width - 24), STRONG),
+      ...lines.map((text, at) => label([12, top + 35 + at * 17], text, { fill: INK })),
+    );
+    top += height + 8;
+  }
+  return { width, height: top, shapes, legend: [] };
+}
