@@ -1,10 +1,11 @@
 import { kernelAssets } from "@halfstep/kernel/plugin";
-import { defineConfig } from "vitest/config";
+import { defaultExclude, defineConfig } from "vitest/config";
 
 export default defineConfig({
   plugins: [kernelAssets()],
   test: {
     include: ["{packages,apps,scripts}/**/*.test.{js,ts,tsx}"],
+    exclude: [...defaultExclude, "**/*.gpu.test.ts"],
     // A limit that only catches hangs: speed is for the benchmarks to judge.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -75,7 +75,10 @@ export async function findBrowser(name) {
   return `/usr/bin/${debian}`;
 }
 
-/** What Playwright needs to launch Chromium, with its background traffic off. */
+/** What Playwright needs to launch Chromium, with its background traffic off and WebGPU on. */
 export async function chromiumLaunchOptions() {
-  return { executablePath: await findBrowser("chromium"), args: ["--disable-quic"] };
+  return {
+    executablePath: await findBrowser("chromium"),
+    args: ["--disable-quic", "--enable-unsafe-webgpu"],
+  };
 }

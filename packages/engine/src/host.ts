@@ -1,4 +1,5 @@
 // What the kernel and the views need from the engine. None of it is published.
+export { activeAdapter, moveToHost, onCpu } from "./core/backend.ts";
 export { context, type Listener, withContext } from "./core/context.ts";
 export { formatElement } from "./core/print.ts";
 export { summarize, type TensorSummary } from "./core/summary.ts";

@@ -1,3 +1,4 @@
+import { cpuBackend } from "../src/backends/cpu.ts";
 import { withBackend } from "../src/core/backend.ts";
 import { prepareJs } from "../src/backends/js/executor.ts";
 import { prepareWasm } from "../src/backends/wasm/executor.ts";
@@ -5,10 +6,10 @@ import * as tf from "../src/index.ts";
 
 /** Runs every kernel that has a SIMD form as SIMD, however small. */
 export const onSimd = <T>(callback: () => T) =>
-  withBackend({ name: "simd", prepare: prepareWasm }, callback);
+  withBackend({ ...cpuBackend, key: "simd", prepare: prepareWasm }, callback);
 /** Runs every kernel as plain JavaScript, however large. */
 export const onPlainJs = <T>(callback: () => T) =>
-  withBackend({ name: "js", prepare: prepareJs }, callback);
+  withBackend({ ...cpuBackend, key: "js", prepare: prepareJs }, callback);
 
 type Program<T> = (...inputs: tf.Tensor[]) => T;
 

@@ -1,15 +1,14 @@
 // Reads the cases recorded from TensorFlow. HALFSTEP_REFERENCE names a folder with other ones.
-import { existsSync, readFileSync } from "node:fs";
+import fs from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
 import * as tf from "../src/index.ts";
 
-const own = path.join(import.meta.dirname, "../../../reference/data");
-const other = process.env.HALFSTEP_REFERENCE ?? own;
-
 export function loadCases(file: string): any[] {
-  const folder = existsSync(path.join(other, `${file}.json`)) ? other : own;
-  return JSON.parse(readFileSync(path.join(folder, `${file}.json`), "utf8")).cases;
+  const own = path.join(import.meta.dirname, "../../../reference/data");
+  const other = process.env.HALFSTEP_REFERENCE ?? own;
+  const folder = fs.existsSync(path.join(other, `${file}.json`)) ? other : own;
+  return JSON.parse(fs.readFileSync(path.join(folder, `${file}.json`), "utf8")).cases;
 }
 
 export const camelCase = (name: string) =>

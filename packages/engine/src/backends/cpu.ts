@@ -3,6 +3,7 @@ import type { Backend, Executable, Program } from "../ir/program.ts";
 import type { Store } from "../ir/store.ts";
 import { prepareJs } from "./js/executor.ts";
 import { prepareWasm } from "./wasm/executor.ts";
+import { Resident } from "./wasm/heap.ts";
 import { hasSimdForm } from "./wasm/kernels.ts";
 
 /** Below this much arithmetic in every kernel, copying into WebAssembly costs more than it saves. */
@@ -11,11 +12,15 @@ const WORK_WORTH_SIMD = 1024;
 const LENGTH_WORTH_VISITING = 4096;
 
 const liesInHeapOnly = (store: Store): boolean =>
-  store.host === undefined && store.length >= LENGTH_WORTH_VISITING;
+  store.device instanceof Resident &&
+  store.host === undefined &&
+  store.length >= LENGTH_WORTH_VISITING;
 
 /** Picks, for each program, between plain JavaScript and SIMD, which give the same bits. */
 export const cpuBackend: Backend = {
   name: "cpu",
+  key: "cpu",
+  hasFloat64: true,
   prepare(program: Program): Executable {
     const isHeavy = program.steps.some(
       ({ kernel }) => hasSimdForm(kernel) && arithmeticOf(kernel) >= WORK_WORTH_SIMD,

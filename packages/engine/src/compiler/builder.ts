@@ -1,4 +1,4 @@
-import type { RowSelection } from "../ir/kernel.ts";
+import type { HostKernel, RowSelection } from "../ir/kernel.ts";
 import { denseLayout, type Layout } from "../ir/layout.ts";
 import type { ScalarFunction } from "../ir/scalar.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
@@ -170,16 +170,19 @@ export class Builder extends ScalarBuilder {
   }
 
   /** Runs JavaScript for its effect. If it throws, the program changes no variable. */
-  effect(args: Value[], run: (...arrays: HostArray[]) => void): void {
+  effect(args: Value[], run: HostKernel["run"], fail?: HostKernel["fail"]): void {
     const stored = args.map((arg) => this.dense(arg));
-    this.effects.push(this.node({ kind: "host", run, isEffect: true }, "bool", [0], stored).node);
+    this.effects.push(
+      this.node({ kind: "host", run, fail, isEffect: true }, "bool", [0], stored).node,
+    );
   }
 
   /** Throws `fail` of the first element of `values` at which `isBad` holds. */
   check(isBad: Value, values: Value, fail: (value: Scalar, position: number) => Error): void {
-    this.effect([isBad, broadcast(values, isBad.shape)], (flags, elements) => {
+    const run = (flags: HostArray, elements: HostArray): void => {
       const position = flags.indexOf(1);
       if (position >= 0) throw fail(elements[position], position);
-    });
+    };
+    this.effect([isBad, broadcast(values, isBad.shape)], run, fail);
   }
 }

@@ -26,16 +26,19 @@ export function compile(builder: Builder, computation: Computation): Program {
   const replacements = updates.map(([input, value]) => ({ input, node: settle(value) }));
 
   const newValues = replacements.map(({ node }) => node);
-  const groups = fuse([...outputs, ...computation.effects], newValues);
+  const groups = fuse([...outputs, ...computation.effects], newValues, builder.hasFloat64);
   const planner = new BufferPlanner(inputs, groups, outputs, replacements);
   const steps: Step[] = [];
+  const begun = new Set<Node>();
   let commitStep = Infinity;
   const launch = ({ kernel, reads, writes }: Launch): void => {
     const buffers = [...reads, ...writes].map((node) => planner.bufferOf(node));
     if (buffers.slice(reads.length).some((buffer) => buffer < inputs.length)) {
       commitStep = Math.min(commitStep, steps.length);
     }
-    steps.push({ kernel, buffers });
+    const fresh = writes.filter((node) => !begun.has(node)).map((node) => planner.bufferOf(node));
+    for (const node of writes) begun.add(node);
+    steps.push({ kernel, buffers, readCount: reads.length, fresh });
   };
 
   groups.forEach((group, position) => {
@@ -55,7 +58,8 @@ export function compile(builder: Builder, computation: Computation): Program {
       const base = baseOf(first);
       const isInPlace =
         base && isWholeBuffer(base) && planner.bufferOf(base.node) === planner.bufferOf(first);
-      if (base && !isInPlace) launch(copyLaunch(base, first));
+      if (isInPlace) begun.add(first);
+      else if (base) launch(copyLaunch(base, first));
       launchesFor(first).forEach(launch);
     }
     planner.release(group, position);

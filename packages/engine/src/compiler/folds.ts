@@ -19,7 +19,7 @@ export function foldFor(b: Builder, reduction: Reduction, type: ScalarType): Fol
   switch (reduction) {
     case "sum": {
       // A float32 total in index order is 1% off after a million tenths; a float64 one is not.
-      const total = type === "f32" ? "f64" : type;
+      const total = b.widest(type);
       return { type: total, initial: 0, combine: (sum, x) => b.add(sum, b.convert(x, total)) };
     }
     case "prod":
@@ -51,11 +51,14 @@ export function roundedSumFold(b: Builder, accumulate: DType): Fold {
   };
 }
 
-/** One long fold would use a single lane, so it is dealt out to this many. */
-const STRANDS = 16;
 const LENGTH_WORTH_DEALING = 512;
 
-/** Reduces over `axes` in an order that depends only on the shape. A float32 sum comes as f64. */
+/** One long fold would use a single lane, so it is dealt out. A float32 total needs short strands. */
+function strandsFor(b: Builder, length: number): number {
+  return b.hasFloat64 ? 16 : 2 ** Math.floor(Math.log2(length) / 2);
+}
+
+/** Reduces over `axes` in an order that depends only on the shape. A sum comes in the widest type. */
 export function reduce(b: Builder, reduction: Reduction, x: Value, axes: readonly number[]): Value {
   if (axes.length === 0) return x;
   const fold = foldFor(b, reduction, x.type);
@@ -63,8 +66,9 @@ export function reduce(b: Builder, reduction: Reduction, x: Value, axes: readonl
   if (length < LENGTH_WORTH_DEALING || length !== sizeOf(x.shape)) return b.reduce([x], axes, fold);
 
   const flat = b.reshape(x, [length]);
-  const dealt = length - (length % STRANDS);
-  const rows = b.reshape(narrow(flat, 0, 0, dealt), [dealt / STRANDS, STRANDS]);
+  const strands = strandsFor(b, length);
+  const dealt = length - (length % strands);
+  const rows = b.reshape(narrow(flat, 0, 0, dealt), [dealt / strands, strands]);
   const merge = foldFor(b, reduction, fold.type);
   let total = b.reduce([b.reduce([rows], [0], fold)], [0], merge);
   if (dealt < length) {

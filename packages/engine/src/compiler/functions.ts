@@ -12,7 +12,7 @@ const INTEGER_SHIFTER_BITS = 0x4b400000;
 const ROOT_HALF_BITS = 0x3f3504f3;
 
 /** The coefficients run from the constant term up. */
-function polynomial(b: ScalarBuilder, x: Value, coefficients: readonly number[]): Value {
+export function polynomial(b: ScalarBuilder, x: Value, coefficients: readonly number[]): Value {
   const highest = b.constant(x.type, coefficients.at(-1)!);
   return coefficients.slice(0, -1).reduceRight((sum, c) => b.add(b.mul(sum, x), c), highest);
 }
@@ -21,10 +21,11 @@ function polynomial(b: ScalarBuilder, x: Value, coefficients: readonly number[])
 function splitExp(b: ScalarBuilder, x: Value): { excess: Value; scale: (y: Value) => Value } {
   const bounded = b.clamp(x, -105, 89);
   const shifted = b.add(b.mul(bounded, Math.LOG2E), INTEGER_SHIFTER);
-  const n = b.sub(shifted, INTEGER_SHIFTER);
+  const exponent = b.sub(b.bitcast(shifted, "i32"), INTEGER_SHIFTER_BITS);
+  // From the bits, as a GPU's compiler may cancel the addition against a subtraction.
+  const n = b.convert(exponent, "f32");
   const r = b.sub(b.sub(bounded, b.mul(n, LN2_HIGH)), b.mul(n, LN2_LOW));
   const series = polynomial(b, r, [1 / 2, 1 / 6, 1 / 24, 1 / 120, 1 / 720, 1 / 5040]);
-  const exponent = b.sub(b.bitcast(shifted, "i32"), INTEGER_SHIFTER_BITS);
   // In two factors, because 2^n itself may be outside the normal range.
   const half = b.shr(exponent, 1);
   const factors = [half, b.sub(exponent, half)].map((e) =>
@@ -62,12 +63,13 @@ export function tanh(b: ScalarBuilder, x: Value): Value {
 
 export function log(b: ScalarBuilder, x: Value): Value {
   if (x.type !== "f32") return b.call("log", x);
+  // A subnormal's bits count units of 2^-149, and reading them so needs no subnormal arithmetic.
   const isSubnormal = b.lt(x, 2 ** -126);
-  const normal = b.select(isSubnormal, b.mul(x, 2 ** 23), x);
+  const normal = b.select(isSubnormal, b.convert(b.bitcast(x, "i32"), "f32"), x);
   // x = 2^k · (1 + f), with 1 + f between √½ and √2.
   const bits = b.sub(b.bitcast(normal, "i32"), ROOT_HALF_BITS);
   const exponent = b.convert(b.shr(bits, 23), "f32");
-  const k = b.select(isSubnormal, b.sub(exponent, 23), exponent);
+  const k = b.select(isSubnormal, b.sub(exponent, 149), exponent);
   const f = b.sub(b.bitcast(b.add(b.and(bits, 0x7fffff), ROOT_HALF_BITS), "f32"), 1);
   // ln(1 + f) = 2 atanh(s) = 2s + s · tail, and 2s = f - s · f leaves only a small term inexact.
   const s = b.div(f, b.add(f, 2));

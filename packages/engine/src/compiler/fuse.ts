@@ -11,11 +11,13 @@ const MOST_NODES_IN_GROUP = 240;
 /** Up to this size a kernel costs by its call, so unrelated nodes may as well share one. */
 const TINY = 16;
 
-/** Elementwise nodes can share a loop when their keys are equal. */
-function loopKey(node: Node): string | undefined {
+/** Elementwise nodes can share a loop when their keys are equal. One slow type would slow them all. */
+function loopKey(node: Node, hasFloat64: boolean): string | undefined {
   if (node.kind !== "map") return undefined;
-  const isSimd = fitsLanes(node.type) && node.args.every((arg) => fitsLanes(arg.type));
-  return `${isSimd}${node.shape.filter((size) => size !== 1).join()}`;
+  const isFast = [node, ...node.args].every(
+    ({ type }) => fitsLanes(type) && (hasFloat64 || type !== "f64"),
+  );
+  return `${isFast}${node.shape.filter((size) => size !== 1).join()}`;
 }
 
 const isWork = (node: Node): boolean => hasBuffer(node) && node.kind !== "input";
@@ -97,9 +99,9 @@ function chunks(nodes: readonly Node[]): Group[] {
  * The work that the roots need, as kernels in running order. The nodes in `last`, the variables'
  * new values, come at the end, after every read of the old values and every check.
  */
-export function fuse(roots: readonly Node[], last: readonly Node[]): Group[] {
+export function fuse(roots: readonly Node[], last: readonly Node[], hasFloat64: boolean): Group[] {
   const nodes = ancestry([...roots, ...last]).filter(isWork);
-  const keys = new Map(nodes.map((node) => [node, loopKey(node)]));
+  const keys = new Map(nodes.map((node) => [node, loopKey(node, hasFloat64)]));
   const levels = assignLevels(nodes, keys, new Set(last));
   return groupBy(nodes, (node) =>
     node.kind === "map" ? `${levels.get(node)}${keys.get(node)}` : node,

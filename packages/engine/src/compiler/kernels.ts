@@ -122,7 +122,7 @@ export function launchesFor(node: Node): Launch[] {
     case "host":
       return [
         {
-          kernel: { kind: "host", run: node.run },
+          kernel: { kind: "host", run: node.run, fail: node.fail },
           reads: operands,
           writes: node.isEffect ? [] : [node],
         },

@@ -8,7 +8,9 @@ function toFloat(b: ScalarBuilder, x: Value, dtype: DType): Value {
   const isNative = dtype === "float32" || bits === 64;
   if (isNative || x.type === "bool") return b.convert(x, storage);
   // Round straight from a type that holds x exactly. Going through float32 would round twice.
-  const exact = x.type === "f32" && compute === "f32" ? x : b.convert(x, "f64");
+  // An integer that float32 cannot hold overflows a format of short range either way.
+  const fitsSingle = x.type === "f32" || (x.type !== "f64" && format!.maxExponent < 24);
+  const exact = b.convert(x, fitsSingle && compute === "f32" ? "f32" : "f64");
   return b.convert(b.round(exact, format!), storage);
 }
 

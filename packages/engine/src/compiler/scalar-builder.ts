@@ -1,6 +1,7 @@
+import type { Backend } from "../ir/program.ts";
 import type { PlainOp, ScalarOp } from "../ir/scalar.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
-import type { FloatFormat } from "../numeric/float-format.ts";
+import { type FloatFormat, roundTo } from "../numeric/float-format.ts";
 import { type Scalar, scalarOf } from "../numeric/host-array.ts";
 import { broadcastShapes, type Shape } from "../numeric/shape.ts";
 import type { HostFunction } from "../numeric/special-functions.ts";
@@ -13,7 +14,10 @@ export function viewKey({ node, shape, offset, strides }: Value): string {
   return `${node.id}[${shape.join()}]${offset}+${strides.join()}`;
 }
 
+const LOOSE_ON_GPU = new Set(["add", "sub", "mul", "div", "sqrt"]);
+
 function opKey(op: ScalarOp): string {
+  if ("isExact" in op) return `exact ${op.op}`;
   if (op.op === "round") {
     return `round${op.format.exponentBits},${op.format.mantissaBits}${op.format.overflow}`;
   }
@@ -22,8 +26,28 @@ function opKey(op: ScalarOp): string {
 
 /** Builds elementwise expressions, with broadcasting. It does no algebra: that would change bits. */
 export class ScalarBuilder {
+  readonly hasFloat64: boolean;
+  #wantsExactness = false;
   #nodeCount = 0;
   readonly #shared = new Map<string, Value>();
+
+  constructor({ hasFloat64 }: Pick<Backend, "hasFloat64">) {
+    this.hasFloat64 = hasFloat64;
+  }
+
+  /** The type for a running sum or a delicate step: f64 in place of f32, where there is one. */
+  widest(type: ScalarType): ScalarType {
+    return type === "f32" && this.hasFloat64 ? "f64" : type;
+  }
+
+  /** Builds arithmetic that follows IEEE 754 even on a GPU, subnormals included. */
+  exactly<T>(build: () => T): T {
+    const before = this.#wantsExactness;
+    this.#wantsExactness = !this.hasFloat64;
+    const built = build();
+    this.#wantsExactness = before;
+    return built;
+  }
 
   /** Nodes with equal keys are the same computation, which is then done once. */
   protected node(
@@ -49,7 +73,11 @@ export class ScalarBuilder {
     return this.node({ kind: "constant", value: exact }, type, [], [], key);
   }
 
-  #map(op: ScalarOp, type: ScalarType, args: Value[]): Value {
+  #map(plain: ScalarOp, type: ScalarType, args: Value[]): Value {
+    const op =
+      this.#wantsExactness && LOOSE_ON_GPU.has(plain.op)
+        ? { ...plain, isExact: true as const }
+        : plain;
     const shape = args.reduce<Shape>((all, arg) => broadcastShapes(all, arg.shape), []);
     const stretched = args.map((arg) => broadcast(arg, shape));
     return this.node({ kind: "map", op }, type, shape, stretched, opKey(op));
@@ -166,7 +194,11 @@ export class ScalarBuilder {
   }
 
   convert(x: Value, type: ScalarType): Value {
-    return x.type === type ? x : this.#map({ op: "convert" }, type, [x]);
+    if (x.type === type) return x;
+    const known = x.node.kind === "constant" ? x.node.value : undefined;
+    if (typeof known === "number" && (type === "f32" || type === "f64"))
+      return broadcast(this.constant(type, known), x.shape);
+    return this.#map({ op: "convert" }, type, [x]);
   }
 
   /** Between f32 and a 32-bit integer. */
@@ -175,7 +207,15 @@ export class ScalarBuilder {
   }
 
   round(x: Value, format: FloatFormat): Value {
-    return this.#map({ op: "round", format }, x.type, [x]);
+    const { node } = x;
+    if (node.kind === "constant")
+      return broadcast(this.constant(x.type, roundTo(format, node.value as number)), x.shape);
+    // A tie, a subnormal or an overflow in the last operation decides the rounding.
+    const operand =
+      node.kind === "map"
+        ? this.exactly(() => this.#map(node.op, node.type, [...node.args])).node
+        : node;
+    return this.#map({ op: "round", format }, x.type, [{ ...x, node: operand }]);
   }
 
   /** Computes in float64, and returns the operands' type. */

@@ -1,4 +1,4 @@
-import type { RowSelection } from "../ir/kernel.ts";
+import type { HostKernel, RowSelection } from "../ir/kernel.ts";
 import { denseLayout, isDense, type Layout, reshapeStrides } from "../ir/layout.ts";
 import type { ScalarFunction, ScalarOp } from "../ir/scalar.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
@@ -31,6 +31,7 @@ export type NodeWork =
       readonly run: (...arrays: HostArray[]) => void;
       /** An effect has no output, is never dropped, and keeps its order among effects. */
       readonly isEffect: boolean;
+      readonly fail?: HostKernel["fail"];
     };
 
 /** A dense array that is yet to be computed. A node's id is greater than its operands'. */

@@ -1,17 +1,21 @@
 import { cpuBackend } from "../backends/cpu.ts";
+import { connect } from "../backends/webgpu/adapter.ts";
+import { WebGpuBackend } from "../backends/webgpu/backend.ts";
 import type { Backend } from "../ir/program.ts";
-import { UnimplementedError } from "../numeric/errors.ts";
 import { checkChoice } from "../numeric/options.ts";
+import { isObserving } from "./observer.ts";
 
 export type BackendName = "cpu" | "webgpu";
 
 let active: Backend = cpuBackend;
+let gpu: WebGpuBackend | undefined;
 
+/** An observer reads every result at once, so what it watches runs on the CPU. */
 export function activeBackend(): Backend {
-  return active;
+  return active === gpu && isObserving() ? cpuBackend : active;
 }
 
-/** Runs the callback on another back end. A back end's name keys the program caches. */
+/** Runs the callback on another back end. */
 export function withBackend<T>(backend: Backend, callback: () => T): T {
   const outer = active;
   active = backend;
@@ -27,12 +31,31 @@ export function getBackend(): BackendName {
   return active.name as BackendName;
 }
 
-/** Picks the back end. The CPU is the default, and needs no call. */
+/** For the small sums that settle a shape, whose results must be readable at once. */
+export function onCpu<T>(callback: () => T): T {
+  return active === gpu ? withBackend(cpuBackend, callback) : callback();
+}
+
+/** The GPU in use, or undefined on the CPU. */
+export function activeAdapter():
+  { readonly name: string; readonly isSoftware: boolean } | undefined {
+  return active === gpu ? gpu.device.connection.adapter : undefined;
+}
+
+/** Brings every tensor that is on the GPU to the host, so that code that cannot wait may read it. */
+export async function moveToHost(): Promise<void> {
+  await gpu?.moveToHost();
+}
+
+/**
+ * Moves the work to the CPU, which is the default, or to the GPU. Tensors and variables stay usable.
+ * It rejects with an `UnavailableError` that gives the reason when there is no GPU to be had.
+ */
 export async function setBackend(name: BackendName): Promise<void> {
-  if (checkChoice("setBackend", "the back end", name, ["cpu", "webgpu"]) === "webgpu") {
-    throw new UnimplementedError(
-      "setBackend: this version has no WebGPU back end. The CPU carries on.",
-    );
+  if (checkChoice("setBackend", "the back end", name, ["cpu", "webgpu"]) === "cpu") {
+    active = cpuBackend;
+    return moveToHost();
   }
-  active = cpuBackend;
+  if (gpu === undefined || gpu.device.lost !== undefined) gpu = new WebGpuBackend(await connect());
+  active = gpu;
 }

@@ -14,7 +14,7 @@ const programs = new QuickLRU<string, Executable>({ maxSize: 1024 });
 const NOTHING = new Store("bool", 0, allocate("bool", 0));
 
 function prepare<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec): Executable {
-  const b = new Builder();
+  const b = new Builder(activeBackend());
   const unread = unreadInputs(op);
   const values = inputs.map(({ dtype, shape }, i) =>
     unread.includes(i) ? b.input(NOTHING.type, [0]) : b.input(dtypeInfo(dtype).storage, shape),
@@ -32,7 +32,7 @@ export function runEagerly<Attrs>(
   spec: Spec,
   name: string | undefined,
 ): Tensor {
-  let key = `${activeBackend().name} ${op.type} ${spec.shape!.join()}`;
+  let key = `${activeBackend().key} ${op.type} ${spec.shape!.join()}`;
   for (const input of inputs) key += ` ${input.dtype}:${input.staticShape!.join()}`;
   if (attrs !== undefined) key += JSON.stringify(attrs);
   let run = programs.get(key);

@@ -9,7 +9,7 @@ const PREVIEW_LENGTH = 6;
 export interface TensorSummary {
   readonly dtype: DType;
   readonly shape: StaticShape;
-  /** At the dtype's nominal width. Zero for a graph's tensor, which has no values. */
+  /** At the dtype's nominal width. Zero for a tensor whose values cannot be read at once. */
   readonly bytes: number;
   readonly preview: string;
   readonly nanCount: number;
@@ -20,7 +20,7 @@ export interface TensorSummary {
 export function summarize(value: unknown): TensorSummary | undefined {
   if (!(value instanceof Tensor)) return undefined;
   const { dtype, staticShape: shape } = value;
-  if (recorderOf(value) !== undefined) {
+  if (recorderOf(value) !== undefined || !value.store().isOnHost) {
     return { dtype, shape, bytes: 0, preview: value.toString(), nanCount: 0, infinityCount: 0 };
   }
   const { kind, bits } = dtypeInfo(dtype);

@@ -16,6 +16,8 @@ import { formatElements } from "./print.ts";
 import { elementOf, toFlatData, toNestedArray } from "./read.ts";
 import { Cell, type Source } from "./source.ts";
 
+const ON_THE_GPU = "<on the GPU: await x.array() to see the values>";
+
 // Nested arrays have as many levels as the tensor has axes, which no type can follow.
 // oxlint-disable-next-line typescript/no-explicit-any
 type Nested = any;
@@ -159,7 +161,9 @@ export class Tensor {
     const store = source instanceof Cell ? source.borrow() : source;
     if (!(store instanceof Store))
       return `<${heading} '${this.name}' shape=${shape} dtype=${dtype}>`;
-    const values = formatElements(dtype, store.readSync(), this.shape);
+    const values = store.isOnHost
+      ? formatElements(dtype, store.readSync(), this.shape)
+      : ON_THE_GPU;
     const lead = values.includes("\n") ? "\n" : "";
     return `${heading}(${lead}${values}, shape=${shape}, dtype=${dtype})`;
   }

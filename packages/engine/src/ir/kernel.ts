@@ -74,6 +74,8 @@ export interface ScatterKernel extends RowSelection {
 export interface HostKernel {
   readonly kind: "host";
   readonly run: (...arrays: HostArray[]) => void;
+  /** For a check on (flags, values), which a GPU can do by itself: the error for a flagged value. */
+  readonly fail?: (value: Scalar, position: number) => Error;
 }
 
 export type Kernel =

@@ -11,6 +11,10 @@ export interface Step {
   readonly kernel: Kernel;
   /** Positions in the program's `buffers`. */
   readonly buffers: readonly number[];
+  /** How many of them, from the first, are only read. */
+  readonly readCount: number;
+  /** The written buffers whose earlier contents are of no more use. */
+  readonly fresh: readonly number[];
 }
 
 export interface Program {
@@ -30,5 +34,9 @@ export type Executable = (inputs: readonly Store[]) => Store[];
 
 export interface Backend {
   readonly name: string;
+  /** Keys the program caches. Two devices of one kind have different keys. */
+  readonly key: string;
+  /** Without it, ops on float32 and narrower do their sums and their functions in float32. */
+  readonly hasFloat64: boolean;
   prepare(program: Program): Executable;
 }

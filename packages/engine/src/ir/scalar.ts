@@ -39,7 +39,8 @@ export type PlainOp =
   | "imag";
 
 export type ScalarOp =
-  | { readonly op: PlainOp }
+  /** With `isExact`, a back end whose own float arithmetic is loose must follow IEEE 754. */
+  | { readonly op: PlainOp; readonly isExact?: true }
   | { readonly op: "shl" | "shr"; readonly amount: number }
   /** To nearest-even in a format no wider than float32. The type stays what it was. */
   | { readonly op: "round"; readonly format: FloatFormat }

@@ -3,11 +3,13 @@ import type { HostArray } from "../numeric/host-array.ts";
 
 /** A back end's own copy of a store's elements. */
 export interface DeviceCopy {
+  /** Whether `readSync` can answer. */
+  readonly isOnHost: boolean;
   read(): Promise<HostArray>;
-  /** Throws on a device that cannot answer at once. */
   readSync(): HostArray;
-  /** Hands the copy to another store, or frees it. */
-  transfer(owner: Store | undefined): void;
+  /** A store with the same elements, which may be changed. */
+  fork(): Store;
+  release(): void;
 }
 
 /**
@@ -28,6 +30,11 @@ export class Store {
     this.host = host;
   }
 
+  /** Whether the elements can be read without waiting. */
+  get isOnHost(): boolean {
+    return this.host !== undefined || this.device!.isOnHost;
+  }
+
   readSync(): HostArray {
     return (this.host ??= this.device!.readSync());
   }
@@ -36,11 +43,16 @@ export class Store {
     return this.host ?? this.device!.read();
   }
 
-  /** A store with the same elements that may be changed. It takes over the device's copy. */
+  /** A store with the same elements, which may be changed. */
   fork(): Store {
+    return this.device?.fork() ?? new Store(this.type, this.length, this.host!.slice());
+  }
+
+  /** Leaves the ordinary array as the only copy. */
+  leaveDevice(): HostArray {
     const host = this.readSync();
-    const fork = new Store(this.type, this.length, this.device ? undefined : host.slice());
-    this.device?.transfer(fork);
-    return fork;
+    this.device?.release();
+    this.device = undefined;
+    return host;
   }
 }

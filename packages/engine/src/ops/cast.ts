@@ -33,7 +33,9 @@ function castToFloat(
   if (format.bits === 64 && !attrs.saturate) return x;
   const exact = x.type === "f32" && format.bits < 64 ? x : b.convert(x, "f64");
   const limited = attrs.saturate ? b.clamp(exact, -format.max, format.max) : exact;
-  return direction && format.bits < 64 ? roundDirected(b, limited, format, direction) : limited;
+  return direction && format.bits < 64
+    ? b.exactly(() => roundDirected(b, limited, format, direction))
+    : limited;
 }
 
 function saturateInteger(b: Builder, x: Value, from: DType, to: DType): Value {
@@ -67,7 +69,7 @@ const castOp: Op<CastAttrs> = defineOp({
     if (!isInteger(dtype)) return input;
     let whole = x;
     if (!isInteger(from) && rounding !== null) {
-      whole = direction ? roundToStep(b, x, 1, direction) : b.unary("nearest", x);
+      whole = direction ? b.exactly(() => roundToStep(b, x, 1, direction)) : b.unary("nearest", x);
     }
     return saturate ? saturateInteger(b, whole, from, dtype) : whole;
   },

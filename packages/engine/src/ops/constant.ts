@@ -27,7 +27,7 @@ export const constOp: Op<{ value: Tensor }> = defineOp({
     throw new Error("A session replaces each constant by its value.");
   },
   staticValue(_inputs, { value }) {
-    if (value.size > LONGEST_SHAPE) return undefined;
+    if (value.size > LONGEST_SHAPE || !value.store().isOnHost) return undefined;
     const numbers = Array.from(value.store().readSync(), Number);
     return numbers.every(Number.isInteger) ? numbers : undefined;
   },

@@ -31,8 +31,8 @@ export function addRows(
   rows: Value,
   axis: number = 0,
 ): Value {
-  // In float64, as every sum is: many rows may meet in one place.
-  const terms = rows.type === "f32" ? "f64" : rows.type;
+  // In the widest type, as every sum is: many rows may meet in one place.
+  const terms = b.widest(rows.type);
   return b.scatter(
     b.full(terms, shape, 0),
     indices,

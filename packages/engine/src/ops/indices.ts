@@ -22,7 +22,7 @@ export function indicesWithin(b: Builder, label: string, indices: Value, extent:
         ),
     );
   }
-  const wide = indices.type === "f32" ? b.convert(indices, "f64") : indices;
+  const wide = isFloatValue(indices) ? b.convert(indices, "i32") : indices;
   return b.select(b.and(b.le(0, wide), b.lt(wide, extent)), b.convert(indices, "i32"), -1);
 }
 

@@ -7,6 +7,7 @@ import { toOperand } from "../core/convert.ts";
 import { defineOp, type Op, type Spec } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import type { ScalarType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { type NameOption, readOptions } from "../numeric/options.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
@@ -85,11 +86,16 @@ const maxPoolGradGradOp: Op<PoolAttrs> = defineOp({
 });
 
 /** How many of each window's elements are inside the image. */
-function windowSizes(b: Builder, [, height, width]: Shape, attrs: PoolAttrs): Value {
+function windowSizes(
+  b: Builder,
+  type: ScalarType,
+  [, height, width]: Shape,
+  attrs: PoolAttrs,
+): Value {
   return reduce(
     b,
     "sum",
-    poolWindows(b, b.full("f64", [1, height, width, 1], 1), attrs, 0),
+    poolWindows(b, b.full(type, [1, height, width, 1], 1), attrs, 0),
     WINDOW_AXES,
   );
 }
@@ -100,7 +106,7 @@ const avgPoolOp: Op<PoolAttrs> = defineOp({
   lower: (b, [image], { attrs }) =>
     b.div(
       reduce(b, "sum", poolWindows(b, image, attrs, 0), WINDOW_AXES),
-      windowSizes(b, image.shape, attrs),
+      windowSizes(b, image.type, image.shape, attrs),
     ),
   gradient: (dy, { inputs: [image], attrs }) => [apply(avgPoolGradOp, [dy, image], attrs)],
 });
@@ -110,7 +116,7 @@ const avgPoolGradOp: Op<PoolAttrs> = defineOp({
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy], { attrs, shape }) {
-    const shares = b.div(dy, b.convert(windowSizes(b, shape, attrs), dy.type));
+    const shares = b.div(dy, b.convert(windowSizes(b, dy.type, shape, attrs), dy.type));
     return reduce(
       b,
       "sum",

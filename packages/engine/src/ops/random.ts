@@ -1,4 +1,5 @@
 // Floats are drawn in float32 and then rounded, so that one seed gives one model in every dtype.
+import { evaluate } from "../compiler/approximations.ts";
 import type { Builder } from "../compiler/builder.ts";
 import * as functions from "../compiler/functions.ts";
 import { drawRandom, drawUniform, toUnitInterval } from "../compiler/philox.ts";
@@ -109,8 +110,11 @@ const uniformOp = sampler(
 /** Box and Muller's transform, arranged as in TensorFlow. */
 function normalPair(b: Builder, first: Value, second: Value): Value[] {
   const radius = b.sqrt(b.mul(-2, functions.log(b, b.max(toUnitInterval(b, first), 1e-7))));
-  const angle = b.convert(b.mul(b.convert(toUnitInterval(b, second), "f64"), 2 * Math.PI), "f32");
-  return [b.mul(b.call("sin", angle), radius), b.mul(b.call("cos", angle), radius)];
+  const angle = b.convert(
+    b.mul(b.convert(toUnitInterval(b, second), b.widest("f32")), 2 * Math.PI),
+    "f32",
+  );
+  return [b.mul(evaluate(b, "sin", angle), radius), b.mul(evaluate(b, "cos", angle), radius)];
 }
 
 const normalOp = sampler(

@@ -143,7 +143,7 @@ export const reduceMean: ReduceFunction<SumOptions> = reduction("Mean", "reduceM
     // Summed in 64 bits, so that a mean of large 32-bit integers does not wrap.
     const wide = x.type === "i32" || x.type === "u32" ? b.convert(x, "i64") : x;
     const total = sum(b, wide, axes, accumulate);
-    return b.div(total.type === "f32" ? b.convert(total, "f64") : total, countOf(x.shape, axes));
+    return b.div(b.convert(total, b.widest(total.type)), countOf(x.shape, axes));
   },
   gradient: (dy, application) => spread(dy, application, true),
 });

@@ -1,4 +1,5 @@
 import { apply, labelled, recorderOf } from "../core/apply.ts";
+import { onCpu } from "../core/backend.ts";
 import { checkKind, checkRank, commonDType, FLOATS, REALS } from "../core/checks.ts";
 import { eagerly } from "../core/context.ts";
 import { toIndexTensor, toOperand } from "../core/convert.ts";
@@ -64,7 +65,7 @@ function countSteps(start: Tensor, limit: Tensor, delta: Tensor): number | Tenso
     return ceil(divide(subtract(cast(limit, wide), cast(start, wide)), cast(delta, wide)));
   };
   if ([start, limit, delta].some((x) => recorderOf(x) !== undefined)) return count();
-  const steps = eagerly(() => count().item());
+  const steps = eagerly(() => onCpu(count).item());
   if (Number.isFinite(steps) && !Object.is(steps, -0)) return steps;
   const [from, to, step] = [start, limit, delta].map((x) => Number(x.item()));
   if (from === to && step !== 0) return 0;

@@ -1,3 +1,4 @@
+import { evaluate } from "../compiler/approximations.ts";
 import type { Builder } from "../compiler/builder.ts";
 import * as functions from "../compiler/functions.ts";
 import type { Value } from "../compiler/value.ts";
@@ -81,7 +82,7 @@ export const softplus: UnaryFunction = unary("Softplus", {
 function hosted(name: HostFunction, derivative: (x: Tensor, y: Tensor) => Tensor): UnaryFunction {
   return unary(name[0].toUpperCase() + name.slice(1), {
     accepts: FLOATS,
-    lower: (b, x) => b.call(name, x),
+    lower: (b, x) => evaluate(b, name, x),
     gradients: [(dy, x, y) => multiply(dy, derivative(x, y))],
   });
 }

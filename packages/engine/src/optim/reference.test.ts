@@ -1,47 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { slotsOf, TRAINERS } from "../../test/optimizers.ts";
-import { camelCase, expectRecorded, loadCases, toTensor, valuesOf } from "../../test/reference.ts";
-import * as tf from "../index.ts";
-
-async function replay(train, recorded, dtype = recorded.initial.dtype) {
-  const steps = recorded.gradients.map((gradient) =>
-    recorded.sparse
-      ? [toTensor(gradient.values), toTensor(gradient.indices)]
-      : [toTensor(gradient).cast(dtype)],
-  );
-  const run = await train(() => {
-    const variable = new tf.Variable(toTensor(recorded.initial).cast(dtype));
-    const globalStep = new tf.Variable(0n);
-    const { learningRate, ...options } = Object.fromEntries(
-      Object.entries(recorded.args).map(([key, value]) => [camelCase(key), value]),
-    );
-    if (recorded.optimizer === "AdagradDAOptimizer") options.globalStep = globalStep;
-    const optimizer = new tf.train[recorded.optimizer](learningRate, options);
-    const step = (values, indices) =>
-      optimizer.applyGradients(
-        [[indices ? new tf.IndexedSlices(values, indices) : values, variable]],
-        { globalStep },
-      );
-    return { variable, optimizer, step };
-  }, steps[0]);
-  const history = [];
-  for (const inputs of steps) {
-    await run.step(...inputs);
-    history.push(await run.read(run.variable));
-  }
-  return { run, first: history[0], last: history.at(-1) };
-}
-
-/** TensorFlow flushes subnormals, and its sparse Ftrl divides 0 by 0 where its dense one does not. */
-const isDeparture = ({ name, dtype, sparse }) =>
-  (name.startsWith("Adam/edge-subnormal-flush") && dtype !== "float16") ||
-  (name.startsWith("Ftrl/edge-zero-accumulator") && sparse);
-
-function toleranceOf({ sparse, dtype, exact, atol = 0, rtol = 0 }) {
-  if (!sparse) return { exact, atol, rtol };
-  const room = 8 * tf.finfo(dtype).eps;
-  return { exact: false, atol: atol + room, rtol: rtol + room };
-}
+import { expectRecorded, loadCases, valuesOf } from "../../test/reference.ts";
+import { isDeparture, replay, toleranceOf } from "../../test/replay.ts";
 
 const cases = loadCases("optimizers");
 

@@ -1,3 +1,4 @@
+import { getBackend, moveToHost } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { addObserver, type Observer } from "../core/observer.ts";
 import { describe } from "../numeric/describe.ts";
@@ -54,7 +55,8 @@ let startedThisTurn: Promise<unknown> | undefined;
 export function inTurn<T>(job: () => Promise<T>): Promise<T> {
   const earlier = startedThisTurn;
   queueMicrotask(() => (startedThisTurn = undefined));
-  const result = earlier === undefined ? job() : earlier.then(job, job);
+  const start = getBackend() === "cpu" ? job : (): Promise<T> => moveToHost().then(job);
+  const result = earlier === undefined ? start() : earlier.then(start, start);
   startedThisTurn = result;
   return result;
 }

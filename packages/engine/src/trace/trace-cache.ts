@@ -55,7 +55,7 @@ export class TraceCache {
     tensors: readonly Tensor[],
     body: (traced: Tensor[]) => unknown,
   ): unknown {
-    let key = `${activeBackend().name} ${context().autocast?.key} ${signature}`;
+    let key = `${activeBackend().key} ${context().autocast?.key} ${signature}`;
     for (const { dtype, shape } of tensors) key += ` ${dtype}:${shape.join()}`;
     const args = tensors.map((tensor) => tensor.store());
     const variants = this.#entries.get(key) ?? [];

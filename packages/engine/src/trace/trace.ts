@@ -1,5 +1,6 @@
 import { Builder } from "../compiler/builder.ts";
 import type { Value } from "../compiler/value.ts";
+import { activeBackend, onCpu } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { lowerOp, type Op, type Spec } from "../core/op.ts";
 import { Cell, type Recorder, type Source, type Traced } from "../core/source.ts";
@@ -24,7 +25,7 @@ export class Trace implements Recorder, VariableHost {
   readonly #args: readonly Store[];
   readonly #mayMakeVariables: boolean;
   readonly #recording = {
-    builder: new Builder(),
+    builder: new Builder(activeBackend()),
     inputs: new Map<Binding, Value>(),
     read: new Set<Cell>(),
   };
@@ -62,7 +63,7 @@ export class Trace implements Recorder, VariableHost {
       return written ?? this.#input(source, tensor);
     }
     if (source instanceof Store) {
-      if (source.length !== 1) return this.#input(source, tensor);
+      if (source.length !== 1 || !source.isOnHost) return this.#input(source, tensor);
       return this.#recording.builder.full(source.type, tensor.shape, source.readSync()[0]);
     }
     if (source.recorder === this) return (source as Traced).value;
@@ -88,7 +89,7 @@ export class Trace implements Recorder, VariableHost {
   }
 
   staticValue(tensor: Tensor): number[] {
-    const program = this.#peek(tensor);
+    const program = onCpu(() => this.#peek(tensor));
     const read = (args: readonly Store[]): number[] =>
       toWholeNumbers(program.run(args)[0].readSync());
     const numbers = read(this.#args);

@@ -12,7 +12,7 @@ export function prepareJs(program: Program): Executable {
     const arrays = buffers.map(({ type, length }, i) =>
       i < inputCount ? inputs[i].readSync() : allocate(type, length),
     );
-    for (const input of updated) inputs[input].device?.transfer(undefined);
+    for (const input of updated) inputs[input].leaveDevice();
     for (let i = 0; i < steps.length; i++) {
       if (i <= commitStep) pollInterrupt();
       kernels[i](steps[i].buffers.map((buffer) => arrays[buffer]));

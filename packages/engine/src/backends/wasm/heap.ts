@@ -1,5 +1,5 @@
 import type { BufferSpec } from "../../ir/program.ts";
-import type { DeviceCopy, Store } from "../../ir/store.ts";
+import { type DeviceCopy, Store } from "../../ir/store.ts";
 import { ResourceExhaustedError } from "../../numeric/errors.ts";
 import { bytesPerElement, type HostArray, TYPED_ARRAYS } from "../../numeric/host-array.ts";
 
@@ -20,6 +20,7 @@ export function alignedBytes({ type, length }: BufferSpec): number {
 
 /** A store's copy in the heap. */
 export class Resident implements DeviceCopy {
+  readonly isOnHost = true;
   readonly address: number;
   readonly #heap: Heap;
   owner: Store | undefined;
@@ -38,10 +39,17 @@ export class Resident implements DeviceCopy {
     return Promise.resolve(this.readSync());
   }
 
-  transfer(owner: Store | undefined): void {
-    this.owner!.device = undefined;
-    this.owner = owner;
-    if (owner !== undefined) owner.device = this;
+  /** The fork takes this copy over, as it is the one that will be written. */
+  fork(): Store {
+    const { type, length } = this.owner!;
+    this.owner!.leaveDevice();
+    this.owner = new Store(type, length, undefined);
+    this.owner.device = this;
+    return this.owner;
+  }
+
+  release(): void {
+    this.owner = undefined;
   }
 }
 
@@ -99,7 +107,7 @@ export class Heap {
       const end = this.top + alignedBytes(store) + CACHE_LINE;
       this.reserve(end);
       this.write(store, this.top);
-      store.device?.transfer(undefined);
+      store.leaveDevice();
       const resident = new Resident(this, this.top, store);
       store.device = resident;
       this.#residents.push(resident);
@@ -108,11 +116,7 @@ export class Heap {
   }
 
   #evictAll(): void {
-    for (const resident of this.#residents) {
-      if (resident.owner === undefined) continue;
-      resident.owner.readSync();
-      resident.transfer(undefined);
-    }
+    for (const { owner } of this.#residents) owner?.leaveDevice();
     this.#residents = [];
     this.top = 0;
   }

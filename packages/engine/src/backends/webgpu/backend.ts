@@ -1,0 +1,109 @@
+import type { Backend, Executable, Program } from "../../ir/program.ts";
+import type { Store } from "../../ir/store.ts";
+import type { HostArray } from "../../numeric/host-array.ts";
+import { cpuBackend } from "../cpu.ts";
+import type { Connection } from "./adapter.ts";
+import { Commands } from "./commands.ts";
+import { Device } from "./device.ts";
+import { Execution } from "./executor.ts";
+import { JobQueue, type Steps } from "./queue.ts";
+import { Slot, type SlotKeeper } from "./slot.ts";
+
+let backendCount = 0;
+
+/** Runs on the GPU what it has types for, and the rest on the host, in one order. */
+export class WebGpuBackend implements Backend, SlotKeeper {
+  readonly name = "webgpu";
+  readonly key: string = `webgpu${backendCount++}`;
+  readonly hasFloat64 = false;
+  readonly device: Device;
+  readonly #queue = new JobQueue();
+
+  constructor(connection: Connection) {
+    this.device = new Device(connection);
+  }
+
+  #slotOf(store: Store): Slot {
+    if (store.device instanceof Slot && store.device.keeper === this) return store.device;
+    const slot = new Slot(this, store);
+    slot.host = store.leaveDevice();
+    store.device = slot;
+    return slot;
+  }
+
+  prepare(program: Program): Executable {
+    const { buffers, inputCount, outputs, updated } = program;
+    const execution = new Execution(program, this.device);
+    const isForHost = !execution.placements.includes("gpu");
+    let onCpu: Executable | undefined;
+    return (inputs) => {
+      if (program.steps.length === 0 && outputs.every((i) => i < inputCount))
+        return outputs.map((i) => inputs[i]);
+      // Work that is queued may not have read a variable yet, so that must not change ahead of it.
+      const canSkipQueue =
+        this.#queue.isIdle || updated.every((i) => !(inputs[i].device instanceof Slot));
+      if (isForHost && canSkipQueue && inputs.every((store) => store.isOnHost)) {
+        return (onCpu ??= cpuBackend.prepare(program))(inputs);
+      }
+      const slots = buffers.map((spec, i) =>
+        i < inputCount ? this.#slotOf(inputs[i]) : new Slot(this, spec),
+      );
+      const results = outputs.filter((i) => i >= inputCount).map((i) => slots[i]);
+      for (const i of updated) inputs[i].host = undefined;
+      this.#queue.add({
+        steps: execution.run(slots, results),
+        results,
+        variables: updated.map((i) => slots[i]),
+      });
+      return outputs.map((i) => (i < inputCount ? inputs[i] : slots[i].toStore()));
+    };
+  }
+
+  #awaited(steps: Steps): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const settle = (error: Error | undefined): void =>
+        error === undefined ? resolve() : reject(error);
+      this.#queue.add({ steps, results: [], variables: [], settle });
+    });
+  }
+
+  *#fetch(slot: Slot): Steps {
+    if (slot.error !== undefined) throw slot.error;
+    if (slot.host === undefined) yield this.device.confirm([slot]);
+  }
+
+  async read(slot: Slot): Promise<HostArray> {
+    await this.#awaited(this.#fetch(slot));
+    return slot.host!;
+  }
+
+  // oxlint-disable-next-line require-yield -- a job's steps, which happen never to wait
+  *#duplicate(from: Slot, to: Slot): Steps {
+    to.error = from.error;
+    to.host = from.host?.slice();
+    if (from.lease === undefined || to.host !== undefined) return;
+    const commands = new Commands(this.device);
+    commands.copy(from.lease.buffer, 0, commands.bufferOf(to), 0, from.length);
+    commands.submit([], [to]);
+  }
+
+  copy(from: Slot, to: Slot): void {
+    this.#queue.add({
+      steps: this.#duplicate(from, to),
+      results: [to],
+      variables: [],
+      isOwed: true,
+    });
+  }
+
+  *#evacuate(): Steps {
+    if (this.device.lost !== undefined) return;
+    yield this.device.spill(0);
+    this.device.memory.emptyPool();
+  }
+
+  /** Finishes the queued work, and brings every tensor that is still in use to the host. */
+  moveToHost(): Promise<void> {
+    return this.#awaited(this.#evacuate());
+  }
+}

@@ -1,0 +1,175 @@
+import QuickLRU from "quick-lru";
+import type { HostKernel } from "../../ir/kernel.ts";
+import type { ScalarType } from "../../numeric/dtype.ts";
+import { ResourceExhaustedError, UnavailableError } from "../../numeric/errors.ts";
+import { TYPED_ARRAYS } from "../../numeric/host-array.ts";
+import type { Connection } from "./adapter.ts";
+import { bytesOf, GpuMemory, USAGE } from "./memory.ts";
+import type { Slot } from "./slot.ts";
+import { STATUS } from "./wgsl/shader.ts";
+
+const ERROR_FILTERS: readonly GPUErrorFilter[] = ["validation", "internal", "out-of-memory"];
+/** Submissions hold memory until they have run, and a synchronous loop never waits by itself. */
+const MOST_UNCONFIRMED = 1024;
+const MOST_BYTES_IN_ONE_READ = 64 * 2 ** 20;
+const MAP_FOR_READING = 1;
+
+/** What one submission wrote. It is in doubt until the GPU has been heard from. */
+interface Submission {
+  readonly results: readonly Slot[];
+  readonly variables: readonly Slot[];
+  /** How many checks had been started by its end. */
+  readonly checkCount: number;
+}
+
+interface Check {
+  readonly fail: NonNullable<HostKernel["fail"]>;
+  readonly type: ScalarType;
+}
+
+/** A GPU, and what is known of the work that it has been sent. */
+export class Device {
+  readonly connection: Connection;
+  readonly memory: GpuMemory;
+  readonly status: GPUBuffer;
+  lost: Error | undefined = undefined;
+  readonly #pipelines = new QuickLRU<string, GPUComputePipeline>({ maxSize: 512 });
+  #unconfirmed: Submission[] = [];
+  #checks: Check[] = [];
+
+  constructor(connection: Connection) {
+    const { device } = connection;
+    this.connection = connection;
+    this.memory = new GpuMemory(device);
+    const usage = USAGE.storage | USAGE.uniform | USAGE.copySource | USAGE.copyTarget;
+    this.status = device.createBuffer({ size: bytesOf(STATUS.length), usage });
+    for (const filter of ERROR_FILTERS) device.pushErrorScope(filter);
+    void device.lost.then(({ message }) => this.#lose(message));
+  }
+
+  #lose(reason: string): Error {
+    return (this.lost ??= new UnavailableError(
+      `The GPU was lost (${reason}), and with it the values that were only there. ` +
+        `Call await tf.setBackend("webgpu") or "cpu", and make those tensors and variables again.`,
+    ));
+  }
+
+  get isFarBehind(): boolean {
+    return this.#unconfirmed.length >= MOST_UNCONFIRMED;
+  }
+
+  pipelineFor(source: string): GPUComputePipeline {
+    const { device } = this.connection;
+    const pipeline =
+      this.#pipelines.get(source) ??
+      device.createComputePipeline({
+        layout: "auto",
+        compute: { module: device.createShaderModule({ code: source }) },
+      });
+    this.#pipelines.set(source, pipeline);
+    return pipeline;
+  }
+
+  /** Returns the number by which the GPU will say that this check failed. */
+  announce(check: Check): number {
+    return this.#checks.push(check) - 1;
+  }
+
+  submit(encoder: GPUCommandEncoder, results: readonly Slot[], variables: readonly Slot[]): void {
+    this.connection.device.queue.submit([encoder.finish()]);
+    this.#unconfirmed.push({ results, variables, checkCount: this.#checks.length });
+  }
+
+  #spoil(slots: readonly Slot[], error: Error): Error {
+    for (const slot of slots) {
+      slot.error = error;
+      slot.host = undefined;
+      if (slot.lease !== undefined) this.memory.end(slot.lease).destroy();
+    }
+    return error;
+  }
+
+  async #takeErrors(): Promise<Error | undefined> {
+    const { device } = this.connection;
+    const popped = ERROR_FILTERS.map(() => device.popErrorScope());
+    for (const filter of ERROR_FILTERS) device.pushErrorScope(filter);
+    const [outOfMemory, ...others] = await Promise.all(popped);
+    if (outOfMemory !== null) {
+      return new ResourceExhaustedError(
+        `The GPU is out of memory (${outOfMemory.message}). Work in smaller batches.`,
+      );
+    }
+    const other = others.find((error) => error !== null);
+    return other && new UnavailableError(`The GPU refused some work: ${other.message}`);
+  }
+
+  /** The status, and then the slots' elements. */
+  async #readBack(slots: readonly Slot[]): Promise<ArrayBuffer> {
+    const { device } = this.connection;
+    const sources = [this.status, ...slots.map(({ lease }) => lease!.buffer)];
+    const size = sources.reduce((sum, source) => sum + source.size, 0);
+    const staging = device.createBuffer({ size, usage: USAGE.mapRead | USAGE.copyTarget });
+    const encoder = device.createCommandEncoder();
+    sources.reduce(
+      (at, source) => (
+        encoder.copyBufferToBuffer(source, 0, staging, at, source.size),
+        at + source.size
+      ),
+      0,
+    );
+    encoder.clearBuffer(this.status);
+    device.queue.submit([encoder.finish()]);
+    const [mapping, errors] = await Promise.allSettled([
+      staging.mapAsync(MAP_FOR_READING),
+      this.#takeErrors(),
+    ]);
+    try {
+      if (errors.status === "fulfilled" && errors.value !== undefined) throw errors.value;
+      if (mapping.status === "rejected") throw this.#lose(String(mapping.reason));
+      return staging.getMappedRange().slice(0);
+    } finally {
+      staging.destroy();
+    }
+  }
+
+  /** Waits for all that was sent, and brings the slots to the host. Throws what went wrong on the way. */
+  async confirm(slots: readonly Slot[]): Promise<void> {
+    const [submissions, checks] = [this.#unconfirmed, this.#checks];
+    [this.#unconfirmed, this.#checks] = [[], []];
+    const bytes = await this.#readBack(slots).catch((error: Error) => {
+      this.memory.emptyPool();
+      throw this.#spoil(
+        submissions.flatMap(({ results, variables }) => [...results, ...variables]),
+        error,
+      );
+    });
+    const status = new Uint32Array(bytes, 0, STATUS.length);
+    if (status[STATUS.failures] > 0) {
+      const failed = status[STATUS.failedCheck];
+      const [value] = new TYPED_ARRAYS[checks[failed].type]!(bytes, 4 * STATUS.value, 1);
+      const skipped = submissions.filter(({ checkCount }) => checkCount > failed);
+      throw this.#spoil(
+        skipped.flatMap(({ results }) => results),
+        checks[failed].fail(value, status[STATUS.position]),
+      );
+    }
+    let at = this.status.size;
+    for (const slot of slots) {
+      slot.host = new TYPED_ARRAYS[slot.type]!(bytes, at, slot.length).slice();
+      at += bytesOf(slot.length);
+    }
+  }
+
+  /** Moves tensors to the host until the GPU holds this share of its budget. */
+  async spill(share: number): Promise<void> {
+    const leases = this.memory.beyond(share);
+    while (leases.length > 0) {
+      let room = MOST_BYTES_IN_ONE_READ;
+      const fitting = leases.findIndex(({ buffer }) => (room -= buffer.size) < 0);
+      const batch = leases.splice(0, fitting < 0 ? leases.length : fitting + 1);
+      const live = batch.flatMap(({ slot }) => slot.deref() ?? []);
+      await this.confirm(live.filter(({ host }) => host === undefined));
+      for (const lease of batch) this.memory.giveBack(this.memory.end(lease));
+    }
+  }
+}

@@ -1,0 +1,87 @@
+import type { Program } from "../../ir/program.ts";
+import { allocate } from "../../numeric/host-array.ts";
+import { compileToJs, type JsKernel } from "../js/kernels.ts";
+import { Commands } from "./commands.ts";
+import type { Device } from "./device.ts";
+import { type Placement, placeSteps } from "./placement.ts";
+import type { Steps } from "./queue.ts";
+import type { Slot } from "./slot.ts";
+import { existsOnGpu } from "./wgsl/expressions.ts";
+import { type Shader, shaderFor } from "./wgsl/shader.ts";
+
+/** Keeps the GPU's memory and its backlog within bounds, before a job adds to them. */
+function* makeRoom(device: Device): Steps {
+  if (device.memory.isOverBudget) yield device.spill(1 / 2);
+  else if (device.isFarBehind) yield device.confirm([]);
+}
+
+/** One program on one device. Each step is compiled when it is first run on either side. */
+export class Execution {
+  readonly placements: readonly Placement[];
+  readonly #program: Program;
+  readonly #device: Device;
+  readonly #onHost: JsKernel[] = [];
+  readonly #onGpu: { shader: Shader; pipeline: GPUComputePipeline }[] = [];
+
+  constructor(program: Program, device: Device) {
+    this.#program = program;
+    this.#device = device;
+    this.placements = placeSteps(program);
+    if (!this.placements.includes("gpu")) return;
+    device.memory.plan(
+      program.buffers.filter(({ type }) => existsOnGpu(type)).map(({ length }) => length),
+    );
+  }
+
+  #compile(position: number): { shader: Shader; pipeline: GPUComputePipeline } {
+    const { steps, buffers } = this.#program;
+    const { maxStorageBuffersPerShaderStage } = this.#device.connection.device.limits;
+    const shader = shaderFor(steps[position], buffers, maxStorageBuffersPerShaderStage);
+    return { shader, pipeline: this.#device.pipelineFor(shader.source) };
+  }
+
+  /** `slots` has one for each of the program's buffers. Those of `results` outlive the run. */
+  *run(slots: readonly Slot[], results: readonly Slot[]): Steps {
+    const { steps, inputCount, updated } = this.#program;
+    const device = this.#device;
+    if (device.lost !== undefined) throw device.lost;
+    yield* makeRoom(device);
+    for (const { error } of slots) if (error !== undefined) throw error;
+
+    const commands = new Commands(device);
+    const submit = (): void =>
+      commands.submit(
+        results,
+        updated.map((input) => slots[input]),
+      );
+    try {
+      for (const [position, { kernel, buffers, readCount, fresh }] of steps.entries()) {
+        const isMissing = (i: number): boolean =>
+          slots[i].host === undefined && slots[i].lease !== undefined;
+        const away = buffers.filter(
+          (i, at) => isMissing(i) && (at < readCount || !fresh.includes(i)),
+        );
+        const placement = this.placements[position];
+        const written = buffers.slice(readCount);
+        if (placement === "gpu" || (placement === "hostIfThere" && away.length > 0)) {
+          if (kernel.kind === "host") commands.announceCheck(kernel.fail!, slots[buffers[1]]);
+          const { shader, pipeline } = (this.#onGpu[position] ??= this.#compile(position));
+          commands.dispatch(shader, pipeline, slots, written);
+          continue;
+        }
+        if (away.length > 0) {
+          submit();
+          yield device.confirm([...new Set(away)].map((i) => slots[i]));
+        }
+        const run = (this.#onHost[position] ??= compileToJs(kernel, buffers.length));
+        run(buffers.map((i) => (slots[i].host ??= allocate(slots[i].type, slots[i].length))));
+        for (const i of written) commands.dropBuffer(slots[i]);
+      }
+    } finally {
+      for (const slot of slots.slice(inputCount))
+        if (!results.includes(slot)) commands.dropBuffer(slot);
+      submit();
+    }
+    for (const slot of results) if (slot.length === 0) slot.host ??= allocate(slot.type, 0);
+  }
+}

@@ -1,0 +1,68 @@
+import type { BufferSpec } from "../../ir/program.ts";
+import { type DeviceCopy, Store } from "../../ir/store.ts";
+import type { ScalarType } from "../../numeric/dtype.ts";
+import type { HostArray } from "../../numeric/host-array.ts";
+
+/** What a slot asks of the back end that it belongs to. */
+export interface SlotKeeper {
+  read(slot: Slot): Promise<HostArray>;
+  copy(from: Slot, to: Slot): void;
+}
+
+/** A buffer from the pool. The memory keeps it apart from its slot, so it can outlive that. */
+export interface Lease {
+  readonly buffer: GPUBuffer;
+  readonly slot: WeakRef<Slot>;
+}
+
+/** A store's elements as the queued work sees them: on the host, on the GPU, both, or not yet. */
+export class Slot implements DeviceCopy, BufferSpec {
+  readonly type: ScalarType;
+  readonly length: number;
+  readonly keeper: SlotKeeper;
+  host: HostArray | undefined = undefined;
+  lease: Lease | undefined = undefined;
+  /** Why it has no elements. */
+  error: Error | undefined = undefined;
+  /** How many queued jobs will write it. */
+  writers: number = 0;
+
+  constructor(keeper: SlotKeeper, { type, length }: BufferSpec) {
+    this.keeper = keeper;
+    this.type = type;
+    this.length = length;
+  }
+
+  get isOnHost(): boolean {
+    return this.host !== undefined && this.writers === 0;
+  }
+
+  read(): Promise<HostArray> {
+    return this.keeper.read(this);
+  }
+
+  readSync(): HostArray {
+    if (this.error !== undefined) throw this.error;
+    if (this.isOnHost) return this.host!;
+    throw new TypeError(
+      `This tensor's values are on the GPU, which cannot be read at once. Use await: write ` +
+        `"await x.data()" or "await x.array()" in place of dataSync(), arraySync() or item().`,
+    );
+  }
+
+  fork(): Store {
+    if (this.isOnHost) return new Store(this.type, this.length, this.host!.slice());
+    const copy = new Slot(this.keeper, this);
+    this.keeper.copy(this, copy);
+    return copy.toStore();
+  }
+
+  /** Queued work may still read it, so its buffer is left for the memory to collect. */
+  release(): void {}
+
+  toStore(): Store {
+    const store = new Store(this.type, this.length, undefined);
+    store.device = this;
+    return store;
+  }
+}

@@ -1,0 +1,141 @@
+// Every value is a u32 here: a float's bits, an integer's, or 0 or 1.
+import type { Instruction, ScalarFunction } from "../../../ir/scalar.ts";
+import type { ScalarType } from "../../../numeric/dtype.ts";
+import type { FloatFormat } from "../../../numeric/float-format.ts";
+
+export function existsOnGpu(type: ScalarType): boolean {
+  return type === "f32" || type === "i32" || type === "u32" || type === "bool";
+}
+
+export function literal(type: ScalarType, value: number): string {
+  return `${type === "f32" ? new Uint32Array(Float32Array.of(value).buffer)[0] : value >>> 0}u`;
+}
+
+const float = (x: string): string => `bitcast<f32>(${x})`;
+const int = (x: string): string => `bitcast<i32>(${x})`;
+const bits = (x: string): string => `bitcast<u32>(${x})`;
+
+const INFIX: Record<string, string> = {
+  add: "+",
+  sub: "-",
+  mul: "*",
+  div: "/",
+  and: "&",
+  or: "|",
+  xor: "^",
+  eq: "==",
+  lt: "<",
+  le: "<=",
+};
+
+function round({ mantissaBits, minExponent, max, overflow }: FloatFormat, x: string): string {
+  const beyond = literal("f32", { infinity: Infinity, nan: NaN, saturate: max }[overflow]);
+  const rounded = `roundMagnitude(magnitude(${x}), ${mantissaBits}u, ${minExponent + 127}u)`;
+  const limited =
+    overflow === "saturate"
+      ? `min(${rounded}, ${beyond})`
+      : `overflowTo(${rounded}, ${literal("f32", max)}, ${beyond})`;
+  return `select(signOf(${x}) | ${limited}, ${literal("f32", overflow === "saturate" ? -0 : NaN)}, isNan(${x}))`;
+}
+
+function convert(from: ScalarType, to: ScalarType, x: string): string {
+  if (to === "bool") return `u32(${from === "f32" ? `magnitude(${x})` : x} != 0u)`;
+  if (to === "f32") return bits(`f32(${from === "i32" ? int(x) : x})`);
+  return from !== "f32" ? x : to === "i32" ? `toInt(${x})` : `toUnsigned(${x})`;
+}
+
+function floatExpression(instruction: Instruction, [a, b]: string[]): string | undefined {
+  const isExact = "isExact" in instruction && instruction.isExact;
+  switch (instruction.op) {
+    case "add":
+    case "sub":
+    case "mul":
+    case "div": {
+      if (!isExact) return bits(`${float(a)} ${INFIX[instruction.op]} ${float(b)}`);
+      const name = { add: "exactAdd", sub: "exactAdd", mul: "exactMul", div: "exactDiv" }[
+        instruction.op
+      ];
+      return `${name}(${a}, ${b}${instruction.op === "sub" ? " ^ 0x80000000u" : ""})`;
+    }
+    case "sqrt":
+      return isExact ? `exactSqrt(${a})` : bits(`sqrt(${float(a)})`);
+    case "neg":
+      return `${a} ^ 0x80000000u`;
+    case "abs":
+      return `magnitude(${a})`;
+    case "binade":
+      return `${a} & 0x7f800000u`;
+    case "floor":
+      return `toWhole(${a}, floor(${float(a)}), rank(${a}) < 0)`;
+    case "ceil":
+      return `toWhole(${a}, ceil(${float(a)}), rank(${a}) > 0)`;
+    case "nearest":
+      return `toWhole(${a}, round(${float(a)}), magnitude(${a}) > 0x3f000000u)`;
+    case "min":
+      return `floatMin(${a}, ${b})`;
+    case "max":
+      return `floatMax(${a}, ${b})`;
+    case "eq":
+    case "lt":
+    case "le":
+      return `u32(ordered(${a}, ${b}) & (rank(${a}) ${INFIX[instruction.op]} rank(${b})))`;
+    case "round":
+      return round(instruction.format, a);
+    default:
+      return undefined;
+  }
+}
+
+function expression(instruction: Instruction, from: ScalarType, args: string[]): string {
+  const [a, b, c] = args;
+  const [x, y] = from === "i32" ? args.map(int) : args;
+  const ofFloats = from === "f32" ? floatExpression(instruction, args) : undefined;
+  if (ofFloats !== undefined) return ofFloats;
+  switch (instruction.op) {
+    case "parameter":
+      return `p${instruction.index}`;
+    case "constant":
+      return literal(instruction.type, instruction.value as number);
+    case "select":
+      return `select(${c}, ${b}, ${a} != 0u)`;
+    case "copy":
+    case "bitcast":
+      return a;
+    case "convert":
+      return convert(from, instruction.type, a);
+    case "eq":
+    case "lt":
+    case "le":
+      return `u32(${x} ${INFIX[instruction.op]} ${y})`;
+    case "div":
+      return `select(${bits(`${x} / ${y}`)}, 0u, ${b} == 0u)`;
+    case "mulHigh":
+      return `mulHigh(${a}, ${b})`;
+    case "neg":
+      return `0u - ${a}`;
+    case "abs":
+      return bits(`abs(${x})`);
+    case "min":
+    case "max":
+      return bits(`${instruction.op}(${x}, ${y})`);
+    case "shl":
+      return `${a} << ${instruction.amount}u`;
+    case "shr":
+      return bits(`${x} >> ${instruction.amount}u`);
+    default:
+      return `${a} ${INFIX[instruction.op]} ${b}`;
+  }
+}
+
+/** Statements that read the parameters `p0`, `p1`, …, and the names that then hold the results. */
+export function emitBody({ instructions, results }: ScalarFunction): {
+  code: string;
+  results: string[];
+} {
+  const nameOf = (position: number): string => `v${position}`;
+  const lines = instructions.map((instruction, position) => {
+    const from = instructions[instruction.args[0] ?? position].type;
+    return `let ${nameOf(position)} = ${expression(instruction, from, instruction.args.map(nameOf))};`;
+  });
+  return { code: lines.join("\n"), results: results.map(nameOf) };
+}

@@ -1,0 +1,69 @@
+// float32 forms of the functions that the CPU takes from float64, for a back end that has none.
+// WGSL's own sine may be 2^-11 off.
+import type { HostFunction } from "../numeric/special-functions.ts";
+import { exp, polynomial } from "./functions.ts";
+import type { ScalarBuilder } from "./scalar-builder.ts";
+import type { Value } from "./value.ts";
+
+/** π/2 in parts of 11 bits and a rest, so that the first products are exact up to 2^13 quarter turns. */
+const QUARTER_TURN = ((): number[] => {
+  const first = Math.round((Math.PI / 2) * 2 ** 10) / 2 ** 10;
+  const second = Math.round((Math.PI / 2 - first) * 2 ** 28) / 2 ** 28;
+  return [first, second, Math.PI / 2 - first - second];
+})();
+
+/** The sine of x plus some quarter turns. */
+function sine(b: ScalarBuilder, x: Value, quarters: number): Value {
+  const turns = b.unary("nearest", b.mul(x, 2 / Math.PI));
+  const r = b.clamp(
+    QUARTER_TURN.reduce((rest, part) => b.sub(rest, b.mul(turns, part)), x),
+    -1,
+    1,
+  );
+  const z = b.mul(r, r);
+  const odd = b.add(
+    r,
+    b.mul(b.mul(r, z), polynomial(b, z, [-1 / 6, 1 / 120, -1 / 5040, 1 / 362_880])),
+  );
+  const even = polynomial(b, z, [1, -1 / 2, 1 / 24, -1 / 720, 1 / 40_320, -1 / 3_628_800]);
+  const quadrant = b.add(b.convert(turns, "i32"), quarters);
+  const unsigned = b.select(b.eq(b.and(quadrant, 1), 0), b.select(b.eq(x, 0), x, odd), even);
+  const signed = b.select(b.eq(b.and(quadrant, 2), 0), unsigned, b.neg(unsigned));
+  return b.select(b.lt(b.abs(x), Infinity), signed, NaN);
+}
+
+const SERIES_LIMIT = 1.5;
+
+/** erf(x) below the limit by its Taylor series, and erfc(|x|) above it by a continued fraction. */
+function errorParts(b: ScalarBuilder, x: Value): { isNear: Value; near: Value; tail: Value } {
+  const coefficients = [2 / Math.sqrt(Math.PI)];
+  for (let n = 1; n < 15; n++)
+    coefficients.push((-coefficients[n - 1] * (2 * n - 1)) / (n * (2 * n + 1)));
+  const far = b.clamp(b.abs(x), SERIES_LIMIT, 11);
+  let fraction = far;
+  for (let n = 20; n > 0; n--) fraction = b.add(far, b.div(n / 2, fraction));
+  return {
+    isNear: b.not(b.lt(SERIES_LIMIT, b.abs(x))),
+    near: b.mul(x, polynomial(b, b.mul(x, x), coefficients)),
+    tail: b.div(exp(b, b.neg(b.mul(far, far))), b.mul(fraction, Math.sqrt(Math.PI))),
+  };
+}
+
+const APPROXIMATIONS: Partial<Record<HostFunction, (b: ScalarBuilder, x: Value) => Value>> = {
+  sin: (b, x) => sine(b, x, 0),
+  cos: (b, x) => sine(b, x, 1),
+  erf(b, x) {
+    const { isNear, near, tail } = errorParts(b, x);
+    return b.select(isNear, near, b.select(b.lt(x, 0), b.sub(tail, 1), b.sub(1, tail)));
+  },
+  erfc(b, x) {
+    const { isNear, near, tail } = errorParts(b, x);
+    return b.select(isNear, b.sub(1, near), b.select(b.lt(x, 0), b.sub(2, tail), tail));
+  },
+};
+
+/** A function of one operand: through float64, unless the back end lacks it and can do without. */
+export function evaluate(b: ScalarBuilder, name: HostFunction, x: Value): Value {
+  const approximation = b.widest(x.type) === "f32" ? APPROXIMATIONS[name] : undefined;
+  return approximation?.(b, x) ?? b.call(name, x);
+}

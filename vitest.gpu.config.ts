@@ -1,0 +1,26 @@
+// The engine's tests that need WebGPU. They run in Chromium, on SwiftShader where there is no GPU.
+import { playwright } from "@vitest/browser-playwright";
+import { defineConfig } from "vitest/config";
+import { chromiumLaunchOptions } from "./scripts/browsers.js";
+
+export default defineConfig({
+  optimizeDeps: {
+    include: [
+      "fast-check",
+      "@halfstep/engine > quick-lru",
+      "@halfstep/engine > @petamoriken/float16",
+    ],
+  },
+  test: {
+    include: ["packages/engine/**/*.gpu.test.ts"],
+    // A limit that only catches hangs: speed is for the benchmarks to judge.
+    testTimeout: 180_000,
+    browser: {
+      enabled: true,
+      headless: true,
+      screenshotFailures: false,
+      provider: playwright({ launchOptions: await chromiumLaunchOptions() }),
+      instances: [{ browser: "chromium" }],
+    },
+  },
+});
