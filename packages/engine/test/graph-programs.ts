@@ -322,6 +322,7 @@ export const OWN: Record<string, Program> = {
       tf.einsum("ij,kj->ik", x, x),
       tf.nn.maxPool(image(x), 2, 1, "SAME"),
       tf.cumprod(x, 1),
+      tf.einsum("a...,...b,b->...a", image(x), x, [1, 2, 3]),
       tf.concat([tf.placeholderWithDefault(x, [null, 3]), x], 0),
     ],
     2,

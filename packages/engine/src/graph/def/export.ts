@@ -142,6 +142,8 @@ function plainNodesOf(node: GraphNode): PlainNode[] {
   if (node.type === "VarHandleOp") return describeVariable(node, main);
   const isAsItWas =
     nodes.length === 1 &&
+    // An ellipsis does not say how many axes it stood for.
+    node.type !== "Einsum" &&
     main.op === node.type &&
     (spelled as Call).inputs?.length === node.inputs.length;
   if (isOwn || isAsItWas) return nodes;

@@ -100,7 +100,8 @@ export const WRITERS: Partial<Record<string, Writer>> = {
   Einsum(inputs, { terms, result }: Equation) {
     // Each run of Greek letters stands for an ellipsis.
     const equation = `${terms.join()}->${result}`.replace(/[^\w,>-]+/g, "...");
-    return call("Einsum", inputs, { N: inputs.length, equation });
+    const isValid = inputs.length <= 2 && !/\.\w+\./.test(equation);
+    return isValid && call("Einsum", inputs, { N: inputs.length, equation });
   },
   LogicalXor: (inputs) => call("NotEqual", inputs),
   SelectV2: (inputs, _, { dtype }) => call("SelectV2", inputs, { T: dtype }),
