@@ -171,6 +171,11 @@ describe.each(EAGER_AND_GRAPH)("%s", (mode, run) => {
     }
   });
 
+  test("writes take TensorFlow's options", async () => {
+    const options = { useLocking: true, readValue: false };
+    expect((await run(() => new tf.Variable(1).assignAdd(2, options))).item()).toBe(3);
+  });
+
   test("variableShape is int32 unless told", async () => {
     const results = await run(() => {
       const v = new tf.Variable(tf.zeros([3, 0]));

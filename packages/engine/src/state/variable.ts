@@ -7,7 +7,13 @@ import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  type NameOption,
+  readName,
+  readOptions,
+  readShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, isFullyKnown } from "../numeric/shape.ts";
 import { gather } from "../ops/gather.ts";
 import { parseSlice } from "../ops/slice-spec.ts";
@@ -25,6 +31,13 @@ export interface VariableOptions extends NameOption {
   dtype?: DType;
   /** Whether optimizers change it unless told which variables to. True by default. */
   trainable?: boolean;
+}
+
+export interface AssignOptions extends NameOption {
+  /** Accepted as in TensorFlow, and ignored: a write is always whole. */
+  useLocking?: boolean;
+  /** Accepted as in TensorFlow, and ignored: the new value costs nothing unless it is used. */
+  readValue?: boolean;
 }
 
 /** A slice of a variable, as it was when taken, through which the variable can be written. */
@@ -110,27 +123,27 @@ export class Variable extends Tensor {
     return gather(this, indices, { name: readName("sparseRead", options) });
   }
 
-  #write(op: Op<undefined>, value: TensorLike, options: NameOption | undefined): Tensor {
+  #write(op: Op<undefined>, value: TensorLike, options: AssignOptions | undefined): Tensor {
     return apply(
       op,
       [this, toOperand(op.label, value, this.dtype)],
       undefined,
-      readName(op.label, options),
+      readOptions(op.label, options, ["name", "useLocking", "readValue"]).name,
     );
   }
 
   /** Replaces the value by one of the same shape and dtype. */
-  assign(value: TensorLike, options?: NameOption): Tensor {
+  assign(value: TensorLike, options?: AssignOptions): Tensor {
     return this.#write(assignOp, value, options);
   }
 
   /** Adds a value of the same shape, or a scalar. */
-  assignAdd(value: TensorLike, options?: NameOption): Tensor {
+  assignAdd(value: TensorLike, options?: AssignOptions): Tensor {
     return this.#write(assignAddOp, value, options);
   }
 
   /** Subtracts a value of the same shape, or a scalar. */
-  assignSub(value: TensorLike, options?: NameOption): Tensor {
+  assignSub(value: TensorLike, options?: AssignOptions): Tensor {
     return this.#write(assignSubOp, value, options);
   }
 
