@@ -63,6 +63,17 @@ test("the engine and the kernel run in Node, with no React", async () => {
   expect(await run("node", "program.js")).toBe(PRINTED);
 });
 
+test("a finding has the line of the user's script", async () => {
+  const script = `import * as tf from "halfstep";
+    const w = new tf.Variable([20], "float16");
+    const loss = () => tf.nn.softmax(w.exp());
+    const step = tf.jit(() => new tf.train.GradientDescentOptimizer(1).minimize(loss));
+    const [{ file, line }] = await tf.precision.diagnose(step);
+    console.log(file.split("/").at(-1) + ":" + line);`;
+  await writeFile(inProject("diagnosed.js"), script);
+  expect(await run("node", "diagnosed.js")).toBe("diagnosed.js:3");
+});
+
 test("they run in a page as plain modules", async ({ page }) => {
   const dist = "/node_modules/halfstep/dist";
   const imports = { halfstep: `${dist}/index.js`, "halfstep/kernel": `${dist}/kernel.js` };

@@ -68,3 +68,14 @@ test("tensors and variables are listed with their faults", async () => {
     { name: "v", type: "Variable", dtype: "float32", shape: [], preview: "2." },
   ]);
 });
+
+test("a finding and an op's error have the cell and the line that made them", async () => {
+  const kernel = testKernel();
+  await kernel.execute("type Unused = 1;\n\nconst grow = (x: tf.Tensor): tf.Tensor => x.exp();");
+  const reply = await kernel.execute(`const [finding] = await tf.precision.diagnose(() =>
+      tf.grad(grow)(tf.constant(20, "float16")));
+    const { float16 } = await tf.precision.compare((dtype) =>
+      tf.constant(2, dtype).sqrt());
+    [finding, float16.ops[0]].map(({ file, line, column }) => [file, line, column].join()).join(" ")`);
+  expect(resultOf(reply)).toBe("'cell-1.ts,3,45 cell-2.ts,4,29'");
+});

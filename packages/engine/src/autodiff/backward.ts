@@ -14,12 +14,13 @@ import { concat } from "../ops/join.ts";
 export interface GradientNote {
   readonly type: "gradient";
   readonly position: number;
-  readonly variable: string | undefined;
+  /** The source of the variable that it is for, if it is for one. */
+  readonly variable: object | undefined;
 }
 
-/** Marks the gradient with which a backward pass starts, which a loss scale would multiply. */
+/** Marks what a backward pass starts from: its loss, and the gradient that a loss scale multiplies. */
 export interface SeedNote {
-  readonly type: "seed";
+  readonly type: "loss" | "seed";
 }
 
 /** The origin of the ops that make up an op's gradient. */
@@ -87,7 +88,10 @@ export function backpropagate(
     else pending.set(tensor, [sum([...parts, gradient])]);
   };
   for (const [result, gradient] of seeds) {
-    if (isAnnotating()) annotate<SeedNote>(gradient, { type: "seed" });
+    if (isAnnotating()) {
+      annotate<SeedNote>(result, { type: "loss" });
+      annotate<SeedNote>(gradient, { type: "seed" });
+    }
     contribute(result, gradient);
   }
 
@@ -113,7 +117,7 @@ export function backpropagate(
     if (!live.has(source) || !pending.has(source)) return null;
     const gradient = sum(pending.get(source)!);
     if (isAnnotating()) {
-      const variable = source.isVariable ? source.name.slice(0, -":0".length) : undefined;
+      const variable = source.isVariable ? source.source : undefined;
       const values = gradient instanceof IndexedSlices ? gradient.values : gradient;
       annotate<GradientNote>(values, { type: "gradient", position, variable });
     }

@@ -11,7 +11,7 @@ export interface HyperparameterNote {
   readonly name: string;
 }
 
-/** On a new weight, or its master copy. Related: the old one. */
+/** On a new weight, or its master copy. Related: the old one, and what was subtracted if the rule says. */
 export interface WeightNote {
   readonly type: "weight";
   readonly optimizer: string;
@@ -46,10 +46,10 @@ export function noteEvent(event: OptimizerEvent): void {
       type: "weight",
       optimizer,
       variable,
-      identity: event.variable,
+      identity: event.variable.source,
       isMadeUp,
     };
-    annotate(event.after, note, [event.before]);
+    annotate(event.after, note, event.update ? [event.before, event.update] : [event.before]);
     amendOrigin({ variable: undefined });
   } else if (event.kind === "beginBackward" && event.scale !== undefined) {
     annotate<LossScaleNote>(event.scale, { type: "lossScale" });

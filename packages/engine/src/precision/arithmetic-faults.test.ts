@@ -22,6 +22,12 @@ function addUp(dtype: tf.DType, times: number, term: (step: number) => number) {
 
 const FAULTS: Fault[] = [
   [
+    "small values that are cast",
+    "underflow cast",
+    /float32/,
+    (fixed) => tf.constant([1e-9, 1, 1e-9]).cast(wideIf(fixed, "float16")),
+  ],
+  [
     "a count in bfloat16",
     "absorption add",
     /float32/,

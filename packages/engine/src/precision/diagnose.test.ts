@@ -1,3 +1,5 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
 import { brain, half, here, repeat, summaryOf } from "../../test/precision.ts";
 import { isObserving } from "../core/observer.ts";
@@ -148,6 +150,24 @@ test("calls side by side keep their findings apart, and one inside another does 
     inner = await summaryOf(after(20));
   });
   expect([outer, inner]).toEqual([["overflow exp"], ["overflow exp"]]);
+});
+
+test.each([
+  ["diagnose", diagnose],
+  ["compare", (run: () => unknown) => tf.precision.compare(run, { dtypes: ["float64"] })],
+])("%s lets go of earlier steps while it runs", async (_name, observe) => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  await observe(async () => {
+    let x = half([1, 2]);
+    const step = () => (x = x.sub(tf.grad((at) => at.square().sum())(x).mul(0.01)));
+    repeat(3, step);
+    const early = new WeakRef(x);
+    repeat(10, step);
+    await pause();
+    collect();
+    expect(early.deref()).toBeUndefined();
+  });
 });
 
 test("an op's effect happens once", async () => {

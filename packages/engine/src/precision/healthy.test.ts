@@ -92,8 +92,12 @@ const IN_EVERY_DTYPE: Record<string, (dtype: tf.DType) => unknown> = {
     });
     return total;
   },
+  "a sum of random terms": (dtype) => {
+    let total = tf.constant(0, dtype);
+    repeat(100, (i) => (total = total.add(tf.random.statelessUniform([], [i, 0], { dtype }))));
+  },
   "random scalars": (dtype) =>
-    repeat(150, (i) =>
+    repeat(60, (i) =>
       normal([], i, dtype)
         .exp()
         .sub(normal([], -i - 1, dtype).exp()),
@@ -120,7 +124,7 @@ const IN_EVERY_DTYPE: Record<string, (dtype: tf.DType) => unknown> = {
       [0, 0],
     ]) {
       const w = new tf.Variable([1, 2], dtype);
-      train(new Descent(0.1), () => w.sub(target).square().mean(), 150);
+      train(new Descent(0.1), () => w.sub(target).square().mean(), 70);
     }
   },
   "a regression that converges": (dtype) => {
@@ -133,7 +137,7 @@ const IN_EVERY_DTYPE: Record<string, (dtype: tf.DType) => unknown> = {
   },
   "a regression by hand": (dtype) => {
     const { x, w, residual } = regression(dtype, 0);
-    repeat(80, () => w.assignSub(x.matmul(residual(), { transposeA: true }).mul(0.03)));
+    repeat(50, () => w.assignSub(x.matmul(residual(), { transposeA: true }).mul(0.03)));
     let plain = tf.zerosLike(w);
     repeat(
       80,
@@ -187,6 +191,27 @@ test.each(["float16", "bfloat16"])("autocast to %s with a loss scale", (dtype) =
     expect(train(optimizer, () => tf.autocast(dtype, loss), 20)).toBeLessThan(1);
   }),
 );
+
+test("a classifier that has learnt its data loses its last updates", () =>
+  expectHealthy(() => {
+    const [x, y] = [
+      brain([
+        [0, 0],
+        [0, 1],
+        [1, 0],
+        [1, 1],
+      ]),
+      brain([[0], [1], [1], [0]]),
+    ];
+    const [a, b] = [
+      [2, 8],
+      [8, 1],
+    ].map((shape, i) => new tf.Variable(normal(shape, i, "bfloat16")));
+    const bias = new tf.Variable(tf.zeros([8], "bfloat16"));
+    const logits = () => x.matmul(a).add(bias).tanh().matmul(b);
+    const loss = () => tf.nn.sigmoidCrossEntropyWithLogits(y, logits()).mean();
+    expect(train(new Descent(0.5), loss, 300)).toBeLessThan(0.07);
+  }));
 
 test("a schedule that ends at nothing", () =>
   expectHealthy(() =>

@@ -73,6 +73,7 @@ export function inFloat64(observed: Observed, operandFor: (input: Tensor) => Ten
 /** Comparisons and indices are those of the real run, so that both take the same branches. */
 export class Shadow {
   readonly #tensors = new WeakMap<Tensor, Tensor>();
+  readonly #postponed = new WeakMap<Tensor, Observed>();
   readonly #variables: WeakMap<Cell, { store: Store; shadow: Tensor }> | undefined;
 
   /** Unless drift `outlivesWrites`, a variable's value is taken as exact each time that it is read. */
@@ -83,6 +84,8 @@ export class Shadow {
   of(tensor: Tensor): Tensor {
     const known = this.#tensors.get(tensor);
     if (known !== undefined) return known;
+    const postponed = this.#postponed.get(tensor);
+    if (postponed !== undefined) return this.follow(postponed);
     const exact = roundedLiteralOf(tensor)?.exact;
     const shadow = exact ? tensorFromElements("float64", tensor.shape, exact) : widen(tensor);
     this.#tensors.set(tensor, shadow);
@@ -92,6 +95,11 @@ export class Shadow {
   /** Takes the tensor's value as exact from now on. */
   restart(tensor: Tensor): void {
     this.#tensors.set(tensor, widen(tensor));
+  }
+
+  /** As `follow`, but only if the result is ever asked for. Until then it keeps the operands alive. */
+  postpone(observed: Observed): void {
+    this.#postponed.set(observed.output, observed);
   }
 
   /** Takes an op with a float result into the shadow run, and returns its result there. */

@@ -102,6 +102,18 @@ const FAULTS: Fault[] = [
     ],
   ),
   [
+    "updates that underflow",
+    "lostUpdate GradientDescent",
+    /masterWeights/,
+    (fixed) => descend(new Descent(1e-5, masterIf(fixed)), new tf.Variable(half([1e-3, 5e-4]))),
+  ],
+  [
+    "a run that diverges",
+    "overflow reduceSum",
+    /float32/,
+    (fixed) => descend(new Descent(5), new tf.Variable([3, 2], wideIf(fixed, "float16")), 12),
+  ],
+  [
     "lost updates in float32",
     "lostUpdate GradientDescent",
     /kahan/,

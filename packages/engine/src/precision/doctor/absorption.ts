@@ -97,15 +97,15 @@ export function checkAddition(examination: Examination, addition: Addition, case
     mass += Math.abs(value);
     missing += Math.sign(value) * (sign * addend[i] - (value - total[i]));
   }
-  sum.missing += missing;
-  if (lost < added / 2) sum.hasMoved = true;
+  if (lost < added / 2) Object.assign(sum, { hasMoved: true, missing: 0, vainAdditions: 0 });
   if (lost === 0 || lost < added / 2 || history.isRuined) return;
+  sum.missing += missing;
 
   const isLost = (i: number): boolean => addend[i] !== 0 && elements[i] === total[i];
   // A variable that never moved, or that is stepped down, has lost updates instead.
   const isSum = totalHistory.bases.length === 0 || (sum.hasMoved && sign > 0);
-  const isShort = Math.abs(sum.missing) >= 1.5 * unitInLastPlace(format, 1) * mass;
-  if (++sum.vainAdditions >= 3 && isShort && isSum) {
+  const isShort = Math.abs(sum.missing) >= unitInLastPlace(format, 1) * mass;
+  if (++sum.vainAdditions >= 2 && isShort && isSum) {
     sum.hasStalled = true;
     const stall = absorption(call, findHits(elements.length, isLost), "A running sum stalls at");
     cases.defer(stall, () => !sum.isCompensated);

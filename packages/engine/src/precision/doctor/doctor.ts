@@ -13,7 +13,7 @@ import type { HyperparameterNote, LossScaleNote, WeightNote } from "../../optim/
 import { type Floats, floatsOf, HANDED_ON, inFloat64, isWrite, Shadow, widen } from "../shadow.ts";
 import type { Finding } from "../types.ts";
 import { ADDING, additionOf, checkAccumulation, checkAddition } from "./absorption.ts";
-import { type Call, valuesOf } from "./call.ts";
+import { type Call, massOf, valuesOf } from "./call.ts";
 import { Cancellations } from "./cancellation.ts";
 import { Casebook } from "./casebook.ts";
 import { Gradients } from "./gradients.ts";
@@ -22,7 +22,7 @@ import { Hyperparameters } from "./hyperparameters.ts";
 import { LossScaling } from "./loss-scaling.ts";
 import { checkMerging } from "./merging.ts";
 import { checkLiteralUse, checkRange, followLeads, tieUp } from "./range.ts";
-import { surveyOf } from "./survey.ts";
+import { isAllFinite, surveyOf } from "./survey.ts";
 import { Weights } from "./weights.ts";
 
 type KnownNote = GradientNote | SeedNote | HyperparameterNote | WeightNote | LossScaleNote;
@@ -47,6 +47,17 @@ function examinationOf(
   return { call, format, shadow, survey, inputs, history, exact: () => (exact ??= compute()) };
 }
 
+/**
+ * An update makes most of a step's elements, and only its infinities and NaNs are faults. While it
+ * has none it needs no shadow, which halves the cost of diagnosing.
+ */
+function isUneventful({ result }: Call, inputs: readonly History[], isExact: boolean): boolean {
+  if (inputs.some(({ fault }) => fault !== undefined)) return false;
+  return (
+    isExact || (formatOf(result.dtype).overflow !== "saturate" && isAllFinite(result.elements))
+  );
+}
+
 export class Doctor implements Observer {
   readonly #shadow = new Shadow({ outlivesWrites: false });
   readonly #cases = new Casebook();
@@ -58,6 +69,7 @@ export class Doctor implements Observer {
   /** By tensor; a constant's by its store, which it keeps under any name. */
   readonly #histories = new WeakMap<object, History>();
   readonly #variables = new WeakMap<Cell, History>();
+  #isLossRuined = false;
 
   /** `returned` are the tensors that the callback gave back, whose faults have come to no good end. */
   findings(returned: readonly Tensor[]): Finding[] {
@@ -122,7 +134,6 @@ export class Doctor implements Observer {
       return;
     }
 
-    const shadow = floatsOf(this.#shadow.follow(observed));
     const call = {
       op: op.label,
       type: op.type,
@@ -130,10 +141,17 @@ export class Doctor implements Observer {
       operands: operands.map(valuesOf),
       result: valuesOf(output),
     };
-    const history =
-      HANDED_ON[op.type] === undefined ? this.#examine(observed, call, shadow, inputs) : inputs[0];
+    const isHandedOn = HANDED_ON[op.type] !== undefined;
+    let history = inputs[0];
+    if (origin.phase === "update" && isUneventful(call, inputs, op.exact === true)) {
+      this.#shadow.postpone(observed);
+      if (!isHandedOn) history = historyFrom(op.type, inputs, false);
+    } else {
+      const shadow = floatsOf(this.#shadow.follow(observed));
+      if (!isHandedOn) history = this.#examine(observed, call, shadow, inputs);
+    }
     this.#histories.set(output, history);
-    if (cell !== undefined && isWrite(observed)) this.#write(observed, cell, call, shadow, history);
+    if (cell !== undefined && isWrite(observed)) this.#write(observed, cell, call, history);
   }
 
   #examine(observed: Observed, call: Call, shadow: Floats, inputs: History[]): History {
@@ -180,7 +198,7 @@ export class Doctor implements Observer {
     return history;
   }
 
-  #write(observed: Observed, cell: Cell, call: Call, shadow: Floats, history: History): void {
+  #write(observed: Observed, cell: Cell, call: Call, history: History): void {
     const [old] = observed.inputs;
     const isFirst = old.source === cell;
     if (history.fault !== undefined) history.fault.isConfirmed = true;
@@ -190,6 +208,7 @@ export class Doctor implements Observer {
       history.isRuined = true;
     }
     if (isStep && !isFirst && observed.origin.phase === "forward") {
+      const shadow = floatsOf(this.#shadow.of(observed.output));
       this.#weights.stepVariable(cell, { ...call, operands: [valuesOf(old)] }, shadow, history);
     }
     this.#variables.set(cell, {
@@ -210,7 +229,7 @@ export class Doctor implements Observer {
     const note = given as KnownNote;
     if (this.#scaling.hear(note, tensor, related)) return;
     const [history, result] = [this.#historyOf(tensor), valuesOf(tensor)];
-    const shadow = floatsOf(this.#shadow.of(tensor));
+    const shadow = (): Floats => floatsOf(this.#shadow.of(tensor));
     const callBy = (op: string, operands: Call["operands"]): Call => ({
       op,
       type: op,
@@ -219,24 +238,28 @@ export class Doctor implements Observer {
       result,
     });
     switch (note.type) {
+      case "loss":
+        this.#isLossRuined = history.fault !== undefined && !isAllFinite(result.elements);
+        return this.#gradients.noteLoss(massOf(result.elements));
       case "seed":
-        history.isScaled = true;
+        // A run whose loss has overflowed goes on to overflow elsewhere, for the same reason.
+        Object.assign(history, { isScaled: true, isRuined: this.#isLossRuined });
         if (history.fault !== undefined) history.fault.isScalable = true;
         return this.#gradients.notePeak(
           tensor.dtype,
-          surveyOf(shadow, shadow, formatOf(tensor.dtype)).peak,
+          surveyOf(result.elements, shadow(), formatOf(tensor.dtype)).peak,
         );
       case "gradient":
         if (history.fault !== undefined) this.#scaling.blame(history.fault);
         return this.#gradients.judge(
           note,
           result,
-          surveyOf(result.elements, shadow, formatOf(tensor.dtype)),
+          surveyOf(result.elements, shadow(), formatOf(tensor.dtype)),
           history,
         );
       case "hyperparameter": {
-        const call = callBy(note.optimizer, [{ dtype: "float64", shape: [], elements: shadow }]);
-        if (this.#hyperparameters.check(note, call, shadow[0])) history.isRuined = true;
+        const call = callBy(note.optimizer, [{ dtype: "float64", shape: [], elements: shadow() }]);
+        if (this.#hyperparameters.check(note, call, shadow()[0])) history.isRuined = true;
         else if (note.name === "learningRate" && result.elements[0] === 0) history.isExcused = true;
         return;
       }
@@ -245,7 +268,7 @@ export class Doctor implements Observer {
         return this.#weights.stepByOptimizer(
           note,
           callBy(note.optimizer, [valuesOf(related[0])]),
-          shadow,
+          { subtracted: related.at(1) && floatsOf(related[1]), shadow },
           history,
         );
     }

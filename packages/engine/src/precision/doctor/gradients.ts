@@ -15,6 +15,7 @@ const MOST_TALLIES = 1024;
 
 class GradientTally {
   readonly decay = new Decay();
+  readonly lossDecay = new Decay();
   hasConverged = false;
   nonZero = 0;
   zeroed = 0;
@@ -34,7 +35,8 @@ export class Gradients {
   readonly #cases: Casebook;
   readonly #scaling: LossScaling;
   readonly #tallies = new Map<string, GradientTally>();
-  readonly #byVariable = new Map<string, GradientTally>();
+  readonly #byVariable = new WeakMap<object, GradientTally>();
+  #loss = 0;
   /** In each dtype, the largest value that a loss scale would multiply. */
   readonly #peaks = new Map<DType, number>();
   /** In each dtype, the typical size of what underflowed, at the op where it is least. */
@@ -49,8 +51,12 @@ export class Gradients {
     this.#peaks.set(dtype, Math.max(this.#peaks.get(dtype) ?? 0, peak));
   }
 
-  /** Whether the variable's latest gradient is a small fraction of its largest. */
-  hasConverged(variable: string): boolean {
+  noteLoss(mass: number): void {
+    this.#loss = mass;
+  }
+
+  /** Whether the variable's latest gradient, or its loss, is a small fraction of the largest. */
+  hasConverged(variable: object): boolean {
     return this.#byVariable.get(variable)?.hasConverged ?? false;
   }
 
@@ -128,6 +134,16 @@ export class Gradients {
     };
   }
 
+  /** A gradient that is for no variable is known by its position, dtype and shape. */
+  #tallyFor(key: object | string): GradientTally {
+    if (this.#tallies.size >= MOST_TALLIES) this.#tallies.clear();
+    const known = typeof key === "string" ? this.#tallies.get(key) : this.#byVariable.get(key);
+    const tally = known ?? new GradientTally();
+    if (typeof key === "string") this.#tallies.set(key, tally);
+    else this.#byVariable.set(key, tally);
+    return tally;
+  }
+
   /** For a finished gradient. */
   judge(
     { position, variable }: GradientNote,
@@ -135,14 +151,10 @@ export class Gradients {
     survey: Survey,
     history: History,
   ): void {
-    if (this.#tallies.size >= MOST_TALLIES)
-      for (const map of [this.#tallies, this.#byVariable]) map.clear();
-    const key = `${position} ${variable} ${dtype} ${shape.join()}`;
-    const tally = this.#tallies.get(key) ?? new GradientTally();
-    this.#tallies.set(key, tally);
-    if (variable !== undefined) this.#byVariable.set(variable, tally);
+    const tally = this.#tallyFor(variable ?? `${position} ${dtype} ${shape.join()}`);
     if (survey.nonFinite > 0 || history.isRuined) return;
-    tally.hasConverged = tally.decay.isSpent(survey.mass / this.#scaling.scale);
+    const isLossSpent = this.#loss > 0 && tally.lossDecay.isSpent(this.#loss);
+    tally.hasConverged = tally.decay.isSpent(survey.mass / this.#scaling.scale) || isLossSpent;
 
     const { starvation, isExcused, eps } = history;
     // At a minimum the gradient is what is left of terms that cancel, and so mostly their rounding.

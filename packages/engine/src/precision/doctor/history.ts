@@ -11,7 +11,7 @@ export interface RunningSum {
   isCompensated: boolean;
   hasStalled: boolean;
   hasMoved: boolean;
-  /** What rounding has taken from it, counted away from zero, and in how many vain additions. */
+  /** What it has lost since it last moved, counted away from zero, and in how many additions. */
   missing: number;
   vainAdditions: number;
 }

@@ -18,7 +18,7 @@ export class Decay {
 
   isSpent(size: number): boolean {
     this.#peak = Math.max(this.#peak, size);
-    return size <= this.#peak / 16;
+    return size <= this.#peak / 10;
   }
 }
 

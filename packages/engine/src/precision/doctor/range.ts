@@ -98,6 +98,10 @@ function carry(history: History, fault: Case): void {
 const isMostlyZeroed = ({ survey }: Examination): boolean =>
   survey.mass > 0 && survey.zeroedMass >= survey.mass / 2;
 
+/** Values that were given mean something one by one, however small. */
+const isMostlyDropped = ({ survey, history }: Examination): boolean =>
+  history.isData && survey.vanished >= survey.nonZero / 2;
+
 /** Passes the operands' faults on to the result, or closes them if it is none the worse. */
 function followFaults(examination: Examination, isPart: boolean): void {
   const { survey, inputs, history } = examination;
@@ -153,7 +157,7 @@ export function checkRange(
     opened.isScalable ||=
       history.isScaled && cause.call === call && examination.exact().every(Number.isFinite);
     carry(history, opened);
-  } else if (survey.vanished > 0 && isMostlyZeroed(examination)) {
+  } else if (survey.vanished > 0 && (isMostlyZeroed(examination) || isMostlyDropped(examination))) {
     const isIdle = call.origin.phase === "forward" && !isDifferentiated && !history.isTrained;
     const isOwn = history.lead?.call === call;
     if (isIdle && isOwn && SCALING.test(call.type)) carry(history, cases.open(history.lead!));

@@ -47,3 +47,8 @@ export function surveyOf(
   }
   return { nonFinite, nonZero, mass, peak, errorMass, zeroed, vanished, zeroedMass, flipped };
 }
+
+export function isAllFinite(values: ArrayLike<number>): boolean {
+  for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return false;
+  return true;
+}

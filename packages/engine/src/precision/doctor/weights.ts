@@ -1,5 +1,6 @@
 // The three ways in which a weight takes a step: by an optimizer, by a write, or as a new tensor.
 import type { Cell } from "../../core/source.ts";
+import { formatOf } from "../../numeric/dtype.ts";
 import type { WeightNote } from "../../optim/notes.ts";
 import type { Floats } from "../shadow.ts";
 import type { Addition } from "./absorption.ts";
@@ -13,6 +14,19 @@ function intendedChange({ operands: [{ elements: before }] }: Call, shadow: Floa
   const change = new Float64Array(shadow.length);
   for (let i = 0; i < change.length; i++) change[i] = shadow[i] - before[i];
   return change;
+}
+
+/** Undefined if many elements are 0: they may have underflowed, which only the shadow can tell. */
+function negatedUpdate({ result }: Call, subtracted: Floats | undefined): Floats | undefined {
+  if (subtracted?.length !== result.elements.length) return undefined;
+  const change = subtracted.slice();
+  let zeros = 0;
+  for (let i = 0; i < change.length; i++) {
+    zeros += Number(change[i] === 0);
+    change[i] = -change[i];
+  }
+  const mayUnderflow = formatOf(result.dtype).exponentBits < 8;
+  return mayUnderflow && zeros > change.length / 3 ? undefined : change;
 }
 
 export class Weights {
@@ -32,29 +46,34 @@ export class Weights {
     return tally;
   }
 
-  #stepNamed(weight: object, variable: string, call: Call, shadow: Floats, history: History): void {
-    if (history.fault !== undefined) return;
-    const [intended, isByOptimizer] = [
-      intendedChange(call, shadow),
-      call.origin.phase === "update",
-    ];
-    const hasConverged = this.#gradients.hasConverged(variable);
+  #stepNamed(
+    weight: object,
+    variable: string,
+    call: Call,
+    intended: Floats,
+    history: History,
+  ): void {
+    const isByOptimizer = call.origin.phase === "update";
+    const hasConverged = this.#gradients.hasConverged(weight);
     const update = { call, intended, variable, isByOptimizer, history, hasConverged };
     this.#tallyOf(weight).add(update, this.#cases);
   }
 
-  /** The call has the old weight as its one operand. */
+  /** Here and below, the call has the old weight as its one operand. */
   stepByOptimizer(
     { identity, variable }: WeightNote,
     call: Call,
-    shadow: Floats,
+    { subtracted, shadow }: { subtracted: Floats | undefined; shadow: () => Floats },
     history: History,
   ): void {
-    this.#stepNamed(identity, variable, call, shadow, history);
+    if (history.fault !== undefined || history.isRuined) return;
+    const intended = negatedUpdate(call, subtracted) ?? intendedChange(call, shadow());
+    this.#stepNamed(identity, variable, call, intended, history);
   }
 
   stepVariable(cell: Cell, call: Call, shadow: Floats, history: History): void {
-    this.#stepNamed(cell, cell.name, call, shadow, history);
+    if (history.fault !== undefined) return;
+    this.#stepNamed(cell, cell.name, call, intendedChange(call, shadow), history);
   }
 
   /** Returns whether the addition moves a plain tensor by a gradient. */
