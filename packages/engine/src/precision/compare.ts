@@ -5,6 +5,7 @@ import { leavesOf } from "../core/tree.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo, formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
+import type { Complex } from "../numeric/host-array.ts";
 import { readOptions } from "../numeric/options.ts";
 import { saveRandomState } from "../ops/seed.ts";
 import { isolateVariableNames } from "../state/variable-names.ts";
@@ -37,10 +38,9 @@ function numbersIn(result: unknown): Float64Array[] {
       return Float64Array.from(leaf as Float32Array, Number);
     }
     if (!(leaf instanceof Tensor) || dtypeInfo(leaf.dtype).storage === "object") return [];
-    const parts = [...leaf.store().readSync()].flatMap((element) =>
-      typeof element === "object" ? Object.values(element) : element,
-    );
-    return Float64Array.from(parts, Number);
+    const elements = leaf.store().readSync();
+    if (!Array.isArray(elements)) return Float64Array.from(elements as Float32Array, Number);
+    return Float64Array.from((elements as Complex[]).flatMap(({ re, im }) => [re, im]));
   });
 }
 

@@ -160,7 +160,12 @@ test.each([
   const collect = runInNewContext("gc");
   await observe(async () => {
     let x = half([1, 2]);
-    const step = () => (x = x.sub(tf.grad((at) => at.square().sum())(x).mul(0.01)));
+    const step = () =>
+      (x = x.sub(
+        tf
+          .grad((at) => at.square().sum())(x)
+          .mul(0.01),
+      ));
     repeat(3, step);
     const early = new WeakRef(x);
     repeat(10, step);
