@@ -1,8 +1,15 @@
-// `npm run bench` runs every benchmark, and `npm run bench -- mlp page` those named.
+// `npm run bench` runs every benchmark, and `npm run bench -- page node:MLP` those named. After
+// a colon comes a part of the names of the rows to measure.
 import os from "node:os";
 
-const BENCHMARKS: Record<string, () => Promise<object[]>> = {
-  mlp: async () => (await import("./mlp/index.ts")).measureMlp(),
+const BENCHMARKS: Record<string, (filter?: string) => Promise<object[]>> = {
+  node: async (filter) => (await import("./peers/in-node.ts")).measureInNode(filter),
+  chromium: async (filter) =>
+    (await import("./peers/in-chromium.ts")).measureInChromium("cpu", filter),
+  webgpu: async (filter) =>
+    (await import("./peers/in-chromium.ts")).measureInChromium("webgpu", filter),
+  diagnose: async () => (await import("./diagnose.ts")).measureDiagnose(),
+  views: async () => (await import("./views.ts")).measureViews(),
   sparse: async () => (await import("./sparse.ts")).measureSparse(),
 };
 
@@ -12,8 +19,8 @@ function toThreeDigits(row: object): object {
   return Object.fromEntries(Object.entries(row).map(([key, value]) => [key, shorten(value)]));
 }
 
-const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !Object.hasOwn(BENCHMARKS, name));
+const asked = process.argv.slice(2).map((argument) => argument.split(":"));
+const unknown = asked.find(([name]) => !Object.hasOwn(BENCHMARKS, name))?.[0];
 if (unknown !== undefined) {
   console.error(
     `There is no benchmark "${unknown}". Choose from ${Object.keys(BENCHMARKS).join(", ")}.`,
@@ -24,7 +31,9 @@ if (unknown !== undefined) {
 console.log(
   `${os.cpus()[0].model}, ${os.availableParallelism()} cores, Node ${process.versions.node}`,
 );
-for (const name of asked.length > 0 ? asked : Object.keys(BENCHMARKS)) {
+for (const [name, filter] of asked.length > 0
+  ? asked
+  : Object.keys(BENCHMARKS).map((each) => [each])) {
   console.log(`\n${name}`);
-  console.table((await BENCHMARKS[name]()).map(toThreeDigits));
+  console.table((await BENCHMARKS[name](filter)).map(toThreeDigits));
 }

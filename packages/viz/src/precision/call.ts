@@ -107,17 +107,15 @@ function storeComparison(
 }
 
 function storeFindings(findings: readonly Finding[]): StoredPrecision["findings"] {
-  return findings
-    .slice(0, MAX_FINDINGS)
-    .map(({ kind, op, dtype, file, line, message, fix }) => ({
-      kind,
-      op,
-      dtype,
-      file,
-      line,
-      message,
-      fix,
-    }));
+  return findings.slice(0, MAX_FINDINGS).map(({ kind, op, dtype, file, line, message, fix }) => ({
+    kind,
+    op,
+    dtype,
+    file,
+    line,
+    message,
+    fix,
+  }));
 }
 
 function isComparison(value: unknown): value is Record<string, Comparison> {

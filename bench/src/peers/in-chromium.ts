@@ -1,0 +1,38 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { chromium } from "@playwright/test";
+import sirv from "sirv";
+import { build } from "vite";
+import { chromiumLaunchOptions } from "../../../scripts/browsers.js";
+import { listen } from "../../../scripts/serve-site.js";
+import type { Measure } from "./page-entry.ts";
+import type { PeerRow } from "./suite.ts";
+import type { Device } from "./workloads.ts";
+
+/** The page has no cross-origin isolation, so no library can use a second thread. */
+export async function measureInChromium(device: Device, filter?: string): Promise<PeerRow[]> {
+  const outDir = mkdtempSync(path.join(os.tmpdir(), "halfstep-bench-"));
+  await build({
+    root: import.meta.dirname,
+    configFile: false,
+    logLevel: "error",
+    build: { outDir, minify: false },
+  });
+  const server = await listen(sirv(outDir));
+  const browser = await chromium.launch(await chromiumLaunchOptions());
+  try {
+    const page = await browser.newPage();
+    await page.goto(server.origin);
+    const { adapter, rows } = await page.evaluate(
+      (args) => (globalThis as unknown as { measure: Measure }).measure(...args),
+      [device, filter] as const,
+    );
+    console.log(`Chromium ${browser.version()}${adapter === undefined ? "" : `, on ${adapter}`}`);
+    return rows;
+  } finally {
+    await browser.close();
+    await server.close();
+    rmSync(outDir, { recursive: true });
+  }
+}

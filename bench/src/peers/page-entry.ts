@@ -1,0 +1,33 @@
+import * as tf from "@halfstep/engine";
+import "@tensorflow/tfjs-backend-cpu";
+import { setWasmPaths } from "@tensorflow/tfjs-backend-wasm";
+import simdWasm from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm?url";
+import "@tensorflow/tfjs-backend-webgpu";
+import "@tensorflow/tfjs-core/dist/register_all_gradients.js";
+import { measurePeers, type PeerRow } from "./suite.ts";
+import type { Device } from "./workloads.ts";
+
+setWasmPaths({
+  "tfjs-backend-wasm.wasm": simdWasm,
+  "tfjs-backend-wasm-simd.wasm": simdWasm,
+  "tfjs-backend-wasm-threaded-simd.wasm": simdWasm,
+});
+
+async function measure(
+  device: Device,
+  filter?: string,
+): Promise<{ adapter?: string; rows: PeerRow[] }> {
+  const rows = await measurePeers(tf, device, filter);
+  const info =
+    device === "cpu"
+      ? undefined
+      : (await navigator.gpu.requestAdapter({ powerPreference: "high-performance" }))?.info;
+  return {
+    rows,
+    adapter:
+      info && `${info.vendor} ${info.architecture}${info.isFallbackAdapter ? " (software)" : ""}`,
+  };
+}
+
+export type Measure = typeof measure;
+Object.assign(globalThis, { measure });

@@ -1,0 +1,142 @@
+// Halfstep beside its peers. This runs in Node and in a page alike.
+import type * as Engine from "@halfstep/engine";
+import { race } from "../timing.ts";
+import { halfstep, type Settings } from "./halfstep.ts";
+import { jaxJs } from "./jax.ts";
+import { onnxRuntime } from "./onnx.ts";
+import { tensorFlowJs } from "./tfjs.ts";
+import {
+  type Device,
+  type Library,
+  type ModelName,
+  MODELS,
+  normal,
+  type Run,
+} from "./workloads.ts";
+
+export interface PeerRow {
+  work: string;
+  ms: number;
+  /** The fastest peer, always in float32. */
+  peer: string;
+  peerMs: number;
+  speedup: number;
+}
+
+interface Workload {
+  readonly name: string;
+  readonly isOnGpu?: boolean;
+  /** Makes the numbers, and returns what starts a library on them. */
+  prepare(): (library: Library) => Run | undefined | Promise<Run>;
+  /** More rows for Halfstep, each against the fastest peer unless it names one. */
+  readonly variants?: Record<string, Settings & { against?: string }>;
+}
+
+function product(rows: number, depth: number, columns: number): Workload["prepare"] {
+  return () => {
+    const [a, b] = [normal([rows, depth], 0.1), normal([depth, columns], 0.1)];
+    return (library) => library.matmul(a, b);
+  };
+}
+
+function training(name: ModelName): Workload["prepare"] {
+  return () => {
+    const model = MODELS[name]();
+    return (library) => library.train?.(name, model);
+  };
+}
+
+const NARROW = { float16: { dtype: "float16" }, bfloat16: { dtype: "bfloat16" } };
+
+const WORKLOADS: readonly Workload[] = [
+  { name: "matmul 512³", prepare: product(512, 512, 512), isOnGpu: true },
+  { name: "matmul 1024³", prepare: product(1024, 1024, 1024) },
+  { name: "matmul 333×777×101", prepare: product(333, 777, 101) },
+  { name: "matmul 1×1024×1024", prepare: product(1, 1024, 1024) },
+  { name: "matmul 20,000×64×10", prepare: product(20_000, 64, 10) },
+  {
+    name: "MLP step",
+    prepare: training("mlp"),
+    isOnGpu: true,
+    variants: { ...NARROW, eager: { isEager: true, against: "TensorFlow.js" } },
+  },
+  {
+    name: "Adam on 1M parameters",
+    isOnGpu: true,
+    prepare() {
+      const [weights, gradient] = [normal([1e6], 1), normal([1e6], 1)];
+      return (library) => library.adam?.(weights, gradient);
+    },
+  },
+  { name: "CNN step", prepare: training("cnn"), isOnGpu: true },
+  { name: "transformer step", prepare: training("transformer") },
+  { name: "1,000 Rosenbrock steps", prepare: () => (library) => library.rosenbrock?.() },
+];
+
+/** Results are compared at this run, by when a wrong gradient or update has shown. */
+const CHECKED_RUN = 4;
+const TOLERANCE = 5e-4;
+
+async function checkedResult(run: Run): Promise<number> {
+  for (let i = 1; i < CHECKED_RUN; i++) await run();
+  return run();
+}
+
+async function measure(
+  tf: typeof Engine,
+  libraries: Library[],
+  workload: Workload,
+): Promise<PeerRow[]> {
+  const start = workload.prepare();
+  const variants = Object.entries({ "": {}, ...workload.variants } as NonNullable<
+    Workload["variants"]
+  >);
+  const entrants = [
+    ...variants.map(([, settings]) => ({ library: halfstep(tf, settings), dtype: settings.dtype })),
+    ...libraries.map((library) => ({ library, dtype: undefined })),
+  ];
+  const contenders: { name: string; run: Run }[] = [];
+  let expected: number | undefined;
+  for (const { library, dtype = "float32" } of entrants) {
+    const run = await start(library);
+    if (run === undefined) continue;
+    const result = await checkedResult(run);
+    expected ??= result;
+    if (
+      !(Math.abs(result - expected) <= TOLERANCE + 2 * tf.finfo(dtype).eps * Math.abs(expected))
+    ) {
+      throw new Error(
+        `${workload.name}: ${library.name} in ${dtype} gives ${result}, and Halfstep ${expected}.`,
+      );
+    }
+    contenders.push({ name: library.name, run });
+  }
+  const times = await race(contenders);
+  const peers = contenders.map(({ name }, i) => ({ name, ms: times[i] })).slice(variants.length);
+  peers.sort((a, b) => a.ms - b.ms);
+  return variants.map(([variant, { against }], i) => {
+    const peer = peers.find(({ name }) => name === against) ?? peers[0];
+    const work = variant === "" ? workload.name : `${workload.name}, ${variant}`;
+    return { work, ms: times[i], peer: peer.name, peerMs: peer.ms, speedup: peer.ms / times[i] };
+  });
+}
+
+/** Measures the workloads whose names hold `filter`. */
+export async function measurePeers(
+  tf: typeof Engine,
+  device: Device,
+  filter: string = "",
+): Promise<PeerRow[]> {
+  await tf.setBackend(device);
+  const libraries = [
+    await tensorFlowJs(device),
+    await jaxJs(device),
+    ...(device === "cpu" ? [onnxRuntime()] : []),
+  ];
+  const rows: PeerRow[] = [];
+  for (const workload of WORKLOADS) {
+    if (!workload.name.includes(filter) || (device === "webgpu" && !workload.isOnGpu)) continue;
+    rows.push(...(await measure(tf, libraries, workload)));
+  }
+  return rows;
+}

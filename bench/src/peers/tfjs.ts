@@ -1,0 +1,91 @@
+import * as tfjs from "@tensorflow/tfjs-core";
+import type { Scalar, Tensor, Tensor4D, Tensor5D } from "@tensorflow/tfjs-core";
+import { ADAM, cycle, type Device, type Library, type Numbers, ROSENBROCK } from "./workloads.ts";
+
+/** The wasm back end cannot train `conv2d`, so there it goes through `conv3d`. */
+function convolve(x: Tensor, filters: Tensor): Tensor {
+  if (tfjs.getBackend() !== "wasm")
+    return tfjs.conv2d(x as Tensor4D, filters as Tensor4D, 1, "same");
+  const [image, kernel] = [tfjs.expandDims<Tensor5D>(x, 1), tfjs.expandDims<Tensor5D>(filters, 0)];
+  return tfjs.squeeze(tfjs.conv3d(image, kernel, 1, "same"), [1]);
+}
+
+const dense = (x: Tensor, w: Tensor, b: Tensor): Tensor => tfjs.add(tfjs.matMul(x, w), b);
+const block = (x: Tensor, filters: Tensor, bias: Tensor): Tensor =>
+  tfjs.maxPool(tfjs.relu(tfjs.add<Tensor4D>(convolve(x, filters), bias)), 2, 2, "valid");
+
+const NETWORKS: Partial<Record<string, (x: Tensor, weights: Tensor[]) => Tensor>> = {
+  mlp: (x, [w1, b1, w2, b2]) => dense(tfjs.relu(dense(x, w1, b1)), w2, b2),
+  cnn: (x, [f1, b1, f2, b2, w, b]) =>
+    dense(tfjs.reshape(block(block(x, f1, b1), f2, b2), [x.shape[0], -1]), w, b),
+};
+
+const tensor = ({ shape, values }: Numbers): Tensor => tfjs.tensor(values, shape);
+const makeAdam = (): tfjs.Optimizer =>
+  tfjs.train.adam(ADAM.learningRate, ADAM.beta1, ADAM.beta2, ADAM.epsilon);
+
+async function first(compute: () => Tensor): Promise<number> {
+  const result = tfjs.tidy(compute);
+  const [value] = await result.data();
+  result.dispose();
+  return value;
+}
+
+function rosenbrock(): number {
+  const [x, y] = ROSENBROCK.start.map((value) => tfjs.variable(tfjs.scalar(value)));
+  const momentum = tfjs.train.momentum(ROSENBROCK.learningRate, ROSENBROCK.momentum);
+  const loss = (): Scalar =>
+    tfjs.add(tfjs.square(tfjs.sub(1, x)), tfjs.mul(tfjs.square(tfjs.sub(y, tfjs.square(x))), 100));
+  let sum = 0;
+  for (let i = 0; i < ROSENBROCK.steps; i++) {
+    momentum.minimize(loss, false, [x, y]);
+    sum = x.dataSync()[0] + y.dataSync()[0];
+  }
+  for (const each of [x, y, momentum]) each.dispose();
+  return sum;
+}
+
+/** The host must have loaded the back ends and the gradients. */
+export async function tensorFlowJs(device: Device): Promise<Library> {
+  const backend = device === "cpu" ? "wasm" : device;
+  tfjs.env().set("PROD", true);
+  if (!(await tfjs.setBackend(backend)))
+    throw new Error(`TensorFlow.js's ${backend} back end did not start.`);
+  return {
+    name: "TensorFlow.js",
+    matmul(a, b) {
+      const [left, right] = [tensor(a), tensor(b)];
+      return () => first(() => tfjs.matMul(left, right));
+    },
+    train(name, { weights, batches }) {
+      const network = NETWORKS[name];
+      if (network === undefined) return undefined;
+      const [variables, adam] = [weights.map((w) => tfjs.variable(tensor(w))), makeAdam()];
+      const next = cycle(batches.map(({ inputs, oneHot }) => [tensor(inputs), tensor(oneHot)]));
+      return () => {
+        const [x, targets] = next();
+        return first(() =>
+          adam.minimize(
+            () => tfjs.losses.softmaxCrossEntropy(targets, network(x, variables)),
+            true,
+            variables,
+          )!,
+        );
+      };
+    },
+    adam(weights, gradient) {
+      const [w, g, adam] = [tfjs.variable(tensor(weights)), tensor(gradient), makeAdam()];
+      return () => {
+        adam.applyGradients([{ name: w.name, tensor: g }]);
+        return first(() => tfjs.slice(w, 0, 1));
+      };
+    },
+    // Its plain JavaScript back end is the faster one on tensors this small.
+    rosenbrock: () => async () => {
+      await tfjs.setBackend("cpu");
+      const sum = rosenbrock();
+      await tfjs.setBackend(backend);
+      return sum;
+    },
+  };
+}
