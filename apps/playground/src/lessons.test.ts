@@ -160,6 +160,9 @@ test("Adam's epsilon rounds to zero in float16, and either cure trains", async (
   const barely = (await rerun("cure", { Epsilon: 1e-7 })).curves["float16, chosen epsilon"];
   expect(last(barely)).toBeGreaterThan(2 * float32);
 
+  const slower = await rerun("damage", {}, (source) => source.replace("0.001", "1e-6"));
+  expect(numbersOf(slower.view("tensor").values)[0]).toBeNaN();
+
   const other = await rerun("diagnose", {}, (source) => source.replace("float16", "bfloat16"));
   expect(other.text("precision")).toContain("beta2");
 });

@@ -54,7 +54,7 @@ export function numberLine(data: BitsData, width: number): Figure {
         ? []
         : [stroke(`M${tip + back} ${y - 5}L${tip} ${y}l${back} 5z`, color, { fill: color })]),
       label([narrow ? left : 8, textY], dtype, dtype === data.dtype ? STRONG : { fill: INK }),
-      label([width - (narrow ? right : 8), textY], brief(stored, 8), {
+      label([width - (narrow ? right : 8), textY], brief(stored, 9), {
         ...RIGHT,
         fill: lost ? ALARM : MUTED,
       }),

@@ -56,10 +56,10 @@ function legendShapes(items: LegendItem[], width: number): { shapes: Shape[]; he
 /** The figure as a file of its own, with its title, legend, description and background. */
 export function toSvg(figure: Figure, title: string, description: string, theme: Theme): string {
   const legend = legendShapes(figure.legend, figure.width);
-  const legendTop = MARGIN + (title ? 24 : 0);
-  const top = legendTop + legend.height;
+  const top = MARGIN + (title ? 26 : 0);
+  const legendTop = Math.ceil(top + figure.height);
   const width = Math.ceil(figure.width + 2 * MARGIN);
-  const height = Math.ceil(top + figure.height + MARGIN);
+  const height = legendTop + legend.height + MARGIN;
   const heading = fitText(title, figure.width, 14);
   const root = {
     xmlns: "http://www.w3.org/2000/svg",

@@ -34,6 +34,8 @@ export interface Heat {
 }
 
 const LOG_DECADES = 8;
+/** The least distance between glyphs. */
+const PITCH = 12;
 
 /** Zero is transparent, so that one image serves both themes. */
 function colorOf(strength: number): Rgba {
@@ -61,12 +63,18 @@ export function specialMarks(
 ): { shapes: Shape[]; legend: LegendItem[] } {
   const found = SPECIALS.flatMap(([glyph, name, test]) => {
     const places = new Map<number, Point>();
+    let crowded = false;
     for (let at = 0; at < values.length; at++) {
       if (!test(values[at], smallestNormal)) continue;
       const [x, y] = placeOf(at);
-      const key = Math.floor(x / 14) * 4096 + Math.floor(y / 14);
+      const key = Math.floor(x / PITCH) * 4096 + Math.floor(y / PITCH);
+      crowded ||= places.has(key);
       if (!places.has(key)) places.set(key, [x, y]);
     }
+    // Left on their cells, a field of them would beat against the pitch.
+    const snap = (at: number): number => (Math.floor(at / PITCH) + 0.5) * PITCH;
+    if (crowded && places.size > 50)
+      places.forEach(([x, y], key) => places.set(key, [snap(x), snap(y)]));
     return places.size > 0 ? [{ glyph, name, places: [...places.values()] }] : [];
   });
   return {
@@ -105,7 +113,10 @@ export function heatFigure(heat: Heat, width: number): Figure {
   const left = rows.title ? Math.ceil(textWidth(lastOf(rows), 11)) + 26 : 0;
   const room = width - left - 10;
   const texts = heat.textOf && values.length <= 400 ? range(values.length).map(heat.textOf) : [];
-  const needed = Math.max(36, ...texts.map((text) => textWidth(text, 11) + 10));
+  const needed = Math.max(
+    36,
+    ...texts.map((text) => textWidth(text, 11) + (/^-?[NI]/.test(text) ? 26 : 10)),
+  );
   const written = texts.length > 0 && needed * columns.cells <= room && rows.cells <= 20;
   // Square cells where they fit; a long side is squeezed before a short one gets too thin to see.
   const side = Math.min(36, room / columns.cells, tallest / rows.cells);
@@ -132,7 +143,7 @@ export function heatFigure(heat: Heat, width: number): Figure {
 
   const specials = specialMarks(values, heat.smallestNormal ?? 0, (index) => {
     const [x, y] = middleOf(index);
-    return written ? [x - across / 2 + 6, y - 8] : [x, y];
+    return written ? [x - across / 2 + 7, y - 7] : [x, y];
   });
   const shapes = [
     rect(box, { fill: WASH }),

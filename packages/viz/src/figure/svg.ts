@@ -83,7 +83,8 @@ export function clip(box: Box, children: Shape[]): Shape {
 /** A generous guess, since no font can be measured in a worker. */
 export function textWidth(text: string, fontSize = 12): number {
   const narrow = text.match(/[ijlrtf.,:;'|()[\] ]/g)?.length ?? 0;
-  return (text.length * 0.63 - narrow * 0.27) * fontSize;
+  const wide = text.match(/[mwMW%]/g)?.length ?? 0;
+  return (text.length * 0.63 - narrow * 0.27 + wide * 0.3) * fontSize;
 }
 
 export function fitText(text: string, width: number, fontSize = 12): string {

@@ -8,6 +8,8 @@ export interface Item {
   /** The positions of all the nodes inside. */
   members: number[];
   children: Item[];
+  /** It stays folded at first: the backward pass and the update are seldom what is looked for. */
+  aside?: boolean;
 }
 
 /** Layout takes more than linear time, so no more than this is ever unfolded at once. */
@@ -40,6 +42,9 @@ export function scopeTree(nodes: GraphNode[]): Item[] {
         const scopeId = `${id}/${key}`;
         return {
           id: scopeId,
+          aside:
+            /^gradients(_\d+)?$/.test(String(key)) ||
+            inside.some((each) => paths[each].length === depth + 1 && nodes[each].op === "NoOp"),
           label: String(key),
           members: inside,
           children: build(inside, depth + 1, scopeId),
@@ -64,10 +69,13 @@ export function unfold(roots: Item[], limit = MOST_AT_FIRST): Set<string> {
   const open = new Set<string>();
   const queue = [...roots];
   let visible = roots.length;
-  for (const { id, label, children } of queue) {
-    // The backward pass is seldom what is looked for.
-    const aside = limit === MOST_AT_FIRST && /^gradients(_\d+)?$/.test(label);
-    if (children.length === 0 || aside || visible + children.length - 1 > limit) continue;
+  for (const { id, aside, children } of queue) {
+    if (
+      children.length === 0 ||
+      (aside && limit === MOST_AT_FIRST) ||
+      visible + children.length - 1 > limit
+    )
+      continue;
     open.add(id);
     visible += children.length - 1;
     queue.push(...children);

@@ -9,6 +9,9 @@ import { clip, dot, line, pixel, stroke, type Point, type Shape } from "../figur
 import type { PlotData, Series } from "./data.ts";
 import { thin } from "./thin.ts";
 
+/** By how many later lines lie on a line, so that runs which agree can all be seen. */
+const WIDTHS = [1.75, 4.25, 7];
+
 type Drawn = Series & SeriesStyle;
 
 /** A series in pixels, with NaN for a point that the axes cannot show. */
@@ -63,6 +66,7 @@ function lineOf({ left, top, color, variant }: Placed, strokeWidth: number): Sha
   return stroke(d, color, {
     strokeWidth: kept.length > 600 ? 1.1 : strokeWidth,
     strokeDasharray: dashOf(variant),
+    opacity: kept.length <= 600 && strokeWidth === WIDTHS[2] ? 0.45 : undefined,
   });
 }
 
@@ -194,10 +198,8 @@ export function plotFigure(
   const placed = shown.map((series) => place(series, data, frame));
   const [lines, points] = [data.mark !== "points", data.mark !== "line"];
 
-  // A line is wider for each later one that lies on it, so that runs which agree can all be seen.
   const widthOf = (at: number): number =>
-    1.75 +
-    1.6 * Math.min(2, placed.slice(at + 1).filter((later) => coincide(placed[at], later)).length);
+    WIDTHS[Math.min(2, placed.slice(at + 1).filter((later) => coincide(placed[at], later)).length)];
   const marks = placed.flatMap((series, at) => [
     ...(lines ? [lineOf(series, widthOf(at))] : []),
     ...(points || series.y.length === 1 ? pointsOf(series) : []),

@@ -1,5 +1,5 @@
 import { useMemo, useState, type ReactNode } from "react";
-import { brief } from "../figure/format.ts";
+import { brief, plural } from "../figure/format.ts";
 import { Checkbox, Tabs } from "../react/controls.tsx";
 import { Frame, type KindProps } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
@@ -79,10 +79,10 @@ export function PrecisionView(props: KindProps<PrecisionData>): ReactNode {
     [data, shown, width, chosen],
   );
   const byStep = useMemo(() => phase && stepsFigure(data, phase, width), [data, phase, width]);
-  const count = data.findings?.length;
+  const count = data.findings?.length ?? 0;
   return (
     <Frame
-      title={data.title || (byOp ? "Error against float64" : `Findings: ${count || "none"}`)}
+      title={data.title || (byOp ? "Error against float64" : plural(count, "finding"))}
       name="Precision"
       figure={() =>
         withFindings(

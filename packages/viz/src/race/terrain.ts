@@ -65,7 +65,7 @@ export function terrainShapes(terrain: Terrain, { x, y }: Chart): Shape[] {
   return terrain.map((rings, level) => {
     const d = rings.map((ring) => `${pathOf(simplify(ring.map((at) => [x(at[0]), y(at[1])])))}Z`);
     const depth = (level + 1) / terrain.length;
-    const look = { fill: groundColor(depth), stroke: groundColor(depth + 0.35) };
+    const look = { fill: groundColor(depth), stroke: groundColor(depth + 0.55) };
     return shape("path", { d: d.join(""), fillRule: "evenodd", strokeWidth: 0.75, ...look });
   });
 }

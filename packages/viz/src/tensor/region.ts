@@ -39,6 +39,7 @@ export interface Elements {
 }
 
 const HEAT_CELLS = [96, 128];
+const FEWEST_CELLS = 32;
 const TABLE_CELLS = [12, 10];
 
 export function firstRegion(shape: Shape, mode: Mode): Region {
@@ -60,7 +61,7 @@ export function gridOf(shape: Shape, region: Region): Grid {
     const size = shape[axis] ?? 1;
     const table = region.mode === "values";
     const limit = (table ? TABLE_CELLS : HEAT_CELLS)[side];
-    const wanted = table ? limit : Math.max(Math.ceil(size / region.zoom), limit / 4);
+    const wanted = table ? limit : Math.max(Math.ceil(size / region.zoom), FEWEST_CELLS);
     const span = Math.min(size, wanted);
     const step = Math.ceil(span / limit);
     if (axis >= 0) start[axis] = Math.min(start[axis], size - span);
@@ -80,23 +81,34 @@ export function indexOf(shape: Shape, offset: number): number[] {
   return shape.map((size, axis) => Math.floor(offset / sizeOf(shape.slice(axis + 1))) % size);
 }
 
+/** Lets the elements of one row, from `start`, outdo the sizes that a row of blocks has so far. */
+function scanRow(
+  values: ArrayLike<number>,
+  start: number,
+  { span, step, stride }: Side,
+  sizes: Float64Array,
+  offsets: Float64Array,
+): void {
+  for (let block = 0, at = start; block < sizes.length; block++) {
+    let largest = sizes[block];
+    for (let left = Math.min(step, span - block * step); left > 0; left--, at += stride) {
+      const size = Math.abs(values[at]);
+      if (size <= largest || Number.isNaN(largest)) continue;
+      largest = size;
+      offsets[block] = at;
+    }
+    sizes[block] = largest;
+  }
+}
+
 /** Each block's NaN, or else its largest magnitude: a sample would miss the one that matters. */
 function notableOffsets(values: ArrayLike<number>, { rows, columns, origin }: Grid): Float64Array {
   const offsets = new Float64Array(rows.cells * columns.cells);
-  const sizes = new Float64Array(offsets.length).fill(-1);
-  const { span, step, stride } = columns;
-  for (let row = 0; row < rows.span; row++) {
-    const first = Math.floor(row / rows.step) * columns.cells;
-    for (let block = 0; block < columns.cells; block++) {
-      let largest = sizes[first + block];
-      let at = origin + row * rows.stride + block * step * stride;
-      for (let left = Math.min(step, span - block * step); left > 0; left--, at += stride) {
-        const size = Math.abs(values[at]);
-        if (size <= largest || Number.isNaN(largest)) continue;
-        largest = size;
-        offsets[first + block] = at;
-      }
-      sizes[first + block] = largest;
+  for (let band = 0; band < rows.cells; band++) {
+    const sizes = new Float64Array(columns.cells).fill(-1);
+    const picks = offsets.subarray(band * columns.cells, (band + 1) * columns.cells);
+    for (let row = band * rows.step; row < Math.min(rows.span, (band + 1) * rows.step); row++) {
+      scanRow(values, origin + row * rows.stride, columns, sizes, picks);
     }
   }
   return offsets;

@@ -2,55 +2,79 @@ import { dtypeInfo, finfo } from "@halfstep/engine/formats";
 import type { Summary } from "./data.ts";
 
 const BINS = 48;
+// A function that is called often is optimised far sooner than one long loop.
+const CHUNK = 8192;
+
+type Values = ArrayLike<number>;
+type Tally = Pick<Summary, "min" | "max" | "nan" | "infinite" | "zero" | "subnormal">;
 
 export function smallestNormalOf(dtype: string): number {
   return dtypeInfo(dtype).format ? finfo(dtype).smallestNormal : 0;
 }
 
-/** Two passes over the values. The mean, the deviation and the bins cover the finite ones. */
-export function summarise(values: ArrayLike<number>, dtype: string): Summary {
-  const smallestNormal = smallestNormalOf(dtype);
-  let min = Infinity;
-  let max = -Infinity;
-  let nan = 0;
-  let infinite = 0;
-  let zero = 0;
-  let subnormal = 0;
-  for (let at = 0; at < values.length; at++) {
+function tallyChunk(values: Values, start: number, smallestNormal: number, tally: Tally): void {
+  let { min, max } = tally;
+  for (let at = start, end = Math.min(values.length, start + CHUNK); at < end; at++) {
     const value = values[at];
     const size = Math.abs(value);
     if (size < Infinity) {
       if (value < min) min = value;
       if (value > max) max = value;
-      if (size === 0) zero++;
-      else if (size < smallestNormal) subnormal++;
-    } else if (size === Infinity) infinite++;
-    else nan++;
+      // With no branch, since zeros may fall anywhere.
+      tally.zero += Number(size === 0);
+      tally.subnormal += Number(size < smallestNormal);
+    } else if (size === Infinity) tally.infinite++;
+    else tally.nan++;
   }
-  const counts = { nan, infinite, zero, subnormal };
-  const finite = values.length - nan - infinite;
-  if (finite === 0) return { min: 0, max: 0, mean: NaN, deviation: NaN, ...counts, bins: [] };
+  tally.min = min;
+  tally.max = max;
+}
+
+/** Bins each value by its share of the way from the least to the greatest, and sums those shares. */
+function binChunk(
+  values: Values,
+  start: number,
+  { min, max }: Tally,
+  bins: Uint32Array,
+): [sum: number, squares: number] {
   // Halves, because max - min can overflow.
+  const [low, half, count] = [min / 2, max / 2 - min / 2, bins.length];
+  let sum = 0;
+  let squares = 0;
+  for (let at = start, end = Math.min(values.length, start + CHUNK); at < end; at++) {
+    const share = (values[at] * 0.5 - low) / half;
+    if (!(share >= 0 && share <= 1)) continue;
+    sum += share;
+    squares += share * share;
+    bins[share === 1 ? count - 1 : (share * count) | 0]++;
+  }
+  return [sum, squares];
+}
+
+/** Two passes over the values. The mean, the deviation and the bins cover the finite ones. */
+export function summarise(values: Values, dtype: string): Summary {
+  const smallestNormal = smallestNormalOf(dtype);
+  const tally = { min: Infinity, max: -Infinity, nan: 0, infinite: 0, zero: 0, subnormal: 0 };
+  for (let at = 0; at < values.length; at += CHUNK) tallyChunk(values, at, smallestNormal, tally);
+  if (smallestNormal > 0) tally.subnormal -= tally.zero;
+  const { min, max } = tally;
+  const finite = values.length - tally.nan - tally.infinite;
+  if (finite === 0) return { ...tally, min: 0, max: 0, mean: NaN, deviation: NaN, bins: [] };
   const half = max / 2 - min / 2;
-  if (half === 0) return { min, max, mean: min, deviation: 0, ...counts, bins: [finite] };
+  if (half === 0) return { ...tally, mean: min, deviation: 0, bins: [finite] };
 
   // A few whole numbers, such as labels, get a bin each.
   const few = smallestNormal === 0 && Number.isInteger(2 * half) && 2 * half < BINS;
   const bins = new Uint32Array(few ? 2 * half + 1 : BINS);
-  const [low, last] = [min / 2, bins.length - 1];
-  let sum = 0;
-  let squares = 0;
-  for (let at = 0; at < values.length; at++) {
-    const share = (values[at] / 2 - low) / half;
-    if (!(share >= 0 && share <= 1)) continue;
-    sum += share;
-    squares += share * share;
-    bins[Math.min(last, (share * bins.length) | 0)]++;
+  let [middle, meanSquare] = [0, 0];
+  for (let at = 0; at < values.length; at += CHUNK) {
+    const [sum, squares] = binChunk(values, at, tally, bins);
+    middle += sum / finite;
+    meanSquare += squares / finite;
   }
-  const middle = sum / finite;
-  const mean = 2 * (low + middle * half);
-  const deviation = Math.sqrt(Math.max(0, squares / finite - middle * middle)) * 2 * half;
+  const mean = 2 * (min / 2 + middle * half);
+  const deviation = Math.sqrt(Math.max(0, meanSquare - middle * middle)) * 2 * half;
   // What is left of a mean of zero is this method's own rounding error.
   const tidyMean = Math.abs(mean) < half * 1e-13 ? 0 : mean;
-  return { min, max, mean: tidyMean, deviation, ...counts, bins: Array.from(bins) };
+  return { ...tally, mean: tidyMean, deviation, bins: Array.from(bins) };
 }
