@@ -1,105 +1,15 @@
-import { Graph, layout } from "@dagrejs/dagre";
 import { curveBasis, line as lineThrough } from "d3-shape";
 import { notice } from "../figure/axes.ts";
 import { dtypeColor, INK, MUTED, PAPER, RULE, WASH } from "../figure/colors.ts";
 import type { Figure, Reading } from "../figure/figure.ts";
 import { plural } from "../figure/format.ts";
 import { CENTRED, fitText, label, pixel, rect, shape, stroke, STRONG } from "../figure/svg.ts";
-import { HALO, textWidth, type Box, type Shape } from "../figure/svg.ts";
+import { HALO, type Box, type Shape } from "../figure/svg.ts";
 import type { GraphNode } from "./data.ts";
+import { arrange, captionOf, isCast, type Placed } from "./layout.ts";
 import type { Item } from "./scopes.ts";
 
-interface Edge {
-  from: string;
-  to: string;
-  /** Undefined for a control dependency. */
-  dtype?: string;
-}
-
-interface Placed {
-  item: Item;
-  box: Box;
-  isOpen: boolean;
-}
-
-const MOST_EDGES = 600;
-const MARGIN = 8;
 const SMALLEST_SCALE = 0.72;
-
-const isCast = (node: GraphNode): boolean => node.op === "Cast";
-
-/** The two lines of a box. */
-function captionOf(nodes: GraphNode[], { label, members, children }: Item): [string, string] {
-  const node = nodes[members[0]];
-  if (children.length > 0) {
-    const casts = members.filter((at) => isCast(nodes[at])).length;
-    return [label, `${plural(members.length, "op")}${casts ? `, ${plural(casts, "cast")}` : ""}`];
-  }
-  if (isCast(node)) return [label, `to ${node.dtype}`];
-  const plainName = label.replace(/_\d+$/, "").toLowerCase() === node.op.toLowerCase();
-  return [
-    label,
-    [plainName ? "" : node.op.replace("VarHandleOp", "Variable"), node.shape ?? ""]
-      .join(" ")
-      .trim(),
-  ];
-}
-
-function arrange(
-  nodes: GraphNode[],
-  roots: Item[],
-  open: ReadonlySet<string>,
-): {
-  placed: Placed[];
-  edges: (Edge & { points: { x: number; y: number }[] })[];
-  width: number;
-  height: number;
-} {
-  const graph = new Graph({ compound: true, multigraph: true });
-  graph.setGraph({ nodesep: 16, ranksep: 22, edgesep: 10, marginx: MARGIN, marginy: MARGIN });
-  const items: Item[] = [];
-  const ownerOf = new Map<number, string>();
-  const visit = (item: Item, parent?: Item): void => {
-    items.push(item);
-    const [name, detail] = captionOf(nodes, item);
-    const width = Math.min(190, Math.max(textWidth(name, 12.5) + 12, textWidth(detail, 10)) + 20);
-    graph.setNode(item.id, open.has(item.id) ? {} : { width, height: 34 });
-    if (parent) graph.setParent(item.id, parent.id);
-    if (open.has(item.id)) for (const child of item.children) visit(child, item);
-    else for (const at of item.members) ownerOf.set(at, item.id);
-  };
-  for (const root of roots) visit(root);
-
-  const edges = new Map<string, Edge>();
-  for (const [at, to] of ownerOf) {
-    const { inputs, after } = nodes[at];
-    [...inputs, ...after].forEach((source, index) => {
-      const from = ownerOf.get(source);
-      if (from === undefined || from === to || edges.size === MOST_EDGES) return;
-      const edge = { from, to, dtype: index < inputs.length ? nodes[source].dtype : undefined };
-      edges.set(JSON.stringify(edge), edge);
-    });
-  }
-  for (const [key, { from, to }] of edges) graph.setEdge(from, to, {}, key);
-  layout(graph);
-
-  const placed = items.map((item) => {
-    const { x, y, width, height } = graph.node(item.id) as Box;
-    return {
-      item,
-      isOpen: open.has(item.id),
-      box: { x: x - width / 2, y: y - height / 2, width, height },
-    };
-  });
-  return {
-    placed: placed.sort((a, b) => a.box.y - b.box.y || a.box.x - b.box.x),
-    edges: Array.from(edges, ([key, edge]) => ({
-      ...edge,
-      points: graph.edge(edge.from, edge.to, key).points,
-    })),
-    ...(graph.graph() as { width: number; height: number }),
-  };
-}
 
 function arrow(points: { x: number; y: number }[], dtype: string | undefined): Shape[] {
   const color = dtype === undefined ? MUTED : dtypeColor(dtype);
@@ -169,7 +79,7 @@ export function graphFigure(
     const shapes = [notice({ x: 0, y: 10, width: room, height: 50 }, "No ops")];
     return { width: room, height: 50, shapes, legend: [], items: [] };
   }
-  const { placed, edges, ...size } = arrange(nodes, roots, open);
+  const { placed, edges, leftOut, ...size } = arrange(nodes, roots, open);
   const scale = Math.max(SMALLEST_SCALE, Math.min(1, room / size.width));
   const width = Math.max(room, Math.floor(size.width * scale));
   const [left, top] = [(width - size.width * scale) / 2, 8];
@@ -211,8 +121,8 @@ export function graphFigure(
           ? { name: "runs before", color: MUTED, line: true, dash: "2 4" }
           : { name: dtype, color: dtypeColor(dtype), line: true },
       ),
-      ...(edges.length === MOST_EDGES
-        ? [{ name: `only the first ${MOST_EDGES} edges are drawn`, color: RULE, line: true }]
+      ...(leftOut > 0
+        ? [{ name: `${plural(leftOut, "long edge")} left out`, color: RULE, line: true }]
         : []),
     ],
     items: placed.map(({ item }) => item),

@@ -80,6 +80,19 @@ test("thousands of ops with no scopes are folded into runs", () => {
   expect(countVisible(roots, unfold(roots, MOST_VISIBLE))).toBeLessThanOrEqual(MOST_VISIBLE);
 });
 
+test("a densely connected graph keeps its short edges, and says that it left out long ones", () => {
+  const nodes = Array.from({ length: 40 }, (_, at) => ({
+    name: `n${at}`,
+    op: "AddN",
+    dtype: "float32",
+    inputs: [...Array(at).keys()],
+    after: [],
+  }));
+  const { legend, items } = graphFigure(nodes, scopeTree(nodes), new Set(), 600);
+  expect(items.map(({ label }) => label)).toEqual(nodes.map(({ name }) => name));
+  expect(legend.at(-1)!.name).toMatch(/^\d+ long edges left out$/);
+});
+
 test("mistakes are named", () => {
   const { viz } = testViz();
   expect(() => viz.graph((x: tf.Tensor) => x)).toThrow(/args: \[x\]/);

@@ -7,7 +7,12 @@ import { CENTRED, dot, HALO, label } from "../figure/svg.ts";
 import type { PlotData } from "../plot/data.ts";
 import { plotFigure } from "../plot/figure.ts";
 import { describeSeries } from "../plot/kind.ts";
-import { recordingSchema, type RecordingData, type StoredRecording } from "./data.ts";
+import {
+  MAX_VARIABLES,
+  recordingSchema,
+  type RecordingData,
+  type StoredRecording,
+} from "./data.ts";
 
 const LINES = { title: "", xScale: "linear", yScale: "linear", mark: "line" } as const;
 
@@ -41,14 +46,16 @@ export function projectionFigure(
 }
 
 function trackPlots(data: RecordingData, measure: string): PlotData[] {
-  return namesOf(data, "variable").flatMap((variable) => {
-    const series = data.runs.flatMap(({ name, steps, tracks }) => {
-      const track = tracks.find((each) => each.variable === variable && each.measure === measure);
-      return track ? [{ name, x: steps, y: track.values }] : [];
+  return namesOf(data, "variable")
+    .slice(0, MAX_VARIABLES)
+    .flatMap((variable) => {
+      const series = data.runs.flatMap(({ name, steps, tracks }) => {
+        const track = tracks.find((each) => each.variable === variable && each.measure === measure);
+        return track ? [{ name, x: steps, y: track.values }] : [];
+      });
+      const yLabel = `${variable}: ${measure}`;
+      return series.length > 0 ? [{ ...LINES, xLabel: "step", yLabel, series }] : [];
     });
-    const yLabel = `${variable}: ${measure}`;
-    return series.length > 0 ? [{ ...LINES, xLabel: "step", yLabel, series }] : [];
-  });
 }
 
 /** A small plot for each variable. */
