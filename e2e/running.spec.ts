@@ -129,14 +129,43 @@ test("stale cells are marked and run again, and the panel lists the variables", 
   await expect(row).toContainText(/3.*1 NaN1 Infinity/);
 });
 
-test("a dropped file reaches the cells, and a cell offers a download", async ({ app, page }) => {
+test("a dropped file outlasts a reload and reaches the cells, and a cell offers a download", async ({
+  app,
+  page,
+}) => {
   await app.open(["files.download('out.txt', (await files.text('in.txt')).toUpperCase())"]);
   await app.drop("in.txt", "héllo");
   await expect(page.getByRole("note")).toContainText("in.txt");
+  await app.saved();
+  await page.reload();
   await app.runAll();
   const downloading = page.waitForEvent("download");
   await app.button("Download out.txt").click();
   const download = await downloading;
   expect(download.suggestedFilename()).toBe("out.txt");
   expect(await readFile(await download.path(), "utf8")).toBe("HÉLLO");
+});
+
+test("Shift+Enter works with no cell in focus, and a new notebook takes typing", async ({
+  app,
+  page,
+}) => {
+  await app.open(["new Float16Array([0.1, 65520])", "await fetch('data:,')"]);
+  await app.press("Shift+Enter");
+  await expect(app.outputs(0)).toHaveText("Float16Array(2) [ 0.0999755859375, Infinity ]");
+  await app.press("Shift+Enter");
+  await expect(page.getByRole("alert")).toContainText("The network is off.");
+  await expect(page.locator(".count")).toHaveText(["[1]", "[2]"]);
+
+  await app.button("Notebooks").click();
+  await app.button("New notebook").click();
+  await expect(app.cells).toHaveCount(1);
+  await page.keyboard.insertText("6 * 7");
+  await app.press("Shift+Enter");
+  await expect(app.outputs(0)).toHaveText("42");
+
+  await app.button("More").click();
+  const opening = page.waitForEvent("popup");
+  await page.getByRole("link", { name: "Licences and credits" }).click();
+  await expect((await opening).locator("body")).toContainText("MNIST");
 });

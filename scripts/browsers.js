@@ -1,6 +1,6 @@
 // Finds the browsers that the tests and the benchmark drive, and installs one where there is none.
 import { execFileSync } from "node:child_process";
-import { accessSync, constants, existsSync } from "node:fs";
+import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 
 const BROWSERS = {
@@ -64,15 +64,28 @@ async function downloadFirefox() {
   return (await browsers.install({ browser, buildId, cacheDir })).executablePath;
 }
 
-/** The path of "chromium" or "firefox": from its setting, else the PATH, else newly installed. */
-export async function findBrowser(name) {
-  const found = locateBrowser(name);
-  if (found !== undefined) return found;
-  const { debian, download } = BROWSERS[name];
-  if (process.getuid?.() !== 0 || !existsSync("/etc/debian_version")) return download();
-  run("apt-get", "update");
+/** Not Ubuntu, whose packages of these names only point to snaps. */
+function isRootOnDebian() {
+  if (process.getuid?.() !== 0 || !existsSync("/etc/os-release")) return false;
+  return /^ID="?debian"?$/m.test(readFileSync("/etc/os-release", "utf8"));
+}
+
+function installWithApt(name) {
+  const { debian, setting } = BROWSERS[name];
+  try {
+    run("apt-get", "update");
+  } catch {
+    // One source that is out of reach fails the update, and the others may still have the browser.
+  }
   run("apt-get", "install", "--yes", "--no-install-recommends", debian, "fonts-liberation");
-  return `/usr/bin/${debian}`;
+  const installed = locateBrowser(name);
+  if (installed !== undefined) return installed;
+  throw new Error(`${debian} was installed, but is not on the PATH. Set ${setting} to its path.`);
+}
+
+/** The path of "chromium" or "firefox": from its setting, else the PATH, else newly installed. */
+export async function findBrowser(name, { useApt = isRootOnDebian() } = {}) {
+  return locateBrowser(name) ?? (useApt ? installWithApt(name) : BROWSERS[name].download());
 }
 
 /** What Playwright needs to launch Chromium, with its background traffic off and WebGPU on. */

@@ -11,6 +11,7 @@ const BENCHMARKS: Record<string, (filter?: string) => Promise<object[]>> = {
   diagnose: async () => (await import("./diagnose.ts")).measureDiagnose(),
   views: async () => (await import("./views.ts")).measureViews(),
   sparse: async () => (await import("./sparse.ts")).measureSparse(),
+  page: async () => (await import("./page.ts")).measurePage(),
 };
 
 function toThreeDigits(row: object): object {

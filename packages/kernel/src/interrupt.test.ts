@@ -1,5 +1,7 @@
 import { expect, test, vi } from "vitest";
-import { printed, resultOf, startCell, testKernel } from "../test/harness.ts";
+import { printed, resultOf, sharedKernel, startCell, testKernel } from "../test/harness.ts";
+
+const shared = sharedKernel();
 
 const SET_UP = `let kept = 1, after = false;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -29,19 +31,24 @@ test.for([
   "await Promise.allSettled([1, 2].map(async () => spin()))",
   "for (;;) console.log('more')",
   "console.log({ [Symbol.for('nodejs.util.inspect.custom')]: spin })",
+  "tf.jit(spin)()",
+  "new tf.Graph().asDefault(spin)",
+  "tf.autocast('float16', () => tf.grad(spin)(tf.constant(1)))",
+  "[2, 1].sort(spin)",
+  "JSON.stringify({ toJSON: spin })",
+  "for (const _ of ui.progress(1e15));",
   "let kept = spin()",
   "let [kept, other = spin()] = [2]",
 ])("an interrupt stops %s, and keeps the variables", async (code) => {
-  const kernel = testKernel();
-  await kernel.execute(SET_UP);
-  const { reply } = await startCell(kernel, `console.log("go");\n${code}\n;after = true`);
-  await kernel.interrupt();
+  await shared.execute(SET_UP);
+  const { reply } = await startCell(shared, `console.log("go");\n${code}\n;after = true`);
+  await shared.interrupt();
   expect(await reply).toMatchObject({ status: "interrupted" });
   expect((await reply).outputs.map(({ output_type }) => output_type)).not.toContain("error");
-  const state = await kernel.execute(
-    "for (let i = 0; i < 1e6; i++); await sleep(5); [kept, after]",
+  const state = await shared.execute(
+    "for (let i = 0; i < 1e6; i++); await sleep(5); tf.ones([1, 1]).matmul([[kept]]).item() + ' ' + after",
   );
-  expect(resultOf(state)).toBe("[ 1, false ]");
+  expect(resultOf(state)).toBe("'1 false'");
 });
 
 test.for([
@@ -51,25 +58,23 @@ test.for([
   ["resolve", "await (async () => { await gate; woke = true })()"],
   ["resolve", "for await (const _ of [gate]) woke = true"],
 ])("an interrupted cell stays stopped when its promise comes to %s: %s", async ([how, code]) => {
-  const kernel = testKernel();
-  await kernel.execute(
+  await shared.execute(
     "let woke = false, resolve, reject; const gate = new Promise((...both) => ([resolve, reject] = both))",
   );
-  await startCell(kernel, `console.log("go"); ${code}; woke = true`);
-  await kernel.interrupt();
-  const reply = await kernel.execute(`${how}(); await new Promise(setTimeout); woke`);
+  await startCell(shared, `console.log("go"); ${code}; woke = true`);
+  await shared.interrupt();
+  const reply = await shared.execute(`${how}(); await new Promise(setTimeout); woke`);
   expect(resultOf(reply)).toBe("false");
   expect(reply.outputs).toHaveLength(1);
 });
 
 test("a finally block cleans up", async () => {
-  const kernel = testKernel();
   await startCell(
-    kernel,
+    shared,
     "let open = true; try { console.log(1); for (;;); } finally { open = false }",
   );
-  await kernel.interrupt();
-  expect(resultOf(await kernel.execute("open"))).toBe("false");
+  await shared.interrupt();
+  expect(resultOf(await shared.execute("open"))).toBe("false");
 });
 
 test("it ends that cell's timers, and no others", async () => {

@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { onTestFinished } from "vitest";
+import { afterAll, afterEach, onTestFinished } from "vitest";
 import {
   type ExecuteReply,
   type NotebookKernel,
@@ -13,6 +13,15 @@ import {
 export function testKernel(options?: NotebookKernelOptions) {
   const kernel = startKernel(options);
   onTestFinished(() => kernel.dispose());
+  return kernel;
+}
+
+/** A kernel for a whole file, since starting one takes far longer than most tests do. */
+export function sharedKernel() {
+  const kernel = startKernel();
+  // A failed test may have left it busy for good.
+  afterEach(({ task }) => (task.result?.state === "fail" ? kernel.restart() : undefined));
+  afterAll(() => kernel.dispose());
   return kernel;
 }
 

@@ -20,6 +20,7 @@ const problems = (...sources: string[]) => (
 test.each([
   [["const a = 1", "const a = 'text'", "a.toUpperCase()"]],
   [["const a = await Promise.resolve(1)", "for await (const b of [a]) b.toFixed()"]],
+  [["const a = 1", "{ a, b: 2, c: 3 }"]],
   [["let n = 0", "n += 1; n++", "[n] = [2]"]],
   [["const one = 1", "let n = one; n = 2"]],
   [["const x = 1", "const x = x + 1", "x * 2"]],

@@ -50,6 +50,13 @@ function describe(
   return { signature, documentation: text(documentation) };
 }
 
+/** The kernel reads `{ a: 1, b: 2 }` alone in a cell as an object, and TypeScript as a bad block. */
+function isLoneObject(source: string): boolean {
+  if (!source.trimStart().startsWith("{")) return false;
+  const wrapped = `(${source.trimEnd().replace(/;$/, "")}\n)`;
+  return ts.transpileModule(wrapped, { reportDiagnostics: true }).diagnostics?.length === 0;
+}
+
 /** Completion, hover, signatures and type errors for the cells of one notebook. */
 export class CellLanguage {
   readonly #program: NotebookProgram;
@@ -70,6 +77,7 @@ export class CellLanguage {
     if (cell === undefined) return [];
     const { file, source } = cell;
     const syntactic = this.#service.getSyntacticDiagnostics(file);
+    if (syntactic.length > 0 && isLoneObject(source)) return [];
     const found = syntactic.length > 0 ? syntactic : this.#service.getSemanticDiagnostics(file);
     const problems = found.flatMap(({ code, start = 0, length = 0, messageText }) => {
       if (isImplicitAny(code) || code === UNUSED_OPERAND) return [];

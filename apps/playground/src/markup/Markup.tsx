@@ -1,6 +1,7 @@
 import type { MimeBundle } from "@halfstep/kernel";
 import { memo, useLayoutEffect, useRef } from "react";
 import type { ReactNode } from "react";
+import { decodeAddress } from "../format.ts";
 import { useSessionState } from "../session/context.ts";
 import { highlightInto } from "./highlight.ts";
 import { imageAddress } from "./images.ts";
@@ -18,7 +19,7 @@ const slug = (text: string): string => text.toLowerCase().replace(/%20|[^\p{L}\p
 /** Scrolls to the heading that a `#link` names. The address stays: it may hold a shared notebook. */
 function followAnchor(this: HTMLAnchorElement, event: Event): void {
   event.preventDefault();
-  const wanted = slug(decodeURIComponent(this.hash));
+  const wanted = slug(decodeAddress(this.hash));
   const targets = this.closest(".notebook")?.querySelectorAll("h1, h2, h3, h4, h5, h6, [id]") ?? [];
   [...targets].find((target) => slug(target.id || target.textContent) === wanted)?.scrollIntoView();
 }

@@ -2,20 +2,30 @@ import type { ErrorOutput, Output } from "@halfstep/kernel";
 import { memo, useState } from "react";
 import type { ReactNode } from "react";
 import { formatCount } from "../format.ts";
+import { useSessionState } from "../session/context.ts";
 import { Fallback } from "./Fallback.tsx";
 import { RichOutput } from "./RichOutput.tsx";
 import { TextOutput } from "./TextOutput.tsx";
 
 const PAGE = 100;
 
+/** How Chromium, Firefox and WebKit word a request that the sandbox has refused. */
+const REFUSED_REQUEST =
+  /^TypeError: (Failed to fetch|NetworkError|Load failed|.*dynamically imported)/;
+
 function ErrorView({ error: { ename, evalue, traceback } }: { error: ErrorOutput }): ReactNode {
   const heading = evalue === "" ? ename : `${ename}: ${evalue}`;
   const whole = traceback.join("\n");
   const trace = whole.startsWith(heading) ? whole.slice(heading.length).replace(/^\n/, "") : whole;
+  const isRefused =
+    useSessionState((state) => !state.allowNetwork) && REFUSED_REQUEST.test(heading);
   return (
     <div role="alert" className="error">
       <TextOutput text={heading} tone="heading" />
       {trace !== "" && <TextOutput text={trace} tone="trace" />}
+      {isRefused && (
+        <TextOutput text="The network is off. Allow it in the More menu." tone="trace" />
+      )}
     </div>
   );
 }

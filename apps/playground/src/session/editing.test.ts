@@ -54,6 +54,17 @@ test("undo brings a cell back, and keeps what was typed elsewhere since", () => 
   expect(sourcesOf(session)).toEqual(["a", "b, typed on"]);
 });
 
+test.each([
+  ["clearing the outputs", (editing) => editing.clearOutputs()],
+  ["a change of type", (editing) => editing.setType("markdown")],
+])("undoing %s keeps what was typed since", (_, change) => {
+  const session = sessionOf("a", "b");
+  change(session.editing);
+  session.editing.setSource(session.state.cells[0].id, "a, typed on");
+  session.editing.undo();
+  expect(session.state.cells[0]).toMatchObject({ cell_type: "code", source: "a, typed on" });
+});
+
 test("text that an undo takes away comes back with redo", () => {
   const session = sessionOf("a", "b");
   session.editing.merge();

@@ -10,6 +10,8 @@ interface Snapshot {
   selectedId: string;
   /** The cells that the step rewrote. The others keep what has been typed and run since. */
   rewritten: ReadonlySet<string>;
+  /** Those of them whose text it changed. A change of type or of outputs leaves the text alone. */
+  reworded: ReadonlySet<string>;
 }
 
 const HISTORY_LIMIT = 200;
@@ -176,8 +178,13 @@ export class Editing {
   #commit(cells: readonly Cell[], selectedId: string, mode?: Mode, caret?: number): void {
     const before = this.#state;
     const changed = cells.filter((cell) => (findCell(before, cell.id) ?? cell) !== cell);
-    const rewritten = new Set(changed.map(({ id }) => id));
-    const snapshot = { cells: before.cells, selectedId: before.selectedId, rewritten };
+    const withNewText = changed.filter(({ id, source }) => findCell(before, id)!.source !== source);
+    const snapshot = {
+      cells: before.cells,
+      selectedId: before.selectedId,
+      rewritten: new Set(changed.map(({ id }) => id)),
+      reworded: new Set(withNewText.map(({ id }) => id)),
+    };
     this.#past = [...this.#past.slice(1 - HISTORY_LIMIT), snapshot];
     this.#future = [];
     this.#show(cells, selectedId, mode, caret);
@@ -187,10 +194,12 @@ export class Editing {
     const snapshot = from.pop();
     if (snapshot === undefined) return;
     const now = this.#state;
-    const { rewritten } = snapshot;
-    to.push({ cells: now.cells, selectedId: now.selectedId, rewritten });
-    const restore = (cell: Cell): Cell =>
-      rewritten.has(cell.id) ? cell : (findCell(now, cell.id) ?? cell);
+    to.push({ ...snapshot, cells: now.cells, selectedId: now.selectedId });
+    const restore = (cell: Cell): Cell => {
+      const present = findCell(now, cell.id);
+      if (present === undefined || snapshot.reworded.has(cell.id)) return cell;
+      return snapshot.rewritten.has(cell.id) ? { ...cell, source: present.source } : present;
+    };
     this.#show(snapshot.cells.map(restore), snapshot.selectedId);
   }
 

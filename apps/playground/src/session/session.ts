@@ -23,8 +23,8 @@ export class Session {
   readonly store: SessionStore;
   readonly editing: Editing;
   readonly runner: Runner;
-  /** What cells see through `files`, by name. */
-  readonly files = createStore<ReadonlyMap<string, File>>(() => new Map());
+  /** What cells see through `files`. No two have one name. */
+  readonly files = createStore<readonly File[]>(() => []);
   #analyze: Promise<Analyze> | undefined;
   #staleTimer: ReturnType<typeof setTimeout> | undefined;
   readonly #unsubscribe: () => void;
@@ -33,9 +33,10 @@ export class Session {
     this.store = createSessionStore(notebook, allowNetwork);
     this.editing = new Editing(this.store);
     const files = {
-      list: () => [...this.files.getState().keys()],
+      list: () => this.files.getState().map(({ name }) => name),
       read: async (name: string) => {
-        const buffer = await this.files.getState().get(name)?.arrayBuffer();
+        const file = this.files.getState().find((each) => each.name === name);
+        const buffer = await file?.arrayBuffer();
         return buffer && new Uint8Array(buffer);
       },
     };
@@ -109,12 +110,12 @@ export class Session {
   }
 
   addFiles(files: readonly File[]): void {
-    const added = files.map((file) => [file.name, file] as const);
-    this.files.setState((known) => new Map([...known, ...added]), true);
+    const byName = new Map([...this.files.getState(), ...files].map((file) => [file.name, file]));
+    this.files.setState([...byName.values()], true);
   }
 
   removeFile(name: string): void {
-    this.files.setState((known) => new Map([...known].filter(([key]) => key !== name)), true);
+    this.files.setState((known) => known.filter((file) => file.name !== name), true);
   }
 
   dispose(): void {

@@ -60,12 +60,12 @@ function Variables(): ReactNode {
 
 function Files(): ReactNode {
   const session = useSession();
-  const files = [...useStore(session.files).values()];
+  const files = useStore(session.files);
   return (
     <>
       <p className="quiet">
-        Drop files on the page, and cells can read them through <code>files</code> until you leave
-        this notebook.
+        Drop files on the page, and cells can read them through <code>files</code>. They stay on
+        this computer: no link or download carries them.
       </p>
       <ul className="files">
         {files.map(({ name, size }) => (

@@ -49,6 +49,9 @@ export function Menu({ open, onShow, onReset }: Props): ReactNode {
         {item("Download as .ipynb", () => open.download())}
         {onReset && item("Reset to original", onReset, "narrow-only")}
         {item("Keyboard shortcuts", () => onShow("keys"))}
+        <a className="button" href="licenses.txt" target="_blank">
+          Licences and credits
+        </a>
         <hr />
         <label className="choice">
           Allow network

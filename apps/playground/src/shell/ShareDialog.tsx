@@ -55,6 +55,7 @@ export function ShareDialog({
         The notebook is packed into the link itself, and nothing is uploaded. It does not run until
         its reader asks.
       </p>
+      {open.work.files.length > 0 && <p>Its data files are not in the link. Send them along.</p>}
       {link !== undefined && (
         <div className="link-row">
           <input

@@ -2,7 +2,7 @@
 // synchronous. The next page to load files it.
 import { newCellId } from "@halfstep/kernel/notebook";
 import { STORAGE_FORMAT } from "./library.ts";
-import type { Change, Library } from "./library.ts";
+import type { Change, Head, Library } from "./library.ts";
 
 const PREFIX = "halfstep-unsaved-";
 
@@ -20,7 +20,9 @@ export function clearJournal(writer: string): void {
   localStorage.removeItem(PREFIX + writer);
 }
 
-export async function replayJournals(library: Library): Promise<void> {
+/** Gives the notebooks that it had to save apart. */
+export async function replayJournals(library: Library): Promise<Head[]> {
+  const recovered = [];
   for (const key of Object.keys(localStorage).filter((name) => name.startsWith(PREFIX))) {
     const change = JSON.parse(localStorage.getItem(key) ?? "null") as Change | null;
     if (change?.head.format !== STORAGE_FORMAT) continue;
@@ -32,7 +34,9 @@ export async function replayJournals(library: Library): Promise<void> {
       );
       const head = { ...change.head, id: newCellId(), title: `${change.head.title} (recovered)` };
       await library.write({ head, base: undefined, cells });
+      recovered.push(head);
     }
     localStorage.removeItem(key);
   }
+  return recovered;
 }

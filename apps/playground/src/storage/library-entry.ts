@@ -9,7 +9,11 @@ export interface EntryEvents {
   onSaved(id: string): void;
   /** Another tab had changed or deleted the notebook, so this tab's version is now a new one. */
   onFork(): void;
+  onFileNotSaved(name: string, error: unknown): void;
 }
+
+/** Saving a file holds up the saving of text. */
+const MAX_FILE_MEGABYTES = 100;
 
 /** One tab's hold on one notebook of the library. */
 export class LibraryEntry implements Destination {
@@ -22,6 +26,8 @@ export class LibraryEntry implements Destination {
   #base: Stamp | undefined;
   /** The cells that the library is known to hold. */
   #stored = new Set<Cell>();
+  /** The files that the library holds, or has refused. */
+  #filed = new Set<File>();
   #journaled = false;
 
   constructor(library: Library, events: EntryEvents, saved?: Head & Work) {
@@ -35,9 +41,10 @@ export class LibraryEntry implements Destination {
     return isSameStamp(stamp, this.#base) || stamp.writer === this.#writer;
   }
 
-  rebase({ stamp, cells }: Head & Work): void {
+  rebase({ stamp, cells, files }: Head & Work): void {
     this.#base = stamp;
     this.#stored = new Set(cells);
+    this.#filed = new Set(files);
   }
 
   async save(work: Work): Promise<void> {
@@ -45,24 +52,47 @@ export class LibraryEntry implements Destination {
     // Until the write is confirmed, the library may hold either version of these cells.
     this.#stored = new Set(work.cells.filter((cell) => this.#stored.has(cell)));
     if (await this.#library.write(change)) {
-      this.rebase({ ...change.head, cells: work.cells });
+      this.#base = change.head.stamp;
+      this.#stored = new Set(work.cells);
       if (this.#journaled && change.head.stamp.revision === this.#revision) {
         clearJournal(this.#writer);
       }
+      await this.#saveFiles(work.files);
       return this.#events.onSaved(this.id);
     }
     this.id = newCellId();
     this.#base = undefined;
     this.#stored.clear();
+    this.#filed.clear();
     this.#events.onFork();
     return this.save(work);
   }
 
   rescue(work: Work): boolean {
-    return (this.#journaled = writeJournal(this.#describe(work)));
+    this.#journaled = writeJournal(this.#describe(work));
+    return this.#journaled && work.files.every((file) => this.#filed.has(file));
   }
 
-  #describe({ cells, ...rest }: Work): Change {
+  async #saveFiles(files: readonly File[]): Promise<void> {
+    for (const file of this.#filed) {
+      if (files.includes(file)) continue;
+      await this.#library.removeFile(this.id, file.name);
+      this.#filed.delete(file);
+    }
+    for (const file of files.filter((each) => !this.#filed.has(each))) {
+      try {
+        if (file.size > MAX_FILE_MEGABYTES * 1e6) {
+          throw new Error(`It is larger than ${MAX_FILE_MEGABYTES} MB.`);
+        }
+        await this.#library.writeFile(this.id, file);
+      } catch (error) {
+        this.#events.onFileNotSaved(file.name, error);
+      }
+      this.#filed.add(file);
+    }
+  }
+
+  #describe({ cells, files: _files, ...rest }: Work): Change {
     const head = {
       ...rest,
       format: STORAGE_FORMAT,

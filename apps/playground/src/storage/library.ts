@@ -11,6 +11,8 @@ export interface Work extends Notebook {
   lesson?: string;
   /** Kept here and never in the notebook, so that no file or link can carry it. */
   allowNetwork: boolean;
+  /** The data that was dropped on it. */
+  files: readonly File[];
 }
 
 /** Names one write: the `revision`th by one tab's `writer`. */
@@ -19,8 +21,8 @@ export interface Stamp {
   revision: number;
 }
 
-/** All but the cells, which are records of their own so that a key press rewrites only one. */
-export interface Head extends Omit<Work, "cells"> {
+/** Cells and files are records of their own, so that a key press rewrites only one cell. */
+export interface Head extends Omit<Work, "cells" | "files"> {
   format: number;
   id: string;
   cellIds: string[];
@@ -39,9 +41,12 @@ export interface Change {
 interface Schema extends DBSchema {
   heads: { key: string; value: Head };
   cells: { key: [notebookId: string, cellId: string]; value: Cell };
+  files: { key: [notebookId: string, name: string]; value: { name: string; contents: Blob } };
 }
 
-const cellsOf = (id: string): IDBKeyRange => IDBKeyRange.bound([id], [id, []]);
+const STORES = ["heads", "cells", "files"] as const;
+
+const partsOf = (id: string): IDBKeyRange => IDBKeyRange.bound([id], [id, []]);
 
 export const isSameStamp = (a: Stamp | undefined, b: Stamp | undefined): boolean =>
   a?.writer === b?.writer && a?.revision === b?.revision;
@@ -62,17 +67,22 @@ export class Library {
   }
 
   async read(id: string): Promise<(Head & Work) | undefined> {
-    const transaction = (await this.#open()).transaction(["heads", "cells"]);
-    const [head, stored] = await Promise.all([
+    const transaction = (await this.#open()).transaction(STORES);
+    const [head, stored, files] = await Promise.all([
       transaction.objectStore("heads").get(id),
-      transaction.objectStore("cells").getAll(cellsOf(id)),
+      transaction.objectStore("cells").getAll(partsOf(id)),
+      transaction.objectStore("files").getAll(partsOf(id)),
     ]);
     if (head === undefined) return undefined;
     if (head.format > STORAGE_FORMAT) {
       throw new Error("A newer release of Halfstep saved it. Reload the page while online.");
     }
     const byId = new Map(stored.map((cell) => [cell.id, cell]));
-    return { ...head, cells: head.cellIds.flatMap((cellId) => byId.get(cellId) ?? []) };
+    return {
+      ...head,
+      cells: head.cellIds.flatMap((cellId) => byId.get(cellId) ?? []),
+      files: files.map(({ name, contents }) => new File([contents], name)),
+    };
   }
 
   /** Writes all of the change, or none and gives `false` if another tab has written first. */
@@ -102,11 +112,23 @@ export class Library {
     return (await Promise.all([applied, transaction.done]))[0];
   }
 
+  /** Apart from `write`, so that a file for which there is no room never costs the text. */
+  async writeFile(id: string, file: File): Promise<void> {
+    // A copy, since a dropped file can no longer be read once it has changed on the disk.
+    const contents = new Blob([await file.arrayBuffer()]);
+    await (await this.#open()).put("files", { name: file.name, contents }, [id, file.name]);
+  }
+
+  async removeFile(id: string, name: string): Promise<void> {
+    await (await this.#open()).delete("files", [id, name]);
+  }
+
   async remove(id: string): Promise<void> {
-    const transaction = (await this.#open()).transaction(["heads", "cells"], "readwrite");
+    const transaction = (await this.#open()).transaction(STORES, "readwrite");
     await Promise.all([
       transaction.objectStore("heads").delete(id),
-      transaction.objectStore("cells").delete(cellsOf(id)),
+      transaction.objectStore("cells").delete(partsOf(id)),
+      transaction.objectStore("files").delete(partsOf(id)),
       transaction.done,
     ]);
   }
@@ -117,6 +139,7 @@ export class Library {
       upgrade(database) {
         database.createObjectStore("heads", { keyPath: "id" });
         database.createObjectStore("cells");
+        database.createObjectStore("files");
       },
       blocking(_current, _next, event) {
         (event.target as IDBDatabase).close();

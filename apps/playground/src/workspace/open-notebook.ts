@@ -10,6 +10,7 @@ import type { Notice } from "../session/state.ts";
 import { Autosave } from "../storage/autosave.ts";
 import type { Destination, SaveState } from "../storage/autosave.ts";
 import { LibraryEntry } from "../storage/library-entry.ts";
+import type { EntryEvents } from "../storage/library-entry.ts";
 import type { Library, Work } from "../storage/library.ts";
 import type { Source } from "./sources.ts";
 
@@ -33,6 +34,11 @@ const OUTPUT_DELAY_MS = 1000;
 const FILE_DELAY_MS = 300;
 const SAVE_NOTICE = "save";
 
+function causeOf(error: unknown): string {
+  const isFull = error instanceof Error && error.name === "QuotaExceededError";
+  return isFull ? "This browser's storage is full." : messageOf(error);
+}
+
 /** A session, and the place where its work is kept. */
 export class OpenNotebook {
   /** Tells this opening from any other, even of the same notebook. */
@@ -52,6 +58,7 @@ export class OpenNotebook {
     this.lesson = work.lesson;
     const { startKernel } = surroundings;
     this.session = new Session(work, { startKernel, allowNetwork: work.allowNetwork });
+    this.session.addFiles(work.files);
     this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
     if (file !== undefined) this.#saveTo("file", this.#fileDestination(file));
     if (saved !== undefined) this.#saveTo("browser", this.#createEntry(saved));
@@ -61,6 +68,13 @@ export class OpenNotebook {
       if (state.edits !== before.edits) this.keep();
       else if (state.allowNetwork !== before.allowNetwork && this.#entry) this.keep();
       else if (state.cells !== before.cells) this.#autosave?.touch(OUTPUT_DELAY_MS);
+    });
+
+    this.session.files.subscribe((files) => {
+      if (this.#adopting) return;
+      if (this.status.getState().home !== "file") this.keep();
+      else if (files.length > 0)
+        this.#reportUnsavedFile("Dropped data", "It is no part of the file.");
     });
 
     const language = foreignLanguage(work);
@@ -79,7 +93,8 @@ export class OpenNotebook {
   get work(): Work {
     const { metadata, cells, allowNetwork } = this.session.state;
     const { title } = this.status.getState();
-    return { metadata, cells, allowNetwork, title, lesson: this.lesson };
+    const files = this.session.files.getState();
+    return { metadata, cells, allowNetwork, title, files, lesson: this.lesson };
   }
 
   notify(notice: Notice): void {
@@ -103,9 +118,11 @@ export class OpenNotebook {
     this.#surroundings.saveAs(`${name}.ipynb`, serializeNotebook(this.work));
   }
 
-  /** Gives whether everything has been saved. */
+  /** Gives whether everything has been saved, with what was typed while it waited. */
   async flush(): Promise<boolean> {
-    return (await this.#autosave?.flush()) ?? true;
+    const { edits } = this.session.state;
+    const isSaved = (await this.#autosave?.flush()) ?? true;
+    return isSaved && edits !== this.session.state.edits ? this.flush() : isSaved;
   }
 
   /** Gives whether the tab may close without asking. */
@@ -122,6 +139,7 @@ export class OpenNotebook {
     entry.rebase(saved);
     this.#adopting = true;
     this.session.editing.adopt(saved);
+    this.session.files.setState(saved.files, true);
     this.#adopting = false;
     this.status.setState({ title: saved.title });
   }
@@ -158,7 +176,11 @@ export class OpenNotebook {
       const text = `Another tab changed or deleted this notebook, so your version is saved apart as "${this.work.title}".`;
       this.notify({ id: "fork", tone: "problem", text });
     };
-    const events = { onFork, onSaved: (id: string) => surroundings.onSaved(id) };
+    const events: EntryEvents = {
+      onFork,
+      onSaved: (id) => surroundings.onSaved(id),
+      onFileNotSaved: (name, error) => this.#reportUnsavedFile(`"${name}"`, causeOf(error)),
+    };
     return (this.#entry = new LibraryEntry(surroundings.library, events, saved));
   }
 
@@ -169,6 +191,11 @@ export class OpenNotebook {
       return file.save(serializeNotebook(work), { overwrite });
     };
     return { delay: FILE_DELAY_MS, save, rescue: () => false };
+  }
+
+  #reportUnsavedFile(subject: string, cause: string): void {
+    const text = `${subject} is not saved with the notebook. ${cause} Cells can read it until you leave.`;
+    this.notify({ id: `unsaved ${subject}`, tone: "info", text });
   }
 
   #reportFailure(error: unknown): void {
@@ -185,9 +212,7 @@ export class OpenNotebook {
     if (this.#entry === undefined) {
       actions.push({ label: "Keep in this browser", run: () => this.#moveToLibrary() });
     }
-    const isFull = error instanceof Error && error.name === "QuotaExceededError";
-    const cause = isFull ? "This browser's storage is full." : messageOf(error);
-    const text = `Your latest changes are not saved. ${cause}`;
+    const text = `Your latest changes are not saved. ${causeOf(error)}`;
     this.notify({ id: SAVE_NOTICE, tone: "problem", text, actions });
   }
 }

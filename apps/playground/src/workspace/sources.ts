@@ -2,6 +2,7 @@ import { localFile } from "@halfstep/kernel/local-file";
 import type { LocalFile } from "@halfstep/kernel/local-file";
 import { parseNotebook } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
+import { decodeAddress } from "../format.ts";
 import type { Head, Library, Work } from "../storage/library.ts";
 import { unpackNotebook } from "../storage/share.ts";
 import { addressOf } from "./places.ts";
@@ -44,7 +45,8 @@ function titleOf({ metadata, cells }: Notebook): string | undefined {
 }
 
 export function asWork(notebook: Notebook, title = titleOf(notebook) ?? "Untitled"): Work {
-  return { metadata: notebook.metadata, cells: notebook.cells, title, allowNetwork: false };
+  const { metadata, cells } = notebook;
+  return { metadata, cells, title, allowNetwork: false, files: [] };
 }
 
 export const withoutExtension = (name: string): string => name.replace(/\.ipynb$/i, "");
@@ -75,7 +77,7 @@ export async function readSource(
     case "notebook": {
       const url = new URL(place.value, page);
       const notebook = await downloadNotebook(url);
-      const name = /[^/]+\.ipynb$/i.exec(url.pathname)?.[0];
+      const name = /[^/]+\.ipynb$/i.exec(decodeAddress(url.pathname))?.[0];
       return { work: asWork(notebook, titleOf(notebook) ?? (name && withoutExtension(name))) };
     }
     case "share":

@@ -125,7 +125,9 @@ test.each([
   void tab.type(0, "last words");
   expect(tab.workspace.open!.rescue()).toBe(true);
   if (conflict) await other.type(1, "theirs");
-  expect(await storedSources((await openTab()).library)).toEqual(expected);
+  const next = await openTab();
+  expect(await storedSources(next.library)).toEqual(expected);
+  expect(next.notices.includes("(recovered)")).toBe(conflict);
   expect(Object.keys(localStorage)).toEqual([]);
 });
 
@@ -182,4 +184,49 @@ test.each([
   await tab.workspace.followAddress();
   expect(tab.notices).toMatch(message);
   expect([tab.address, tab.sources]).toEqual([HOME, ["'a'", "'b'"]]);
+});
+
+const dataOf = (tab) =>
+  Promise.all(tab.workspace.open.work.files.map(async (file) => [file.name, await file.text()]));
+
+test("dropped files are saved with the notebook, replaced, removed and deleted with it", async () => {
+  const tab = await openTab();
+  const { workspace } = tab;
+  await workspace.receive([new File(["old"], "a.csv"), new File(["b"], "b.csv")]);
+  expect(workspace.open!.rescue()).toBe(false);
+  await workspace.open!.flush();
+  await workspace.receive([new File(["new"], "a.csv")]);
+  workspace.open!.session.removeFile("b.csv");
+  await workspace.open!.flush();
+  expect(await dataOf(await openTab(tab.address))).toEqual([["a.csv", "new"]]);
+  await workspace.resetToOriginal();
+  expect(await (await openDB(database)).count("files")).toBe(0);
+});
+
+test("a file for which there is no room is reported, and the text is still saved", async () => {
+  const tab = await openTab();
+  vi.spyOn(tab.library, "writeFile").mockRejectedValue(new DOMException("", "QuotaExceededError"));
+  await tab.workspace.receive([new File(["data"], "big.npy")]);
+  expect(await tab.type(0, "text")).toBe(true);
+  expect(tab.notices).toMatch(/"big.npy" is not saved.*full/);
+  expect(await dataOf(tab)).toEqual([["big.npy", "data"]]);
+});
+
+test("what is typed while another notebook opens is saved", async () => {
+  const tab = await openTab();
+  await tab.type(0, "base");
+  const { session } = tab.workspace.open!;
+  const typed = ["one", "two", "three"];
+  const type = () => session.editing.setSource(session.state.cells[0].id, typed.shift() ?? "three");
+  const write = tab.library.write.bind(tab.library);
+  vi.spyOn(tab.library, "write").mockImplementation((change) => write(change).finally(type));
+  type();
+  await tab.workspace.go({ kind: "home" });
+  expect(await storedSources(tab.library)).toEqual(["three,'b'"]);
+});
+
+test("a file's address gives its title, as it reads", async () => {
+  served["my%20r%C3%A9sum%C3%A9.ipynb"] = served["lessons/first.ipynb"];
+  const { workspace } = await openTab(`${HOME}?notebook=my résumé.ipynb`);
+  expect(workspace.open!.work.title).toBe("my résumé");
 });

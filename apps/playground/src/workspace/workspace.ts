@@ -45,8 +45,13 @@ export class Workspace {
 
   async start(): Promise<void> {
     // A change that cannot be filed now stays in its journal for the next visit.
-    await replayJournals(this.library).catch(() => undefined);
+    const recovered = await replayJournals(this.library).catch(() => []);
     await this.followAddress();
+    for (const { id, title } of recovered) {
+      const run = (): void => void this.go({ kind: "saved", value: id });
+      const text = `A tab closed while another changed its notebook, so its version is saved apart as "${title}".`;
+      this.open?.notify({ id, tone: "problem", text, actions: [{ label: "Open it", run }] });
+    }
   }
 
   /** Opens what the address names, as after Back or a pasted link. */
@@ -66,8 +71,10 @@ export class Workspace {
     return true;
   }
 
-  create(): Promise<void> {
-    return this.#add("a new notebook", () => Promise.resolve(asWork(createNotebook())));
+  async create(): Promise<void> {
+    const work = asWork(createNotebook());
+    const opened = await this.#add("a new notebook", () => Promise.resolve(work));
+    opened?.session.editing.select(work.cells[0].id, "edit");
   }
 
   /** Opens the first notebook among the files, and hands the others to its cells. */
@@ -85,16 +92,17 @@ export class Workspace {
     });
   }
 
-  import(file: File): Promise<void> {
-    return this.#add(file.name, async () =>
+  async import(file: File): Promise<void> {
+    await this.#add(file.name, async () =>
       asWork(parseNotebook(new Uint8Array(await file.arrayBuffer())), withoutExtension(file.name)),
     );
   }
 
   /** Swaps an edited copy of a lesson for the lesson as the site has it now. */
   async resetToOriginal(): Promise<void> {
-    const { id, lesson, work } = this.open!;
-    if (!(await this.go({ kind: "lesson", value: lesson! }, "replace"))) return;
+    const copy = this.open!;
+    if (!(await this.go({ kind: "lesson", value: copy.lesson! }, "replace"))) return;
+    const { id, work } = copy;
     await this.remove(id!);
     const undo = (): void => void this.#add("your copy", () => Promise.resolve(work));
     const text = "This is the original lesson. Your edited copy has been removed.";
@@ -112,11 +120,12 @@ export class Workspace {
     if (this.open?.id === id) await this.open.refresh().catch(() => undefined);
   }
 
-  async #add(name: string, read: () => Promise<Work>): Promise<void> {
+  async #add(name: string, read: () => Promise<Work>): Promise<OpenNotebook | undefined> {
     const opened = await this.#show(name, async () => ({ work: await read() }));
-    if (opened === undefined) return;
+    if (opened === undefined) return undefined;
     this.#tab.setAddress(this.#tab.address(), "push");
     opened.keep();
+    return opened;
   }
 
   /** Opens a notebook. If it cannot be read, the open one stays and says why. */

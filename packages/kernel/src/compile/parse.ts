@@ -39,7 +39,7 @@ function asStatement(expression: Expression, { start, end, loc }: Node = express
 function parseObject(source: string): Program | undefined {
   if (!source.includes("{")) return undefined;
   try {
-    const object = parseExpression(source, OPTIONS);
+    const object = parseExpression(source.trimEnd().replace(/;$/, ""), OPTIONS);
     if (object.type !== "ObjectExpression") return undefined;
     return { type: "Program", body: [asStatement(object)], directives: [], sourceType: "module" };
   } catch {

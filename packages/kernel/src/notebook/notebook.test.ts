@@ -44,7 +44,10 @@ test("a file as Jupyter writes it comes back byte for byte", () => {
 test("a byte-order mark and CRLF change nothing", () => {
   const windows = `\uFEFF${TEXT.replaceAll("\n", "\r\n").replace("# η\\n", "# η\\r\\n")}`;
   expect(parseNotebook(windows)).toEqual(parseNotebook(TEXT));
-  expect(parseNotebook(new TextEncoder().encode(windows))).toEqual(parseNotebook(TEXT));
+  const wide = () => Buffer.from(windows, "utf16le");
+  for (const bytes of [Buffer.from(windows), wide(), wide().swap16()]) {
+    expect(parseNotebook(bytes)).toEqual(parseNotebook(TEXT));
+  }
 });
 
 test("missing, invalid and repeated ids are replaced, the same way each time", () => {
@@ -149,7 +152,7 @@ test.for([
   ["on line 3", '{\n"cells": []\n"nbformat": 4}'],
   ["a web page", "<!DOCTYPE html>"],
   ["merge conflict", TEXT.replace(' "cells"', '<<<<<<< HEAD\n "cells"')],
-  ["not UTF-8", new Uint8Array([0xff, 0xfe, 0x7b, 0])],
+  ["not UTF-8", new Uint8Array([0x7b, 0x22, 0xe9, 0x22])],
   ["not a notebook", '{ "name": "package" }'],
   ["not a notebook", "null"],
   ["nbformat 5", '{ "nbformat": 5, "cells": [] }'],

@@ -65,9 +65,15 @@ function readMetadata(value: unknown): Metadata {
   return metadata;
 }
 
+/** By the byte-order mark. Windows PowerShell writes UTF-16 when it redirects to a file. */
+function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
+}
+
 function decode(bytes: Uint8Array): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch {
     throw new NotebookError("The file is not UTF-8 text. Save the notebook as UTF-8.");
   }

@@ -80,7 +80,17 @@ function nextMessage(): Promise<void> {
   });
 }
 
+/** The printer does not know this typed array, and would list its elements as an object's keys. */
+function printFloat16Arrays(): void {
+  const type = Reflect.get(globalThis, "Float16Array") as Float32ArrayConstructor | undefined;
+  function value(this: Float32Array, _depth: number, options: object): string {
+    return inspect(new Float32Array(this), options).replace("Float32", "Float16");
+  }
+  if (type) Object.defineProperty(type.prototype, inspect.custom, { value });
+}
+
 export function startInBrowser(calls: MessagePort, events: MessagePort, signal: MessagePort): void {
+  printFloat16Arrays();
   const sentinel = new Worker(scriptUrl(SENTINEL));
   // Firefox ends a worker that nothing refers to.
   Object.defineProperty(globalThis, `${RUNTIME}_sentinel`, { value: sentinel });

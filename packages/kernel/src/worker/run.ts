@@ -5,6 +5,8 @@ import type { CellOutput } from "./cell-output.ts";
 /** Unwinds an interrupted run. Compiled cells cannot hold on to it. */
 export class Interrupt extends Error {
   override readonly name: string = "Interrupt";
+  /** A later cell sees it when it awaits a promise that the interrupt ended. */
+  override readonly message: string = "This work was interrupted. Run its cell again.";
 }
 
 /** One execution of a cell, together with the timers and async functions that it leaves going. */

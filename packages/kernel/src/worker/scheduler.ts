@@ -4,7 +4,10 @@ import type { Platform } from "./platform.ts";
 import { Interrupt, Run } from "./run.ts";
 
 const FULL_TANK = 256;
-/** When a tank lasts this long, turns are slow, and the clock is read on each. */
+/**
+ * When a tank lasts this long, turns are slow, and the clock is read on each. The tank grows back
+ * by doubling, since a slow turn has quick parts too, such as entering its function.
+ */
 const SLOW_TANK_MS = 8;
 /** An earlier cell's callback is interrupted only if it is what keeps the worker busy. */
 const BLOCKING_MS = 50;
@@ -19,6 +22,7 @@ export class Scheduler {
   private executing: Run | undefined;
   private token: SignalToken | undefined;
   private canPoll = true;
+  private tank = 0;
   private enteredAt = 0;
   private checkedAt = 0;
   private polledAt = 0;
@@ -40,7 +44,7 @@ export class Scheduler {
   beginRun(run: Run): void {
     this.current = this.latest = this.executing = run;
     this.polledAt = now();
-    this.fuel = 0;
+    this.fuel = this.tank = 0;
   }
 
   endRun(): void {
@@ -61,7 +65,8 @@ export class Scheduler {
     const slow = time - this.checkedAt >= SLOW_TANK_MS;
     this.checkedAt = time;
     if (Math.abs(time - this.polledAt) >= this.platform.pollPeriod) this.poll(time);
-    this.fuel = slow || this.current.interrupted ? 0 : FULL_TANK;
+    this.tank = slow || this.current.interrupted ? 0 : Math.min(2 * this.tank + 1, FULL_TANK);
+    this.fuel = this.tank;
     if (this.current.interrupted) throw new Interrupt();
   }
 

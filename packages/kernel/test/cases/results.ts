@@ -4,6 +4,7 @@ export const resultCases = [
   gives("a string alone", "'text'", '"text"'),
   gives("strings before code", "1", '"use strict"\n1'),
   gives("an object alone", "{ a: 1 }", "{ a: 1 }"),
+  gives("an object and a semicolon", "{ a: 1, b: 2 }", "{ a: 1, b: 2 };\n"),
   gives("negative zero", "-0", "-0"),
   gives("null", "null", "null"),
   gives("a symbol", "Symbol(s)", "Symbol('s')"),
