@@ -1,8 +1,10 @@
 // What the kernel and the views need from the engine. None of it is published.
-export { activeAdapter, moveToHost, onCpu } from "./core/backend.ts";
+export { activeAdapter, finishOnGpu, moveToHost, onCpu, watchBackend } from "./core/backend.ts";
 export { context, type Listener, withContext } from "./core/context.ts";
 export { formatElement } from "./core/print.ts";
+export { printWithValues } from "./core/print-later.ts";
 export { summarize, type TensorSummary } from "./core/summary.ts";
+export { NotOnHostError } from "./ir/store.ts";
 export { dtypeInfo, formatOf, isFloat } from "./numeric/dtype.ts";
 export {
   decodeFloat,

@@ -18,6 +18,16 @@ export interface RunRequest {
   controls: Readonly<Record<string, ControlValue>>;
 }
 
+export type BackendName = "cpu" | "webgpu";
+
+export interface BackendState {
+  name: BackendName;
+  /** The GPU in use. */
+  adapter?: { name: string; isSoftware: boolean };
+  /** Why the back end that was chosen is not to be had, or no longer works. */
+  problem?: string;
+}
+
 export type HostRequest = { kind: "mnist" } | { kind: "files" } | { kind: "file"; name: string };
 
 export type HostAnswer = { value: unknown } | { error: string };
@@ -27,7 +37,9 @@ export interface WorkerApi {
   /** Its outputs and its end arrive as events. */
   execute(request: RunRequest): void;
   interrupt(nextToken: SignalToken): void;
-  variables(): VariableInfo[];
+  /** Takes effect between cells. The outcome arrives as an event. */
+  setBackend(name: BackendName): Promise<void>;
+  variables(): Promise<VariableInfo[]>;
   query(id: string, request: unknown): unknown;
   answer(requestId: number, answer: HostAnswer): void;
 }
@@ -38,4 +50,5 @@ export type WorkerEvent =
   | { type: "update"; displayId: string; data: MimeBundle }
   | { type: "download"; runId: number; id: string; bytes: Uint8Array<ArrayBuffer> }
   | { type: "done"; runId: number; status: ExecuteReply["status"]; error?: CellError }
+  | { type: "backend"; backend: BackendState }
   | { type: "request"; requestId: number; request: HostRequest };

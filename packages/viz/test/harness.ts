@@ -16,6 +16,7 @@ export function testViz() {
       outputs.set(id, saved(bundle));
       updates.push(outputs.get(id));
     },
+    waitFor: () => {},
     onQuery: (id, handler) => handlers.set(id, handler),
   });
   /** The latest output, as the end of its cell leaves it. */

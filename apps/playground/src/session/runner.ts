@@ -1,4 +1,11 @@
-import type { ControlValue, KernelEvent, NotebookKernel, Output } from "@halfstep/kernel";
+import type {
+  BackendName,
+  BackendState,
+  ControlValue,
+  KernelEvent,
+  NotebookKernel,
+  Output,
+} from "@halfstep/kernel";
 import type { Cell, CodeCell } from "@halfstep/kernel/notebook";
 import { dismiss, findCell, indexOfCell, messageOf, notify } from "./state.ts";
 import type { SessionState, SessionStore } from "./state.ts";
@@ -16,6 +23,7 @@ interface Job {
 const OUTDATED_GRACE_MS = 250;
 const STUCK_NOTICE = "stuck";
 const CRASH_NOTICE = "crash";
+const BACKEND_NOTICE = "backend";
 
 /** The queue of cells, and the kernel that runs them. */
 export class Runner {
@@ -73,6 +81,10 @@ export class Runner {
     const controls = new Map(this.#state.controls);
     controls.set(cellId, { ...controls.get(cellId), [controlId]: value });
     this.#store.setState({ controls });
+  }
+
+  setBackend(name: BackendName): Promise<void> {
+    return this.connect().setBackend(name);
   }
 
   async interrupt(): Promise<void> {
@@ -192,8 +204,21 @@ export class Runner {
 
   #onEvent(event: KernelEvent): void {
     if (event.type === "status") return this.#publish();
+    if (event.type === "backend") return this.#showBackend(event.backend);
     this.#forgetRuns();
     this.#reportCrash(event.message);
+  }
+
+  #showBackend(backend: BackendState): void {
+    this.#store.setState({ backend });
+    const { name, problem } = backend;
+    if (!problem) return dismiss(this.#store, BACKEND_NOTICE);
+    const remedies = [
+      { label: "Connect to the GPU again", run: () => void this.setBackend("webgpu") },
+      { label: "Use the CPU", run: () => void this.setBackend("cpu") },
+    ];
+    const actions = name === "webgpu" ? remedies : undefined;
+    notify(this.#store, { id: BACKEND_NOTICE, tone: "problem", text: problem, actions });
   }
 
   #reportCrash(text: string): void {

@@ -40,7 +40,9 @@ export class Session {
         return buffer && new Uint8Array(buffer);
       },
     };
-    this.runner = new Runner(this.store, (allowNetwork) => startKernel({ allowNetwork, files }));
+    this.runner = new Runner(this.store, (allowNetwork) =>
+      startKernel({ allowNetwork, files, keepsBackend: true }),
+    );
     this.#unsubscribe = this.store.subscribe((state, before) => {
       const changed = state.cells !== before.cells || state.runs !== before.runs;
       if (!changed || state.runs.size === 0) return;

@@ -1,4 +1,4 @@
-import type { ControlValue, KernelStatus } from "@halfstep/kernel";
+import type { BackendState, ControlValue, KernelStatus } from "@halfstep/kernel";
 import { createCell } from "@halfstep/kernel/notebook";
 import type { Cell, Notebook } from "@halfstep/kernel/notebook";
 import { createStore } from "zustand/vanilla";
@@ -43,6 +43,7 @@ export interface SessionState extends Notebook {
   /** Where the reader has moved the controls, by cell and control. */
   controls: ReadonlyMap<string, Readonly<Record<string, ControlValue>>>;
   allowNetwork: boolean;
+  backend: BackendState;
   notices: readonly Notice[];
 }
 
@@ -70,6 +71,7 @@ export function createSessionStore(notebook: Notebook, allowNetwork = false): Se
     foldedIds: new Set(),
     controls: new Map(),
     allowNetwork,
+    backend: { name: "cpu" },
     notices: [],
   }));
 }

@@ -6,6 +6,7 @@ import { CELL_COMMANDS } from "../session/commands.ts";
 import { useSessionState } from "../session/context.ts";
 import { setTheme, THEMES, useTheme } from "../theme.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
+import { BackendSwitch } from "./BackendSwitch.tsx";
 import type { Panel } from "./panels.ts";
 
 interface Props {
@@ -53,6 +54,7 @@ export function Menu({ open, onShow, onReset }: Props): ReactNode {
           Licences and credits
         </a>
         <hr />
+        <BackendSwitch className="narrow-only" />
         <label className="choice">
           Allow network
           <input

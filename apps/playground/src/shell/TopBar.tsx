@@ -15,6 +15,7 @@ import { IconButton } from "../cells/IconButton.tsx";
 import { KernelStatus } from "../cells/KernelStatus.tsx";
 import { useSessionState } from "../session/context.ts";
 import type { NotebookStatus, OpenNotebook } from "../workspace/open-notebook.ts";
+import { BackendSwitch } from "./BackendSwitch.tsx";
 import { Menu } from "./Menu.tsx";
 import type { Panel } from "./panels.ts";
 import { runAllInView } from "./run-all.ts";
@@ -81,6 +82,7 @@ export function TopBar({ open, isInspecting, onShow, onReset }: Props): ReactNod
       {allowNetwork && (
         <GlobeIcon role="img" aria-label="The network is allowed" className="quiet" />
       )}
+      <BackendSwitch className="wide-only" />
       <KernelStatus />
       {hasStale && (
         <IconButton

@@ -9,6 +9,7 @@ export type BackendName = "cpu" | "webgpu";
 
 let active: Backend = cpuBackend;
 let gpu: WebGpuBackend | undefined;
+let watcher: ((loss?: Error) => void) | undefined;
 
 /** An observer reads every result at once, so what it watches runs on the CPU. */
 export function activeBackend(): Backend {
@@ -42,9 +43,26 @@ export function activeAdapter():
   return active === gpu ? gpu.device.connection.adapter : undefined;
 }
 
+/** Calls back when the back end has been set, and with the error when the GPU in use is lost. */
+export function watchBackend(callback: (loss?: Error) => void): void {
+  watcher = callback;
+}
+
+/** Waits for the GPU's work, and rejects if any has failed unseen. On the CPU there is no wait. */
+export function finishOnGpu(): Promise<void> | undefined {
+  return active === gpu ? gpu.finish() : undefined;
+}
+
 /** Brings every tensor that is on the GPU to the host, so that code that cannot wait may read it. */
 export async function moveToHost(): Promise<void> {
   await gpu?.moveToHost();
+}
+
+async function startGpu(): Promise<WebGpuBackend> {
+  const started = new WebGpuBackend(await connect());
+  const { device } = started;
+  void device.connection.device.lost.then(() => active === started && watcher?.(device.lost));
+  return started;
 }
 
 /**
@@ -54,8 +72,10 @@ export async function moveToHost(): Promise<void> {
 export async function setBackend(name: BackendName): Promise<void> {
   if (checkChoice("setBackend", "the back end", name, ["cpu", "webgpu"]) === "cpu") {
     active = cpuBackend;
+    watcher?.();
     return moveToHost();
   }
-  if (gpu === undefined || gpu.device.lost !== undefined) gpu = new WebGpuBackend(await connect());
+  if (gpu === undefined || gpu.device.lost !== undefined) gpu = await startGpu();
   active = gpu;
+  watcher?.();
 }

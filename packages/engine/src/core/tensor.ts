@@ -13,6 +13,7 @@ import {
 import type { TensorMethods } from "./methods.ts";
 import type { Operation } from "./operation.ts";
 import { formatElements } from "./print.ts";
+import { markFor } from "./print-later.ts";
 import { elementOf, toFlatData, toNestedArray } from "./read.ts";
 import { Cell, type Source } from "./source.ts";
 
@@ -161,9 +162,13 @@ export class Tensor {
     const store = source instanceof Cell ? source.borrow() : source;
     if (!(store instanceof Store))
       return `<${heading} '${this.name}' shape=${shape} dtype=${dtype}>`;
+    const readLater = async (): Promise<string> => {
+      if (source instanceof Cell) source.noteShared(store);
+      return formatElements(dtype, await store.read(), this.shape);
+    };
     const values = store.isOnHost
       ? formatElements(dtype, store.readSync(), this.shape)
-      : ON_THE_GPU;
+      : (markFor(readLater) ?? ON_THE_GPU);
     const lead = values.includes("\n") ? "\n" : "";
     return `${heading}(${lead}${values}, shape=${shape}, dtype=${dtype})`;
   }

@@ -1,6 +1,9 @@
 import type { ScalarType } from "../numeric/dtype.ts";
 import type { HostArray } from "../numeric/host-array.ts";
 
+/** A synchronous read of elements that must be waited for. */
+export class NotOnHostError extends TypeError {}
+
 /** A back end's own copy of a store's elements. */
 export interface DeviceCopy {
   /** Whether `readSync` can answer. */

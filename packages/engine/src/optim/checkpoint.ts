@@ -103,10 +103,10 @@ export async function saveCheckpoint(options: CheckpointOptions): Promise<Checkp
   const reads = inGraphOf(session, () =>
     Object.fromEntries([...stateOf(subject)].map(([key, state]) => [key, state.readValue()])),
   );
-  return {
-    [VERSION_KEY]: toTensor(VERSION, "int32"),
-    ...(session ? await session.run(reads) : reads),
-  };
+  const values = session ? await session.run(reads) : reads;
+  // Encoding a file cannot wait for the GPU.
+  await Promise.all(Object.values(values).map((value) => value.store().read()));
+  return { [VERSION_KEY]: toTensor(VERSION, "int32"), ...values };
 }
 
 function refusal(reason: string): ValueError {

@@ -1,8 +1,12 @@
+import { printWithValues } from "@halfstep/engine/host";
 import type { StreamOutput } from "../outputs.ts";
 import type { CellHost } from "./host.ts";
 import { tableAsText, tabulate } from "./table.ts";
 
 const IN_TABLE = { depth: 0, breakLength: Infinity, maxArrayLength: 3 };
+
+const isAllText = (row: unknown[]): row is string[] =>
+  row.every((cell) => typeof cell === "string");
 
 /** Node's console, writing to the cell that calls it. */
 export function createConsole(host: CellHost): Partial<Console> {
@@ -11,12 +15,17 @@ export function createConsole(host: CellHost): Partial<Console> {
   // By run, so that a cell that fails inside a group does not indent all later ones.
   const indents = new WeakMap<object, string>();
 
-  function print(stream: StreamOutput["name"], text: string): void {
+  function print(stream: StreamOutput["name"], text: string | Promise<string>): void {
+    const { output } = host.run;
     const indent = indents.get(host.run);
-    host.run.output.write(stream, `${indent ? text.replace(/^/gm, indent) : text}\n`);
+    const toLines = (ready: string): string => `${indent ? ready.replace(/^/gm, indent) : ready}\n`;
+    if (typeof text === "string") output.write(stream, toLines(text));
+    else host.waitFor(output.writeLater(stream, text.then(toLines)));
   }
-  const log = (...values: unknown[]): void => print("stdout", host.format(values));
-  const warn = (...values: unknown[]): void => print("stderr", host.format(values));
+  const format = (values: unknown[], lead = ""): string | Promise<string> =>
+    printWithValues(() => lead + host.format(values));
+  const log = (...values: unknown[]): void => print("stdout", format(values));
+  const warn = (...values: unknown[]): void => print("stderr", format(values));
 
   function group(...values: unknown[]): void {
     if (values.length > 0) log(...values);
@@ -36,16 +45,32 @@ export function createConsole(host: CellHost): Partial<Console> {
     dirxml: log,
     warn,
     error: warn,
-    dir: (value, options) => print("stdout", host.inspect(value, options)),
+    dir: (value, options) =>
+      print(
+        "stdout",
+        printWithValues(() => host.inspect(value, options)),
+      ),
     trace: (...values) => warn(Object.assign(new Error(host.format(values)), { name: "Trace" })),
     assert(condition?: unknown, ...values: unknown[]) {
       if (condition) return;
-      print("stderr", `Assertion failed${values.length > 0 ? `: ${host.format(values)}` : ""}`);
+      print(
+        "stderr",
+        format(values, values.length > 0 ? "Assertion failed: " : "Assertion failed"),
+      );
     },
     table(data: unknown, columns?: readonly string[]) {
       if (typeof data !== "object" || data === null) return log(data);
-      const show = (value: unknown): string => host.inspect(value, IN_TABLE);
-      print("stdout", tableAsText(tabulate(data, show, columns)));
+      const { header, rows } = tabulate(
+        data,
+        (value) => printWithValues(() => host.inspect(value, IN_TABLE)),
+        columns,
+      );
+      const layOut = (ready: string[][]): string => tableAsText({ header, rows: ready });
+      if (rows.every(isAllText)) return print("stdout", layOut(rows));
+      print(
+        "stdout",
+        Promise.all(rows.map((row) => Promise.all(row.map(async (cell) => cell)))).then(layOut),
+      );
     },
     count(label = "default") {
       counts.set(label, (counts.get(label) ?? 0) + 1);

@@ -1,3 +1,4 @@
+import { printWithValues } from "@halfstep/engine/host";
 import { readBundle } from "../notebook/fields.ts";
 import { isRecord } from "../notebook/model.ts";
 import type { CellHost } from "./host.ts";
@@ -20,12 +21,13 @@ export function createDisplay(host: CellHost): Display {
     if (!run.output.hasRoom) return run.output.display({});
     const id = host.newId();
     // Drawing may wait for the GPU, so the text holds the value's place among the outputs.
-    const text = { "text/plain": host.inspect(value) };
-    run.output.display(text, id);
-    const drawing = host.richBundle(value).then((rich) => {
-      if (rich) host.update(id, { ...text, ...rich });
+    const printed = printWithValues(() => host.inspect(value));
+    const isReady = typeof printed === "string";
+    run.output.display({ "text/plain": isReady ? printed : "Waiting for the GPU…" }, id);
+    const drawing = Promise.all([printed, host.richBundle(value)]).then(([text, rich]) => {
+      if (rich || !isReady) run.output.update(id, { "text/plain": text, ...rich });
     });
-    run.pending.push(drawing);
+    host.waitFor(drawing);
   }
 
   const textAs = (method: string, type: string) => (text: string) => {

@@ -15,6 +15,8 @@ export interface CellHost {
   /** `undefined` for a value with no picture, and `null` for one that is on show already. */
   richBundle(value: unknown): Promise<MimeBundle | null | undefined>;
   update(displayId: string, bundle: MimeBundle): void;
+  /** Keeps the cell from ending before the work does, and fails the cell if the work fails. */
+  waitFor(work: Promise<unknown>): void;
   /** Hands the client the contents of a download. */
   offer(id: string, bytes: Uint8Array<ArrayBuffer>): void;
   ask(request: HostRequest): Promise<unknown>;

@@ -1,14 +1,14 @@
-interface Table {
+interface Table<Cell = string> {
   header: string[];
-  rows: string[][];
+  rows: (Cell | string)[][];
 }
 
 /** Lays out an array or a record of rows, each an object, an array or a single value. */
-export function tabulate(
+export function tabulate<Cell>(
   data: object,
-  show: (value: unknown) => string,
+  show: (value: unknown) => Cell,
   only?: readonly string[],
-): Table {
+): Table<Cell> {
   const listed = data instanceof Set ? Object.entries([...data]) : Object.entries(data);
   const entries: [unknown, unknown][] = data instanceof Map ? [...data] : listed;
   const records = entries.map(([, row]) =>

@@ -1,6 +1,6 @@
 import { readBundle } from "../notebook/fields.ts";
 import { readOutput } from "../notebook/read-output.ts";
-import type { WorkerEvent } from "../protocol.ts";
+import type { BackendName, BackendState, WorkerEvent } from "../protocol.ts";
 import type { ExecuteReply, KernelOptions, KernelStatus, VariableInfo } from "../types.ts";
 import { Connection, settlesWithin } from "./connection.ts";
 import { Execution, notify } from "./execution.ts";
@@ -12,6 +12,15 @@ const INTERRUPT_PATIENCE_MS = 1_000;
 const MAX_UNNAMED_RUNS = 100;
 
 function ignore(): void {}
+
+/** A cell can forge its worker's messages, so only text and flags are taken from one. */
+function readBackend({ name, adapter, problem }: BackendState): BackendState {
+  return {
+    name: name === "webgpu" ? name : "cpu",
+    adapter: adapter && { name: String(adapter.name), isSoftware: adapter.isSoftware === true },
+    problem: problem && String(problem),
+  };
+}
 
 class Client implements NotebookKernel {
   readonly ready: Promise<void>;
@@ -27,6 +36,7 @@ class Client implements NotebookKernel {
   private interrupting: Promise<unknown> | undefined;
   /** Why no cell can run. */
   private failure: unknown;
+  private backend: BackendName = "cpu";
   private disposed = false;
   private runCount = 0;
   private executionCount = 0;
@@ -58,6 +68,12 @@ class Client implements NotebookKernel {
       this.advance();
     });
     return settlesWithin(this.interrupting, INTERRUPT_PATIENCE_MS);
+  }
+
+  setBackend(name: BackendName): Promise<void> {
+    this.backend = name;
+    // If the worker goes first, the next one takes up the choice.
+    return this.connection.call((api) => api.setBackend(name)).catch(ignore);
   }
 
   variables(): Promise<VariableInfo[]> {
@@ -105,6 +121,7 @@ class Client implements NotebookKernel {
     const isCurrent = (): boolean => connection === this.connection && !this.disposed;
     try {
       await connection.ready;
+      if (this.options.keepsBackend && isCurrent()) await this.setBackend(this.backend);
     } catch (error) {
       if (!isCurrent()) return;
       this.failure = error;
@@ -169,6 +186,10 @@ class Client implements NotebookKernel {
       answer(event.request, this.options.files)
         .then((result) => connection.call((api) => api.answer(event.requestId, result)))
         .catch(ignore);
+    } else if (event.type === "backend") {
+      const backend = readBackend(event.backend);
+      this.backend = backend.name;
+      this.emit({ type: "backend", backend });
     } else if (event.type === "update") {
       const data = readBundle(event.data, "An update");
       for (const execution of this.runs.values()) execution.update(event.displayId, data);

@@ -1,3 +1,4 @@
+import type { BackendName, BackendState } from "../protocol.ts";
 import type {
   ExecuteOptions,
   ExecuteReply,
@@ -18,6 +19,7 @@ export interface CellOptions extends ExecuteOptions {
 
 export type KernelEvent =
   | { type: "status"; status: KernelStatus }
+  | { type: "backend"; backend: BackendState }
   /** The worker died, or would not start. Variables are lost; after a death a new one starts. */
   | { type: "crash"; message: string };
 
@@ -29,6 +31,8 @@ export interface FileSource {
 
 export interface NotebookKernelOptions extends KernelOptions {
   files?: FileSource;
+  /** Starts each new worker on the back end that the last one had. */
+  keepsBackend?: boolean;
   /** In Node, the worker's heap limit. */
   heapMegabytes?: number;
 }
@@ -41,6 +45,8 @@ export interface NotebookKernel extends Kernel {
   execute(code: string, options?: CellOptions): Promise<ExecuteReply>;
   /** The frame's policy is fixed when it loads, so the network switch takes a restart. */
   restart(options?: KernelOptions): Promise<void>;
+  /** Takes effect when the running cell has ended. The outcome, good or bad, is an event. */
+  setBackend(name: BackendName): Promise<void>;
   /** Returns the function that unsubscribes. */
   subscribe(listener: (event: KernelEvent) => void): () => void;
   /** Calls a handler that `viz` registered. Rejects when it is gone, as after a restart. */

@@ -1,5 +1,6 @@
 import type { MimeBundle, Output, StreamOutput } from "../outputs.ts";
 import type { Outbox } from "./outbox.ts";
+import { Turns } from "./turns.ts";
 
 /** What one run of a cell may show. Of the console text beyond it, the tail is kept. */
 const LIMITS = {
@@ -31,6 +32,9 @@ export class CellOutput {
   private tail = "";
   private heldLines = 0;
   private droppedOutputs = 0;
+  private readonly turns = new Turns();
+  /** What each display that is waiting for its turn has been updated to. */
+  private readonly waitingDisplays = new Map<string, MimeBundle | undefined>();
 
   constructor(runId: number, outbox: Outbox) {
     this.runId = runId;
@@ -38,6 +42,15 @@ export class CellOutput {
   }
 
   write(name: StreamOutput["name"], text: string): void {
+    this.turns.take(() => this.writeNow(name, text));
+  }
+
+  /** Later outputs wait behind this text. */
+  writeLater(name: StreamOutput["name"], text: Promise<string>): Promise<void> {
+    return this.turns.takeWith(text, (ready) => this.writeNow(name, ready));
+  }
+
+  private writeNow(name: StreamOutput["name"], text: string): void {
     if (this.full) return this.hold(text);
     const { room } = this;
     if (name !== this.lastStream) room.outputs--;
@@ -64,7 +77,23 @@ export class CellOutput {
     }
   }
 
+  update(displayId: string, data: MimeBundle): void {
+    if (this.waitingDisplays.has(displayId)) this.waitingDisplays.set(displayId, data);
+    else this.outbox.update(displayId, data);
+  }
+
   add(output: Output, displayId?: string): void {
+    if (displayId === undefined) return this.turns.take(() => this.addNow(output));
+    this.waitingDisplays.set(displayId, undefined);
+    this.turns.take(() => {
+      const data = this.waitingDisplays.get(displayId);
+      this.waitingDisplays.delete(displayId);
+      this.addNow(output, displayId);
+      if (data) this.outbox.update(displayId, data);
+    });
+  }
+
+  private addNow(output: Output, displayId?: string): void {
     this.lastStream = undefined;
     if (this.hasRoom) this.post(output, displayId);
     else this.droppedOutputs++;
@@ -73,6 +102,7 @@ export class CellOutput {
 
   /** Reports what was held back, and then adds the cell's result or error, which always fits. */
   finish(last?: Output): void {
+    this.turns.flush();
     const lines = this.tail.slice(-TAIL.characters).split("\n");
     const tail = lines.slice(-TAIL.lines - 1).join("\n");
     const count = (number: number): string => number.toLocaleString("en");

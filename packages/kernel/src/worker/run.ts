@@ -22,6 +22,8 @@ export class Run {
   readonly pending: Promise<unknown>[] = [];
   /** Resolves when the run is interrupted. */
   readonly stopped: Promise<void>;
+  /** Whether that work has been waited for. */
+  isSettled = false;
   interrupted = false;
   /** The top-level statement last begun. */
   statement: Place = { line: 1, column: 1 };

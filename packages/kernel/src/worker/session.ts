@@ -1,5 +1,11 @@
 import * as tf from "@halfstep/engine";
-import { setInterruptCheck, setPlaceReader, startRun } from "@halfstep/engine/host";
+import {
+  finishOnGpu,
+  printWithValues,
+  setInterruptCheck,
+  setPlaceReader,
+  startRun,
+} from "@halfstep/engine/host";
 import { createViz, type QueryHandler, type VizSession } from "@halfstep/viz/cells";
 import { createConsole } from "../cells/console.ts";
 import { createDatasets } from "../cells/datasets.ts";
@@ -13,6 +19,7 @@ import { RUNTIME } from "../compile/runtime-name.ts";
 import { newCellId } from "../notebook/model.ts";
 import type { MimeBundle, Output } from "../outputs.ts";
 import type { RunRequest, WorkerApi } from "../protocol.ts";
+import { BackendSwitch } from "./backend-switch.ts";
 import { Bindings } from "./bindings.ts";
 import { CellOutput } from "./cell-output.ts";
 import { describeFailure } from "./failure.ts";
@@ -35,6 +42,10 @@ export class Session {
   private readonly outbox: Outbox;
   private readonly runtime: Runtime;
   private readonly viz: VizSession;
+  private readonly backends = new BackendSwitch((backend) =>
+    this.outbox.flush({ type: "backend", backend }),
+  );
+  private latestExecution: Promise<void> | undefined;
   private readonly bindings = new Bindings();
   private readonly traces = new Traces();
   private readonly queries = new Map<string, { cellId: string; handler: QueryHandler }>();
@@ -45,7 +56,8 @@ export class Session {
     this.runtime = new Runtime(platform, this.bindings, () => this.outbox.flush());
     this.viz = createViz({
       display: (bundle, displayId) => this.runtime.current.output.display(bundle, displayId),
-      update: (bundle, displayId) => this.outbox.update(displayId, bundle),
+      update: (bundle, displayId) => this.runtime.current.output.update(displayId, bundle),
+      waitFor: (work) => this.waitFor(work),
       onQuery: (id, handler) => {
         // A caller that does not name its cells has no views to ask.
         const { cellId } = this.runtime.current.request;
@@ -65,13 +77,16 @@ export class Session {
     platform.onStrayError((error) => this.reportStray(error));
     this.api = {
       start: (token) => this.runtime.start(token),
-      execute: (request) => void this.execute(request),
+      execute: (request) => void (this.latestExecution = this.execute(request)),
+      setBackend: (name) => this.backends.choose(name, this.latestExecution),
       interrupt: (token) => this.runtime.interrupt(token),
       answer: (requestId, answer) => calls.answer(requestId, answer),
       variables: () =>
-        this.bindings
-          .entries()
-          .map(([name, value]) => describeVariable(name, value, platform.inspect)),
+        Promise.all(
+          this.bindings
+            .entries()
+            .map(([name, value]) => describeVariable(name, value, platform.inspect)),
+        ),
       query: (id, request) => {
         const query = this.queries.get(id);
         if (query === undefined) throw new Error("Run the cell again to explore this view.");
@@ -93,7 +108,8 @@ export class Session {
           ...values.map((each) => (typeof each === "string" ? traces.clean(each) : each)),
         ),
       richBundle: (value) => this.viz.bundleOf(value),
-      update: (displayId, bundle) => outbox.update(displayId, bundle),
+      update: (displayId, bundle) => runtime.current.output.update(displayId, bundle),
+      waitFor: (work) => this.waitFor(work),
       offer: (id, bytes) => {
         outbox.post({ type: "download", runId: runtime.current.output.runId, id, bytes });
       },
@@ -144,6 +160,7 @@ export class Session {
 
   private async evaluate(run: Run): Promise<Output | undefined> {
     const { fileName, request } = run;
+    if (this.backends.pending) this.runtime.resume(run, await this.backends.pending);
     const compiled = compileCell(request.code, this.bindings.builtinNames);
     const register = (alias: string, indent = 0): void =>
       this.traces.register(alias, { fileName, source: compiled, indent });
@@ -155,15 +172,32 @@ export class Session {
       const execution_count = request.executionCount;
       return { output_type: "execute_result", execution_count, data, metadata: {} };
     } finally {
-      await Promise.all(run.pending.splice(0));
+      await this.settle(run);
     }
+  }
+
+  /** Waits for what the cell left to the GPU, so that a failure there is the cell's. */
+  private async settle(run: Run): Promise<void> {
+    const outcomes = await Promise.allSettled([...run.pending.splice(0), finishOnGpu()]);
+    run.isSettled = true;
+    const failure = outcomes.find((outcome) => outcome.status === "rejected");
+    if (failure) throw failure.reason;
+  }
+
+  private waitFor(work: Promise<unknown>): void {
+    const run = this.runtime.current;
+    // Once the cell has ended, a failure is reported as any unhandled rejection is.
+    if (run.isSettled) return;
+    run.pending.push(work);
+    work.catch(() => undefined);
   }
 
   private async bundleOf(value: unknown): Promise<MimeBundle | undefined> {
     const rich = value === undefined ? null : await this.viz.bundleOf(value);
     if (rich === null) return undefined;
     if (rich?.["text/plain"] !== undefined) return rich;
-    return { ...rich, "text/plain": this.platform.inspect(value, { showProxy: true }) };
+    const text = await printWithValues(() => this.platform.inspect(value, { showProxy: true }));
+    return { ...rich, "text/plain": text };
   }
 
   private describe(thrown: unknown, run: Run, stray = false): ReturnType<typeof describeFailure> {

@@ -1,4 +1,5 @@
-import { summarize } from "@halfstep/engine/host";
+import { getBackend, Tensor } from "@halfstep/engine";
+import { printWithValues, summarize } from "@halfstep/engine/host";
 import type { VariableInfo } from "../types.ts";
 import type { Platform } from "./platform.ts";
 
@@ -29,15 +30,19 @@ function typedArrayFacts(value: unknown): Partial<VariableInfo> {
   return { dtype, shape: [array.length], bytes: array.byteLength, nanCount, infinityCount };
 }
 
-export function describeVariable(
+export async function describeVariable(
   name: string,
   value: unknown,
   inspect: Platform["inspect"],
-): VariableInfo {
+): Promise<VariableInfo> {
   try {
+    // Printing a tensor brings it from the GPU, and adds no op to a graph as reading a variable would.
+    if (value instanceof Tensor && getBackend() !== "cpu")
+      await printWithValues(() => String(value));
     const tensor = summarize(value);
     if (tensor) return { name, type: typeOf(value), ...tensor, preview: oneLine(tensor.preview) };
-    const text = value instanceof Error ? String(value) : inspect(value, PREVIEW);
+    const text =
+      value instanceof Error ? String(value) : await printWithValues(() => inspect(value, PREVIEW));
     return { name, type: typeOf(value), preview: oneLine(text), ...typedArrayFacts(value) };
   } catch {
     return { name, type: typeof value, preview: "(cannot be printed)" };

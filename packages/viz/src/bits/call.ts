@@ -14,10 +14,11 @@ export interface BitsOptions {
 }
 
 export function bits(outputs: Outputs, value: unknown, options?: string | BitsOptions): void {
-  const number = toNumber(value, "viz.bits: the value");
   const given = typeof options === "string" ? { dtype: options } : options;
   const settings = readOptions("viz.bits", bitsSettings, given);
   const own = isReadable(value) && dtypeInfo(value.dtype).format ? value.dtype : undefined;
   const dtype = given?.dtype ?? own ?? settings.dtype;
-  outputs.show(bitsKind, { ...settings, dtype, value: storeNumber(number) });
+  const store = (ready: unknown): ReturnType<typeof storeNumber> =>
+    storeNumber(toNumber(ready, "viz.bits: the value"));
+  outputs.showFrom(bitsKind, (ready) => ({ ...settings, dtype, value: store(ready) }), value);
 }

@@ -1,4 +1,5 @@
 import { Tensor, type Graph, type TensorLike } from "@halfstep/engine";
+import { printWithValues } from "@halfstep/engine/host";
 import { bits, type BitsOptions } from "../bits/call.ts";
 import { storeTensor, type TensorOptions } from "../tensor/call.ts";
 import { tensorKind } from "../tensor/kind.ts";
@@ -53,12 +54,13 @@ export interface VizSession {
 }
 
 /** A graph's tensors have no values, and a GPU's must be fetched first. */
-async function isReadable(tensor: Tensor): Promise<boolean> {
+async function fetched(tensor: Tensor): Promise<Tensor | undefined> {
   try {
-    await tensor.store().read();
-    return true;
+    const present = tensor.snapshot();
+    await present.store().read();
+    return present;
   } catch {
-    return false;
+    return undefined;
   }
 }
 
@@ -68,7 +70,8 @@ export function createViz(host: VizHost): VizSession {
     viz: {
       plot: (first?: unknown, second?: unknown) => plot(outputs, first, second),
       table: (rows, options) => table(outputs, rows, options),
-      tensor: (tensor, options) => outputs.show(tensorKind, storeTensor(outputs, tensor, options)),
+      tensor: (tensor, options) =>
+        outputs.showFrom(tensorKind, (given) => storeTensor(outputs, given, options), tensor),
       bits: (value, options) => bits(outputs, value, options),
       precision: (input, options) => precision(outputs, input, options),
       ranges: (layers, options) => ranges(outputs, layers, options),
@@ -81,8 +84,14 @@ export function createViz(host: VizHost): VizSession {
     flush: () => outputs.flush(),
     async bundleOf(value) {
       if (outputs.isHandle(value)) return null;
-      if (!(value instanceof Tensor) || !(await isReadable(value))) return undefined;
-      return { ...bundle(tensorKind, storeTensor(outputs, value)), "text/plain": String(value) };
+      if (!(value instanceof Tensor)) return undefined;
+      const [text, present] = await Promise.all([
+        printWithValues(() => String(value)),
+        fetched(value),
+      ]);
+      return (
+        present && { ...bundle(tensorKind, storeTensor(outputs, present)), "text/plain": text }
+      );
     },
   };
 }

@@ -10,6 +10,8 @@ export interface VizHost {
   display(bundle: MimeBundle, displayId: string): void;
   /** Replaces that output at once, even in the middle of a synchronous loop. */
   update(bundle: MimeBundle, displayId: string): void;
+  /** Keeps the cell from ending before the work does, and fails the cell if the work fails. */
+  waitFor(work: Promise<unknown>): void;
   /**
    * Routes the page's `query(id, request)` to `handler`, whose result may be a promise.
    * A handler can hold a large tensor, so the host may forget it, as when its cell runs again:

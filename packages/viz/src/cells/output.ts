@@ -1,6 +1,7 @@
 import { parse, VERSION, type Kind } from "../data/kind.ts";
 import { toSvg } from "../figure/figure.ts";
 import { VIEW_MIME_TYPE } from "../mime.ts";
+import { Arrivals } from "./arrivals.ts";
 import type { MimeBundle, QueryHandler, VizHost } from "./host.ts";
 
 const STATIC_WIDTH = 640;
@@ -43,8 +44,41 @@ export class Outputs {
     return `${this.#prefix}-${++this.#count}`;
   }
 
-  show<Stored, Data extends Titled>(kind: Kind<Stored, Data>, stored: Stored): void {
-    this.#host.display(bundle(kind, stored), this.#nextId());
+  /** A view that is still to come keeps its place among the outputs. */
+  show<Stored, Data extends Titled>(
+    kind: Kind<Stored, Data>,
+    stored: Stored | Promise<Stored>,
+  ): void {
+    const id = this.#nextId();
+    if (!(stored instanceof Promise)) return this.#host.display(bundle(kind, stored), id);
+    this.#host.display({ "text/plain": "Waiting for the GPU…" }, id);
+    const drawing = stored.then((ready) => this.#host.update(bundle(kind, ready), id));
+    this.#host.waitFor(
+      drawing.catch((error: unknown) => {
+        this.#host.update({ "text/plain": "This view could not be drawn." }, id);
+        throw error;
+      }),
+    );
+  }
+
+  /** Shows what `store` makes of arguments that may hold tensors on the GPU. */
+  showFrom<Stored, Data extends Titled, Args extends unknown[]>(
+    kind: Kind<Stored, Data>,
+    store: (...args: Args) => Stored,
+    ...args: Args
+  ): void {
+    let stored: Stored;
+    const coming = new Arrivals().add((...ready: Args) => (stored = store(...ready)), args);
+    this.show(kind, coming instanceof Promise ? coming.then(() => stored) : stored!);
+  }
+
+  /** Lets a live view's `add` take tensors that are on the GPU. Its calls keep their order. */
+  patient<Args extends unknown[]>(add: (...args: Args) => void): (...args: Args) => void {
+    const arrivals = new Arrivals();
+    return (...args) => {
+      const coming = arrivals.add(add, args);
+      if (coming instanceof Promise) this.#host.waitFor(coming);
+    };
   }
 
   /** Gives the id by which a view reaches `handler`. */

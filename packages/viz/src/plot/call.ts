@@ -34,6 +34,7 @@ const DRAFT_POINTS = 8000;
 const STORED_POINTS = 400_000;
 
 type Points = { x: number[]; y: number[] };
+type Series = [name: unknown, x: unknown, y: unknown];
 
 function store(name: string, { x, y }: Points, limit: number): StoredPlot["series"][number] {
   if (y.length > limit) {
@@ -81,6 +82,16 @@ function isOptions(value: unknown): boolean {
   );
 }
 
+function seriesOf(input: unknown, loneName: string): Series[] {
+  if (input === undefined) return [];
+  if (!isRecord(input) || input instanceof Promise) return [[loneName, undefined, input]];
+  const { x, ...named } = input;
+  if (x !== undefined && Object.keys(named).length === 0) return [["x", undefined, x]];
+  return Object.entries(named).map(([name, values]) =>
+    isRecord(values) ? [name, values.x ?? x, values.y] : [name, x, values],
+  );
+}
+
 export function plot(outputs: Outputs, first?: unknown, second?: unknown): Plot {
   const [input, options] =
     second === undefined && isOptions(first) ? [undefined, first] : [first, second];
@@ -92,26 +103,20 @@ export function plot(outputs: Outputs, first?: unknown, second?: unknown): Plot 
   }
 
   const all = new Map<string, Points>();
-  if (isRecord(input) && !(input instanceof Promise)) {
-    const { x, ...named } = input;
-    if (x !== undefined && Object.keys(named).length === 0) append(all, "x", undefined, x);
-    for (const [name, values] of Object.entries(named)) {
-      if (isRecord(values)) append(all, name, values.x ?? x, values.y);
-      else append(all, name, x, values);
-    }
-  } else if (input !== undefined) {
-    append(all, settings.yLabel, undefined, input);
-  }
+  let changed = (): void => undefined;
+  const extend = outputs.patient((series: Series[]) => {
+    for (const [name, x, y] of series) append(all, name, x, y);
+    changed();
+  });
+  extend(seriesOf(input, settings.yLabel));
 
-  const changed = outputs.live(plotKind, (draft) => {
+  changed = outputs.live(plotKind, (draft) => {
     const limit = (draft ? DRAFT_POINTS : STORED_POINTS) / all.size;
     return { ...settings, series: Array.from(all, ([name, xy]) => store(name, xy, limit)) };
   });
   return outputs.adopt({
     add(name: string, ...values: unknown[]): void {
-      if (values.length < 2) append(all, name, undefined, values[0]);
-      else append(all, name, values[0], values[1]);
-      changed();
+      extend([values.length < 2 ? [name, undefined, values[0]] : [name, values[0], values[1]]]);
     },
   });
 }

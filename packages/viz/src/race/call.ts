@@ -1,6 +1,7 @@
 import * as tf from "@halfstep/engine";
 import * as v from "valibot";
 import { describe, isRecord, readOptions } from "../cells/arguments.ts";
+import { computeOnCpu } from "../cells/arrivals.ts";
 import type { Outputs } from "../cells/output.ts";
 import { floatDtype } from "../data/floats.ts";
 import { count, interval, storeNumbers } from "../data/numbers.ts";
@@ -108,7 +109,7 @@ function storeRun({ position, loss, gradient, slots, ...rest }: Run): StoredRace
   };
 }
 
-export function race(outputs: Outputs, given: unknown = "rosenbrock", options?: unknown): void {
+function storeRace(outputs: Outputs, given: unknown, options: unknown): StoredRace {
   const surface = builtIn(given);
   const settings = readOptions("viz.trajectories", OPTIONS, options);
   const { steps, start = [...(surface?.start ?? [-1.5, 1.5])] } = settings;
@@ -163,7 +164,7 @@ export function race(outputs: Outputs, given: unknown = "rosenbrock", options?: 
   const { xDomain = around(0, surface?.xDomain), yDomain = around(1, surface?.yDomain) } = settings;
   const height = surface ? undefined : heightFrom(loss, start, dtypes[0]);
   const field = height && sampleField(height, { xDomain, yDomain }, FIELD_COLUMNS);
-  outputs.show(raceKind, {
+  return {
     title: settings.title ?? surface?.title,
     surface: surface && (given as SurfaceName),
     field: field && { ...field, values: storeNumbers(field.values) },
@@ -178,8 +179,19 @@ export function race(outputs: Outputs, given: unknown = "rosenbrock", options?: 
     runs: runs.map(storeRun),
     source: outputs.serve((message) => {
       const request = message as RaceRequest;
-      if ("race" in request) return runAll(request.race);
-      return height && sampleField(height, request.field, FIELD_COLUMNS);
+      return computeOnCpu(() =>
+        "race" in request
+          ? runAll(request.race)
+          : height && sampleField(height, request.field, FIELD_COLUMNS),
+      );
     }),
-  });
+  };
+}
+
+/** Two numbers a step, each read at once, are no work for a GPU. */
+export function race(outputs: Outputs, given: unknown = "rosenbrock", options?: unknown): void {
+  outputs.show(
+    raceKind,
+    computeOnCpu(() => storeRace(outputs, given, options)),
+  );
 }

@@ -3,7 +3,13 @@ import { formatOf } from "@halfstep/engine/formats";
 import * as v from "valibot";
 import { describe, isRecord, readOptions } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
-import { MAX_LAYERS, QUANTITIES, rangesSettings, type Quantity } from "./data.ts";
+import {
+  MAX_LAYERS,
+  QUANTITIES,
+  rangesSettings,
+  type Quantity,
+  type StoredRanges,
+} from "./data.ts";
 import { rangesKind } from "./kind.ts";
 import { measure } from "./measure.ts";
 import { observe } from "./observe.ts";
@@ -78,14 +84,15 @@ export function ranges(outputs: Outputs, given: unknown, options?: unknown): voi
       `viz.ranges takes a loss function, or up to ${MAX_LAYERS} layers in a list or by name, not ${describe(layers)}.`,
     );
   }
-  const rows = Object.entries(layers).flatMap(([key, tensors]) => {
-    const layer = Array.isArray(layers) ? `layer ${Number(key) + 1}` : key;
-    const values = readLayer(layer, tensors, learningRate);
-    return QUANTITIES.flatMap((quantity) => {
-      const own = values[quantity];
-      const weights = quantity === "updates" ? values.weights : undefined;
-      return own ? [{ layer, ...measure(quantity, own, settings.dtypes, weights) }] : [];
+  const rowsOf = (ready: object): StoredRanges["rows"] =>
+    Object.entries(ready).flatMap(([key, tensors]) => {
+      const layer = Array.isArray(layers) ? `layer ${Number(key) + 1}` : key;
+      const values = readLayer(layer, tensors, learningRate);
+      return QUANTITIES.flatMap((quantity) => {
+        const own = values[quantity];
+        const weights = quantity === "updates" ? values.weights : undefined;
+        return own ? [{ layer, ...measure(quantity, own, settings.dtypes, weights) }] : [];
+      });
     });
-  });
-  outputs.show(rangesKind, { ...settings, rows });
+  outputs.showFrom(rangesKind, (ready) => ({ ...settings, rows: rowsOf(ready) }), layers);
 }

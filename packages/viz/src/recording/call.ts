@@ -140,5 +140,5 @@ export function record(outputs: Outputs, options?: unknown): Recorder {
     log.calls++;
     changed();
   }
-  return outputs.adopt({ add });
+  return outputs.adopt({ add: outputs.patient(add) });
 }

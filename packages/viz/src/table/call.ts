@@ -84,9 +84,14 @@ export function table(outputs: Outputs, input: unknown = [], options?: unknown):
     names = widened;
     rows.push(row);
   };
-  rowsOf(input).forEach(append);
+  let changed = (): void => undefined;
+  const extend = outputs.patient((given: unknown) => {
+    rowsOf(given).forEach(append);
+    changed();
+  });
+  extend(input);
 
-  const changed = outputs.live(tableKind, () => ({
+  changed = outputs.live(tableKind, () => ({
     title,
     columns: Array.from(names, (name) => {
       const specifier = typeof format === "string" ? format : formats.get(name);
@@ -96,8 +101,7 @@ export function table(outputs: Outputs, input: unknown = [], options?: unknown):
   }));
   return outputs.adopt({
     add(row: object): void {
-      append(rowOf(row));
-      changed();
+      extend([row]);
     },
   });
 }

@@ -96,6 +96,15 @@ export class WebGpuBackend implements Backend, SlotKeeper {
     });
   }
 
+  *#confirm(): Steps {
+    if (!this.device.isConfirmed) yield this.device.confirm([]);
+  }
+
+  /** Waits for all the work so far, and rejects with a failure that nobody has been told of. */
+  finish(): Promise<void> {
+    return this.#awaited(this.#confirm());
+  }
+
   *#evacuate(): Steps {
     if (this.device.lost !== undefined) return;
     yield this.device.spill(0);

@@ -54,6 +54,10 @@ export class Device {
     ));
   }
 
+  get isConfirmed(): boolean {
+    return this.#unconfirmed.length === 0;
+  }
+
   get isFarBehind(): boolean {
     return this.#unconfirmed.length >= MOST_UNCONFIRMED;
   }

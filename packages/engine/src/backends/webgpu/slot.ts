@@ -1,5 +1,5 @@
 import type { BufferSpec } from "../../ir/program.ts";
-import { type DeviceCopy, Store } from "../../ir/store.ts";
+import { type DeviceCopy, NotOnHostError, Store } from "../../ir/store.ts";
 import type { ScalarType } from "../../numeric/dtype.ts";
 import type { HostArray } from "../../numeric/host-array.ts";
 
@@ -44,7 +44,7 @@ export class Slot implements DeviceCopy, BufferSpec {
   readSync(): HostArray {
     if (this.error !== undefined) throw this.error;
     if (this.isOnHost) return this.host!;
-    throw new TypeError(
+    throw new NotOnHostError(
       `This tensor's values are on the GPU, which cannot be read at once. Use await: write ` +
         `"await x.data()" or "await x.array()" in place of dataSync(), arraySync() or item().`,
     );

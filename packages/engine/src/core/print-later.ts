@@ -1,0 +1,34 @@
+// Printing is synchronous and the GPU's answers are not. So text is laid out at once, with a mark
+// for the values of each tensor that is away, and the marks are filled in when the values arrive.
+
+/** Between private-use characters, which nothing else prints. */
+const MARK = /\uF8F0(\d+)\uF8F1/g;
+
+let awaited: Promise<string>[] | undefined;
+
+/** A mark for the text that `read` will give, or undefined if whoever is printing cannot wait. */
+export function markFor(read: () => Promise<string>): string | undefined {
+  return awaited && `\uF8F0${awaited.push(read()) - 1}\uF8F1`;
+}
+
+/** Values of several lines start on a line of their own, indented as their mark's line is. */
+function fill(line: string, texts: readonly string[]): string {
+  const lineBreak = `\n${/^ */.exec(line)![0]}`;
+  return line.replace(MARK, (mark, index: number) => {
+    const text = texts[index] ?? mark;
+    return text.includes("\n") ? `\n${text}`.replaceAll("\n", lineBreak) : text;
+  });
+}
+
+/** What `print` gives now, with the present values of the tensors in it that are on the GPU. */
+export function printWithValues(print: () => string): string | Promise<string> {
+  const outer = awaited;
+  const reads: Promise<string>[] = (awaited = []);
+  try {
+    const draft = print();
+    if (reads.length === 0) return draft;
+    return Promise.all(reads).then((texts) => draft.replace(/.+/g, (line) => fill(line, texts)));
+  } finally {
+    awaited = outer;
+  }
+}
