@@ -120,7 +120,8 @@ export async function measureViews(): Promise<PageRow[]> {
     await open("race.ipynb", [RACE]);
     await runAll(page);
     await page.locator(".hsv-handle").waitFor();
-    const drag = (): Promise<number> => timeToChange(page, ".hsv-handle", ".hsv-stage svg");
+    const drag = (): Promise<number> =>
+      timeToChange(page, ".hsv-handle", ".hsv-stage .hsv-picture > svg");
     add("Moving the start of 6 optimizers × 500 steps", await medianOf(15, drag), 100);
 
     await open("plot.ipynb", [LIVE_PLOT]);

@@ -64,7 +64,8 @@ function lineOf({ left, top, color, variant }: Placed, strokeWidth: number): Sha
     joined = drawn;
   }
   return stroke(d, color, {
-    strokeWidth: kept.length > 600 ? 1.1 : strokeWidth,
+    // A hairline is far quicker to draw than anything wider.
+    strokeWidth: kept.length > 600 ? 1 : strokeWidth,
     strokeDasharray: dashOf(variant),
     opacity: kept.length <= 600 && strokeWidth === WIDTHS[2] ? 0.45 : undefined,
   });

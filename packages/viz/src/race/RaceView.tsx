@@ -46,10 +46,18 @@ export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode
     () => backdrop(data, terrain, dtypes.split(",").filter(Boolean), frame),
     [data, terrain, dtypes, frame],
   );
-  const stage = stageFigure({ frame, under: under.shapes, lanes, start, step }, width);
+  const stage = useMemo(
+    () => stageFigure({ frame, lanes, start, step }, width),
+    [frame, lanes, start, step, width],
+  );
   const losses = useMemo(() => lossFigure(lanes, data.steps, width), [lanes, data, width]);
+  const playing = useMemo(() => withPlayhead(losses, step), [losses, step]);
   const legend = [...legendOf(data, all), ...under.legend];
-  const current: RaceData = { ...data, runs, start: [...start] };
+  const current = useMemo(
+    (): RaceData => ({ ...data, runs, start: [...start] }),
+    [data, runs, start],
+  );
+  const text = useMemo(() => raceKind.text(current), [current]);
 
   const focus = coarsest(lanes, step);
   function zoomIn(): void {
@@ -67,12 +75,13 @@ export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode
       title={data.title}
       name="Optimizer trajectories"
       lead={<Legend items={legend} toggles={toggles} />}
-      figure={() => stack({ ...stage, legend }, losses)}
+      figure={() => stack({ ...stage, shapes: [...under.shapes, ...stage.shapes], legend }, losses)}
       sheet={() => raceKind.sheet(current)}
-      text={raceKind.text(current)}
+      text={text}
     >
       <StageView
         figure={stage}
+        under={under.shapes}
         frame={frame}
         start={setup.start}
         onViewport={(change) => setMoved((old) => change(old ?? data))}
@@ -108,11 +117,7 @@ export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode
         rates={setup.rates}
         onChange={(next) => setChanged({ ...setup, rates: next })}
       />
-      <Picture
-        figure={withPlayhead(losses, step)}
-        name="Loss by step"
-        onPick={([picked]) => setStep(picked)}
-      />
+      <Picture figure={playing} name="Loss by step" onPick={([picked]) => setStep(picked)} />
       <details open={all.length <= 6}>
         <summary>Positions, gradients and slots at step {step}</summary>
         <Standings lanes={lanes} step={step} />

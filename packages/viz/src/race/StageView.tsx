@@ -1,16 +1,26 @@
-import { useEffect, useEffectEvent, useRef, type KeyboardEvent, type PointerEvent } from "react";
+import {
+  useEffect,
+  useEffectEvent,
+  useMemo,
+  useRef,
+  type KeyboardEvent,
+  type PointerEvent,
+} from "react";
 import type { MouseEvent, ReactNode } from "react";
 import type { Chart } from "../figure/axes.ts";
-import type { Figure } from "../figure/figure.ts";
+import { SVG_DEFAULTS, type Figure } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
-import type { Point } from "../figure/svg.ts";
+import type { Point, Shape } from "../figure/svg.ts";
 import { ARROWS, Picture, pointOf } from "../react/Picture.tsx";
+import { toElements } from "../react/shapes.tsx";
 import type { Viewport } from "./data.ts";
 import { inBox } from "./figure.ts";
 import { pan, zoom } from "./viewport.ts";
 
 interface Props {
   figure: Figure;
+  /** Drawn on a layer of its own, which moving paths do not repaint. */
+  under: Shape[];
   frame: Chart;
   start: Point;
   onViewport: (change: (viewport: Viewport) => Viewport) => void;
@@ -20,8 +30,9 @@ interface Props {
 
 /** The paths over the contours: drag the start to move it, and the ground to pan. */
 export function StageView(props: Props): ReactNode {
-  const { figure, frame, start, onViewport, onStart } = props;
+  const { figure, under, frame, start, onViewport, onStart } = props;
   const { box, x, y } = frame;
+  const backdrop = useMemo(() => toElements(under), [under]);
   const stage = useRef<HTMLDivElement>(null);
   const grip = useRef<{ at: Point; moved: boolean }>(undefined);
   const pixelOf = (event: { clientX: number; clientY: number }): Point =>
@@ -83,6 +94,15 @@ export function StageView(props: Props): ReactNode {
 
   return (
     <div className="hsv-stage" ref={stage} {...ground}>
+      <svg
+        className="hsv-ground"
+        width={figure.width}
+        height={figure.height}
+        {...SVG_DEFAULTS}
+        aria-hidden
+      >
+        {backdrop}
+      </svg>
       <Picture figure={figure} name="Paths over the loss" onPick={([step]) => props.onStep(step)} />
       {inBox(handle, {
         x: box.x - 1,

@@ -38,7 +38,13 @@ export function backdrop(
     frame.y(y),
   ]);
   return {
-    shapes: [...terrainShapes(terrain, frame), ...grids.shapes, glyphs(minima, "minimum", INK)],
+    shapes: [
+      clip(frame.box, [
+        ...terrainShapes(terrain, frame),
+        ...grids.shapes,
+        glyphs(minima, "minimum", INK),
+      ]),
+    ],
     legend: [
       ...grids.legend,
       ...(minima.length > 0 ? [{ name: "minimum", color: INK, glyph: "minimum" as const }] : []),
@@ -159,13 +165,12 @@ function probeOf(lanes: Lane[], paths: Point[][], box: Box): Probe {
 
 export interface Stage {
   frame: Chart & { height: number };
-  under: Shape[];
   lanes: Lane[];
   start: Point;
   step: number;
 }
 
-export function stageFigure({ frame, under, lanes, start, step }: Stage, width: number): Figure {
+export function stageFigure({ frame, lanes, start, step }: Stage, width: number): Figure {
   const { box, height } = frame;
   const paths = lanes.map((lane) => placesOf(lane, step, frame));
   const dtypes = dtypesOf(lanes);
@@ -187,7 +192,6 @@ export function stageFigure({ frame, under, lanes, start, step }: Stage, width: 
   const shapes = [
     ...frame.axes,
     clip(box, [
-      ...under,
       ...lines,
       dot(origin, 4.5, { fill: PAPER, stroke: INK, strokeWidth: 2 }),
       label([origin[0] + 19, origin[1]], "start", { ...HALO, fontSize: 11, fill: INK }),

@@ -32,9 +32,12 @@ export const raceKind: Kind<StoredRace, RaceData> = {
     const frame = stageChart(data, width);
     const under = backdrop(data, terrainOf(fieldOf(data, data)), dtypesOf(lanes), frame);
     const { start, steps } = data;
-    const stage = stageFigure({ frame, under: under.shapes, lanes, start, step: steps }, width);
+    const stage = stageFigure({ frame, lanes, start, step: steps }, width);
     const legend = [...legendOf(data, lanes), ...under.legend];
-    return stack({ ...stage, legend }, lossFigure(lanes, steps, width));
+    return stack(
+      { ...stage, shapes: [...under.shapes, ...stage.shapes], legend },
+      lossFigure(lanes, steps, width),
+    );
   },
   text: (data) =>
     [

@@ -98,6 +98,8 @@ export const STYLES = `
 .hsv .hsv-values td:hover { background: ${WASH}; }
 
 .hsv-stage { position: relative; }
+.hsv-ground { position: absolute; will-change: transform; }
+.hsv-ground + .hsv-picture > svg { will-change: transform; }
 .hsv .hsv-stage > button.hsv-handle { position: absolute; z-index: 1; width: 32px; height: 32px;
   padding: 0; translate: -50% -50%; border: 1.5px dashed ${MUTED}; border-radius: 50%;
   background: none; cursor: grab; touch-action: none; }
