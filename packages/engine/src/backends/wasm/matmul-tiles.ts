@@ -88,8 +88,6 @@ export function assemblePack(bytes: ElementBytes, width: number): Assembler {
   return asm;
 }
 
-const DEPTH_UNROLL = 4;
-
 /**
  * `(output, outputStride, left, right, rowPanels, columnPanels, depth, resume)`: multiplies packed
  * panels. With `resume` the totals go on from the output, so that the order of the sum is kept.
@@ -116,24 +114,19 @@ export function assembleMultiply(bytes: ElementBytes): Assembler {
           asm.set(totals[i], access("v128.load", rowAddress(row), half * 16));
         });
       });
-      const accumulate = (steps: number) => (): void => {
-        for (const k of range(steps)) {
-          const halves = [0, 16].map((at) => asm.keep(access("v128.load", b, k * TILE_BYTES + at)));
-          for (const row of range(TILE_ROWS)) {
-            const at = k * leftStep + row * bytes;
-            const factor = asm.keep(access(`v128.load${bitsOf(bytes)}_splat`, a, at));
-            halves.forEach((half, i) => {
-              const total = totals[row * 2 + i];
-              asm.set(total, simd(`${lanes}.add`, total, simd(`${lanes}.mul`, factor, half)));
-            });
-          }
+      // Not unrolled: V8 would do all the loads first and spill them, which costs a fifth of the speed.
+      asm.loop(int(0), depth, 1, () => {
+        const halves = [0, 16].map((at) => asm.keep(access("v128.load", b, at)));
+        for (const row of range(TILE_ROWS)) {
+          const factor = asm.keep(access(`v128.load${bitsOf(bytes)}_splat`, a, row * bytes));
+          halves.forEach((half, i) => {
+            const total = totals[row * 2 + i];
+            asm.set(total, simd(`${lanes}.add`, total, simd(`${lanes}.mul`, factor, half)));
+          });
         }
-        asm.set(a, plus(a, int(steps * leftStep)));
-        asm.set(b, plus(b, int(steps * TILE_BYTES)));
-      };
-      const unrolled = scalar("i32.and", depth, int(-DEPTH_UNROLL));
-      const done = asm.loop(int(0), unrolled, DEPTH_UNROLL, accumulate(DEPTH_UNROLL));
-      asm.loop(done, depth, 1, accumulate(1));
+        asm.set(a, plus(a, int(leftStep)));
+        asm.set(b, plus(b, int(TILE_BYTES)));
+      });
       cells.forEach(({ row, half }, i) => {
         asm.emit(access("v128.store", rowAddress(row), half * 16, totals[i]));
       });
