@@ -12,6 +12,8 @@ export default defineConfig({
     "cell-scope": "packages/kernel/src/cells/scope.ts",
   },
   platform: "neutral",
+  // Classes keep their names, which show when their instances print.
+  minify: { mangle: { keepNames: { class: true, function: false } } },
   tsconfig: "tsconfig.build.json",
   // Lazily, TypeScript takes a workspace for a library, and writes no declarations for it.
   dts: { eager: true },

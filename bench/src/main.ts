@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, (filter?: string) => Promise<object[]>> = {
     (await import("./peers/in-chromium.ts")).measureInChromium("webgpu", filter),
   diagnose: async () => (await import("./diagnose.ts")).measureDiagnose(),
   views: async () => (await import("./views.ts")).measureViews(),
+  scaling: async () => (await import("./scaling.ts")).measureScaling(),
   sparse: async () => (await import("./sparse.ts")).measureSparse(),
   page: async () => (await import("./page.ts")).measurePage(),
 };

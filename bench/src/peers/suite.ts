@@ -26,6 +26,8 @@ export interface PeerRow {
 interface Workload {
   readonly name: string;
   readonly isOnGpu?: boolean;
+  /** Uses fused multiply-add, which changes bits. */
+  readonly isFused?: boolean;
   /** Makes the numbers, and returns what starts a library on them. */
   prepare(): (library: Library) => Run | undefined | Promise<Run>;
   /** More rows for Halfstep, each against the fastest peer unless it names one. */
@@ -51,6 +53,7 @@ const NARROW = { float16: { dtype: "float16" }, bfloat16: { dtype: "bfloat16" } 
 const WORKLOADS: readonly Workload[] = [
   { name: "matmul 512³", prepare: product(512, 512, 512), isOnGpu: true },
   { name: "matmul 1024³", prepare: product(1024, 1024, 1024) },
+  { name: "matmul 1024³, fused multiply-add", prepare: product(1024, 1024, 1024), isFused: true },
   { name: "matmul 333×777×101", prepare: product(333, 777, 101) },
   { name: "matmul 1×1024×1024", prepare: product(1, 1024, 1024) },
   { name: "matmul 20,000×64×10", prepare: product(20_000, 64, 10) },
@@ -127,7 +130,6 @@ export async function measurePeers(
   device: Device,
   filter: string = "",
 ): Promise<PeerRow[]> {
-  await tf.setBackend(device);
   const libraries = [
     await tensorFlowJs(device),
     await jaxJs(device),
@@ -136,6 +138,17 @@ export async function measurePeers(
   const rows: PeerRow[] = [];
   for (const workload of WORKLOADS) {
     if (!workload.name.includes(filter) || (device === "webgpu" && !workload.isOnGpu)) continue;
+    const setUp = tf.setBackend(device, { fusedMultiplyAdd: workload.isFused });
+    // Node 20 has no fused multiply-add, and so no such row.
+    if (
+      workload.isFused &&
+      !(await setUp.then(
+        () => true,
+        () => false,
+      ))
+    )
+      continue;
+    await setUp;
     rows.push(...(await measure(tf, libraries, workload)));
   }
   return rows;

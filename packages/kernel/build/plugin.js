@@ -18,6 +18,8 @@ async function bundleWorker(watch) {
     name: "halfstepWorker",
     strict: true,
     minify: true,
+    // The sandbox can load no second file.
+    codeSplitting: false,
     // Cells print the engine's classes and functions.
     keepNames: true,
   });

@@ -17,18 +17,27 @@ const liesInHeapOnly = (store: Store): boolean =>
   store.length >= LENGTH_WORTH_VISITING;
 
 /** Picks, for each program, between plain JavaScript and SIMD, which give the same bits. */
+function prepareCpu(program: Program, isFused: boolean): Executable {
+  const isHeavy = program.steps.some(
+    ({ kernel }) => hasSimdForm(kernel) && arithmeticOf(kernel) >= WORK_WORTH_SIMD,
+  );
+  if (isHeavy) return prepareWasm(program, isFused);
+  const inJs = prepareJs(program);
+  let inWasm: Executable | undefined;
+  return (inputs) =>
+    inputs.some(liesInHeapOnly) ? (inWasm ??= prepareWasm(program))(inputs) : inJs(inputs);
+}
+
 export const cpuBackend: Backend = {
   name: "cpu",
   key: "cpu",
   hasFloat64: true,
-  prepare(program: Program): Executable {
-    const isHeavy = program.steps.some(
-      ({ kernel }) => hasSimdForm(kernel) && arithmeticOf(kernel) >= WORK_WORTH_SIMD,
-    );
-    if (isHeavy) return prepareWasm(program);
-    const inJs = prepareJs(program);
-    let inWasm: Executable | undefined;
-    return (inputs) =>
-      inputs.some(liesInHeapOnly) ? (inWasm ??= prepareWasm(program))(inputs) : inJs(inputs);
-  },
+  prepare: (program) => prepareCpu(program, false),
+};
+
+/** Faster matrix products, whose bits depend on the processor. */
+export const fusingCpuBackend: Backend = {
+  ...cpuBackend,
+  key: "fma",
+  prepare: (program) => prepareCpu(program, true),
 };

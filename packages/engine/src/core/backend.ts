@@ -1,8 +1,9 @@
-import { cpuBackend } from "../backends/cpu.ts";
-import { connect } from "../backends/webgpu/adapter.ts";
-import { WebGpuBackend } from "../backends/webgpu/backend.ts";
+import { cpuBackend, fusingCpuBackend } from "../backends/cpu.ts";
+import { hasFusedMultiplyAdd } from "../backends/wasm/matmul-tiles.ts";
+import type { WebGpuBackend } from "../backends/webgpu/backend.ts";
 import type { Backend } from "../ir/program.ts";
-import { checkChoice } from "../numeric/options.ts";
+import { UnavailableError } from "../numeric/errors.ts";
+import { checkBoolean, checkChoice, readOptions } from "../numeric/options.ts";
 import { isObserving } from "./observer.ts";
 
 export type BackendName = "cpu" | "webgpu";
@@ -59,19 +60,38 @@ export async function moveToHost(): Promise<void> {
 }
 
 async function startGpu(): Promise<WebGpuBackend> {
-  const started = new WebGpuBackend(await connect());
+  // Loaded on first use, so that those who stay on the CPU never fetch it.
+  const started = await (await import("../backends/webgpu/backend.ts")).openWebGpu();
   const { device } = started;
   void device.connection.device.lost.then(() => active === started && watcher?.(device.lost));
   return started;
+}
+
+export interface BackendOptions {
+  /**
+   * On the CPU, lets large matrix products round each multiplication and addition together. That is
+   * faster, and changes the last bits, which may then differ between processors and between modes.
+   */
+  fusedMultiplyAdd?: boolean;
+}
+
+function cpuFor(isFused: boolean): Backend {
+  if (!isFused) return cpuBackend;
+  if (hasFusedMultiplyAdd()) return fusingCpuBackend;
+  throw new UnavailableError(
+    "setBackend: fusedMultiplyAdd needs WebAssembly's relaxed SIMD, which this runtime lacks. " +
+      "Use Chromium, Firefox or Node 22, or leave the option out.",
+  );
 }
 
 /**
  * Moves the work to the CPU, which is the default, or to the GPU. Tensors and variables stay usable.
  * It rejects with an `UnavailableError` that gives the reason when there is no GPU to be had.
  */
-export async function setBackend(name: BackendName): Promise<void> {
+export async function setBackend(name: BackendName, options?: BackendOptions): Promise<void> {
+  const { fusedMultiplyAdd } = readOptions("setBackend", options, ["fusedMultiplyAdd"]);
   if (checkChoice("setBackend", "the back end", name, ["cpu", "webgpu"]) === "cpu") {
-    active = cpuBackend;
+    active = cpuFor(checkBoolean("setBackend", "fusedMultiplyAdd", fusedMultiplyAdd));
     watcher?.();
     return moveToHost();
   }

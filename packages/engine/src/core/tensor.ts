@@ -10,6 +10,7 @@ import {
   sizeOf,
   type StaticShape,
 } from "../numeric/shape.ts";
+import { executingEagerly } from "./context.ts";
 import type { TensorMethods } from "./methods.ts";
 import type { Operation } from "./operation.ts";
 import { formatElements } from "./print.ts";
@@ -117,6 +118,14 @@ export class Tensor {
     throw tensor.unreadable();
   }
 
+  /** For a read that is over at once, which needs no snapshot of a variable. */
+  #storeForNow(): Store {
+    const isDirect = this.isVariable && this.source instanceof Cell && executingEagerly();
+    return isDirect && this.source.borrow().device === undefined
+      ? this.source.borrow()
+      : this.store();
+  }
+
   /**
    * A copy of the values in row-major order: a typed array for numbers (`Float16Array` for float16,
    * `Float32Array` for the other narrow floats), or a plain array for complex, string and variant.
@@ -127,7 +136,7 @@ export class Tensor {
 
   /** As `data`, at once. */
   dataSync<Data = Float32Array>(): Data {
-    return toFlatData(this.dtype, this.store().readSync()) as Data;
+    return toFlatData(this.dtype, this.#storeForNow().readSync()) as Data;
   }
 
   /** The values as nested arrays. int64 reads as bigint, bool as boolean, complex as `{ re, im }`. */
@@ -137,12 +146,12 @@ export class Tensor {
 
   /** As `array`, at once. */
   arraySync<Values = Nested>(): Values {
-    return toNestedArray(this.dtype, this.store().readSync(), this.shape) as Values;
+    return toNestedArray(this.dtype, this.#storeForNow().readSync(), this.shape) as Values;
   }
 
   /** The value of a tensor with one element. */
   item<Element = number>(): Element {
-    const store = this.store();
+    const store = this.#storeForNow();
     if (store.length === 1) return elementOf(this.dtype, store.readSync()[0]) as Element;
     throw new ValueError(
       `item: a tensor of shape ${formatShape(this.shape)} has ${store.length} elements, not one. ` +

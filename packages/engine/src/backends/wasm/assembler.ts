@@ -142,7 +142,7 @@ export class Assembler {
     this.emit([OPCODES.end]);
   }
 
-  instantiate(memory: WebAssembly.Memory): WasmFunction {
+  toBytes(): Uint8Array<ArrayBuffer> {
     const signature = (inputs: Code, outputs: Code): Code =>
       join([[0x60], sized(inputs), sized(outputs)]);
     const section = (id: number, items: Code[]): Code => join([[id], sized(list(items))]);
@@ -169,7 +169,11 @@ export class Assembler {
       section(7, [join([text("run"), [0, this.#imports.length]])]),
       section(10, [sized(code)]),
     ]);
-    const compiled = new WebAssembly.Module(new Uint8Array(module));
+    return new Uint8Array(module);
+  }
+
+  instantiate(memory: WebAssembly.Memory): WasmFunction {
+    const compiled = new WebAssembly.Module(this.toBytes());
     const imports = { env: { memory }, math: HOST_FUNCTIONS };
     return new WebAssembly.Instance(compiled, imports).exports.run as WasmFunction;
   }

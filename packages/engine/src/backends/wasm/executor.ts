@@ -14,14 +14,14 @@ let sharedHeap: Heap | undefined;
 function neverPoll(): void {}
 
 /** Runs a program in WebAssembly memory. A kernel with no SIMD form runs there as JavaScript. */
-export function prepareWasm(program: Program): Executable {
+export function prepareWasm(program: Program, isFused: boolean = false): Executable {
   const { buffers, inputCount, steps, outputs, commitStep } = program;
   const heap = (sharedHeap ??= new Heap());
   const isInHeap = buffers.map(({ type }) => bytesPerElement(type) > 0);
   const updated = new Set(program.updated);
   const kernels = steps.map((step) =>
     hasSimdForm(step.kernel)
-      ? compileToWasm(heap, step.kernel)
+      ? compileToWasm(heap, step.kernel, isFused)
       : compileToJs(step.kernel, step.buffers.length),
   );
   const workspaceBytes = kernels.reduce(

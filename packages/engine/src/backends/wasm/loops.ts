@@ -122,9 +122,11 @@ export function assembleFold(kernel: FoldKernel): Assembler {
   const asm = new Assembler(inputs.length + 1);
   const axis = vectorAxis(shape);
   const stepAxes = steps.map((_, step) => shape.length + step);
-  const isLarge = arithmeticOf(kernel) >= WORK_WORTH_INTERLEAVING;
+  // Eight running totals fill the registers, and an f64 one takes two.
+  const registers =
+    arithmeticOf(kernel) < WORK_WORTH_INTERLEAVING ? 1 : output.type === "f64" ? 4 : 8;
 
-  sweep(asm, shape, axis, isLarge ? 4 : 1, pointers(asm, [...inputs, output]), (row, groups) => {
+  sweep(asm, shape, axis, registers, pointers(asm, [...inputs, output]), (row, groups) => {
     const initial = splatQuad(asm, output.type, kernel.initial as number);
     const totals = groups.map(() => initial.map((register) => asm.keep(register)));
     const write = (cursors: Cursor[]): void => {

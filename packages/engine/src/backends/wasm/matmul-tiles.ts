@@ -92,11 +92,15 @@ export function assemblePack(bytes: ElementBytes, width: number): Assembler {
  * `(output, outputStride, left, right, rowPanels, columnPanels, depth, resume)`: multiplies packed
  * panels. With `resume` the totals go on from the output, so that the order of the sum is kept.
  */
-export function assembleMultiply(bytes: ElementBytes): Assembler {
+export function assembleMultiply(bytes: ElementBytes, isFused: boolean): Assembler {
   const asm = new Assembler(8);
   const [output, outputStride, left, right, rowPanels, columnPanels, depth, resume] =
     asm.parameters;
   const lanes = bytes === 4 ? "f32x4" : "f64x2";
+  const multiplyAdd = (x: Code, y: Code, total: Code): Code =>
+    isFused
+      ? simd(`${lanes}.relaxed_madd`, x, y, total)
+      : simd(`${lanes}.add`, total, simd(`${lanes}.mul`, x, y));
   const leftStep = TILE_ROWS * bytes;
   const cells = range(TILE_ROWS).flatMap((row) => [0, 1].map((half) => ({ row, half })));
 
@@ -121,7 +125,7 @@ export function assembleMultiply(bytes: ElementBytes): Assembler {
           const factor = asm.keep(access(`v128.load${bitsOf(bytes)}_splat`, a, row * bytes));
           halves.forEach((half, i) => {
             const total = totals[row * 2 + i];
-            asm.set(total, simd(`${lanes}.add`, total, simd(`${lanes}.mul`, factor, half)));
+            asm.set(total, multiplyAdd(factor, half, total));
           });
         }
         asm.set(a, plus(a, int(leftStep)));
@@ -133,4 +137,9 @@ export function assembleMultiply(bytes: ElementBytes): Assembler {
     });
   });
   return asm;
+}
+
+/** Relaxed SIMD is in Chromium and Firefox, and in Node from version 22. */
+export function hasFusedMultiplyAdd(): boolean {
+  return WebAssembly.validate(assembleMultiply(4, true).toBytes());
 }

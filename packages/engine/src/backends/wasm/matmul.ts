@@ -23,15 +23,16 @@ interface Tiles {
   readonly multiply: WasmFunction;
 }
 
-const compiledTiles = new Map<ElementBytes, Tiles>();
+const compiledTiles = new Map<string, Tiles>();
 
-function tilesFor(heap: Heap, bytes: ElementBytes): Tiles {
-  const tiles = compiledTiles.get(bytes) ?? {
+function tilesFor(heap: Heap, bytes: ElementBytes, isFused: boolean): Tiles {
+  const key = `${bytes} ${isFused}`;
+  const tiles = compiledTiles.get(key) ?? {
     packLeft: assemblePack(bytes, TILE_ROWS).instantiate(heap.memory),
     packRight: assemblePack(bytes, TILE_BYTES / bytes).instantiate(heap.memory),
-    multiply: assembleMultiply(bytes).instantiate(heap.memory),
+    multiply: assembleMultiply(bytes, isFused).instantiate(heap.memory),
   };
-  compiledTiles.set(bytes, tiles);
+  compiledTiles.set(key, tiles);
   return tiles;
 }
 
@@ -57,10 +58,10 @@ function cropper(heap: Heap, kernel: MatmulKernel, paddedColumns: number): WasmF
 }
 
 /** Blocks the product for the caches. Packing absorbs any strides, so a transpose is free. */
-export function packedMatmul(heap: Heap, kernel: MatmulKernel): WasmKernel {
+export function packedMatmul(heap: Heap, kernel: MatmulKernel, isFused: boolean): WasmKernel {
   const { batch, rows, depth, columns, left, right } = kernel;
   const bytes = kernel.type === "f32" ? 4 : 8;
-  const { packLeft, packRight, multiply } = tilesFor(heap, bytes);
+  const { packLeft, packRight, multiply } = tilesFor(heap, bytes, isFused);
   const tileColumns = TILE_BYTES / bytes;
   const paddedRows = Math.ceil(rows / TILE_ROWS) * TILE_ROWS;
   const paddedColumns = Math.ceil(columns / tileColumns) * tileColumns;

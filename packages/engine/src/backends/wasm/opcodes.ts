@@ -82,6 +82,8 @@ export const SIMD_OPCODES = {
   "i32x4.trunc_sat_f64x2_u_zero": 0xfd,
   "f64x2.convert_low_i32x4_s": 0xfe,
   "f64x2.convert_low_i32x4_u": 0xff,
+  "f32x4.relaxed_madd": 0x105,
+  "f64x2.relaxed_madd": 0x107,
 };
 
 export type SimdOpcode = keyof typeof SIMD_OPCODES;

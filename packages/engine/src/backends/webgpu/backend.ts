@@ -2,7 +2,7 @@ import type { Backend, Executable, Program } from "../../ir/program.ts";
 import type { Store } from "../../ir/store.ts";
 import type { HostArray } from "../../numeric/host-array.ts";
 import { cpuBackend } from "../cpu.ts";
-import type { Connection } from "./adapter.ts";
+import { connect, type Connection } from "./adapter.ts";
 import { Commands } from "./commands.ts";
 import { Device } from "./device.ts";
 import { Execution } from "./executor.ts";
@@ -115,4 +115,8 @@ export class WebGpuBackend implements Backend, SlotKeeper {
   moveToHost(): Promise<void> {
     return this.#awaited(this.#evacuate());
   }
+}
+
+export async function openWebGpu(): Promise<WebGpuBackend> {
+  return new WebGpuBackend(await connect());
 }

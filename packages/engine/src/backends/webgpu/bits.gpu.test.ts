@@ -205,3 +205,17 @@ test.each([
     [],
   );
 });
+
+// Here because Chromium has relaxed SIMD, and Node 20 does not.
+test("fused multiply-add on the CPU is opt-in, and changes only the last bits", async () => {
+  await tf.setBackend("cpu");
+  const [a, b] = [1, 2].map((i) => tf.random.statelessNormal([60, 60], [i, 0]));
+  const product = tf.jit(() => a.matmul(b));
+  const plain = product();
+  await tf.setBackend("cpu", { fusedMultiplyAdd: true });
+  const difference = product().sub(plain).abs().max().item();
+  await tf.setBackend("cpu");
+  expect(difference).toBeGreaterThan(0);
+  expect(difference).toBeLessThan(1e-4);
+  expect(product().equal(plain).all().item()).toBe(true);
+});
