@@ -115,3 +115,27 @@ test("Markdown has formulas, coloured code and attachments", async ({ app, page 
   await expect(page.locator(".markup .hljs-keyword")).toHaveText("const");
   await expect(page.getByAltText("dot")).toHaveJSProperty("naturalWidth", 7);
 });
+
+test("Shift+Enter works with no cell in focus, and a new notebook takes typing", async ({
+  app,
+  page,
+}) => {
+  await app.open(["new Float16Array([0.1, 65520])", "await fetch('data:,')"]);
+  await app.press("Shift+Enter");
+  await expect(app.outputs(0)).toHaveText("Float16Array(2) [ 0.0999755859375, Infinity ]");
+  await app.press("Shift+Enter");
+  await expect(page.getByRole("alert")).toContainText("The network is off.");
+  await expect(page.locator(".count")).toHaveText(["[1]", "[2]"]);
+
+  await app.button("Notebooks").click();
+  await app.button("New notebook").click();
+  await expect(app.cells).toHaveCount(1);
+  await page.keyboard.insertText("6 * 7");
+  await app.press("Shift+Enter");
+  await expect(app.outputs(0)).toHaveText("42");
+
+  await app.button("More").click();
+  const opening = page.waitForEvent("popup");
+  await page.getByRole("link", { name: "Licences and credits" }).click();
+  await expect((await opening).locator("body")).toContainText("MNIST");
+});

@@ -18,6 +18,11 @@ export function ipynb(cells: CellSpec[], metadata = {}) {
   return JSON.stringify({ nbformat: 4, nbformat_minor: 5, metadata, cells: cells.map(complete) });
 }
 
+/** Leaves cells with plain editors. Monaco and TypeScript cost more than the rest of a test. */
+export async function holdBackMonaco(page: Page) {
+  await page.route(/rich-editor/, () => undefined);
+}
+
 let served = 0;
 
 /** The playground in one tab, as its user sees it. */

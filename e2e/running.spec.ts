@@ -1,5 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { expect, markdown, test } from "./helpers.ts";
+import { expect, holdBackMonaco, markdown, test } from "./helpers.ts";
+
+test.beforeEach(({ page }) => holdBackMonaco(page));
 
 test("cells share bindings, count their runs, and stop at an error on its own line", async ({
   app,
@@ -33,7 +35,6 @@ test("Run all brings a live figure into view, and then an error", async ({ app }
 });
 
 test("cells are edited and run while Monaco has not loaded", async ({ app, page }) => {
-  await page.route(/rich-editor/, () => undefined);
   await app.open([""]);
   await app.write(0, "6 * 7");
   await app.press("Shift+Enter");
@@ -77,6 +78,15 @@ test("a cell that cannot be stopped gets an offer to restart", async ({ app, pag
   await app.select(1);
   await app.press("Control+Enter");
   await expect(app.outputs(1)).toHaveText("2");
+});
+
+test("a worker that dies is reported and replaced", async ({ app }) => {
+  await app.open(["close(); await new Promise(() => {})", "6 * 7"]);
+  await app.runAll();
+  await expect(app.cells.first().getByRole("alert")).toContainText("KernelCrash");
+  await app.select(1);
+  await app.press("Shift+Enter");
+  await expect(app.outputs(1)).toHaveText("42");
 });
 
 test("floods of text and of displays leave the page small", async ({ app, page }) => {
@@ -144,28 +154,4 @@ test("a dropped file outlasts a reload and reaches the cells, and a cell offers 
   const download = await downloading;
   expect(download.suggestedFilename()).toBe("out.txt");
   expect(await readFile(await download.path(), "utf8")).toBe("HÉLLO");
-});
-
-test("Shift+Enter works with no cell in focus, and a new notebook takes typing", async ({
-  app,
-  page,
-}) => {
-  await app.open(["new Float16Array([0.1, 65520])", "await fetch('data:,')"]);
-  await app.press("Shift+Enter");
-  await expect(app.outputs(0)).toHaveText("Float16Array(2) [ 0.0999755859375, Infinity ]");
-  await app.press("Shift+Enter");
-  await expect(page.getByRole("alert")).toContainText("The network is off.");
-  await expect(page.locator(".count")).toHaveText(["[1]", "[2]"]);
-
-  await app.button("Notebooks").click();
-  await app.button("New notebook").click();
-  await expect(app.cells).toHaveCount(1);
-  await page.keyboard.insertText("6 * 7");
-  await app.press("Shift+Enter");
-  await expect(app.outputs(0)).toHaveText("42");
-
-  await app.button("More").click();
-  const opening = page.waitForEvent("popup");
-  await page.getByRole("link", { name: "Licences and credits" }).click();
-  await expect((await opening).locator("body")).toContainText("MNIST");
 });

@@ -3,8 +3,8 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import ts from "typescript";
 
-/** What a cell can use in every browser and in Node 20. A worker has no DOM. */
-const LIBRARIES = ["es2023", "webworker", "esnext.disposable"];
+/** What a cell can use in a current browser, `Math.f16round` included. A worker has no DOM. */
+const LIBRARIES = ["es2025", "esnext.array", "webworker", "esnext.disposable"];
 
 /** TypeScript's own declarations of the language and of a worker's globals, by path. */
 export function readLibraries(): Record<string, string> {

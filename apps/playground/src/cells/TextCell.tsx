@@ -3,7 +3,6 @@ import { useDeferredValue, useState } from "react";
 import type { ReactNode } from "react";
 import { CellEditor } from "../editor/CellEditor.tsx";
 import { Markup } from "../markup/Markup.tsx";
-import { Fallback } from "../outputs/Fallback.tsx";
 import { useSession, useSessionState } from "../session/context.ts";
 import { usePointerDown } from "./use-pointer-down.ts";
 
@@ -28,9 +27,7 @@ export function TextCell({ cell, label }: { cell: Model; label: string }): React
       {!isRaw && (
         <div className="prose" onDoubleClick={() => editing.select(id, "edit", source.length)}>
           {source.trim() === "" && !isOpen && <p className="quiet">Double-click to write.</p>}
-          <Fallback subject={preview} instead={<pre>{preview}</pre>}>
-            <Markup syntax="markdown" source={preview} attachments={cell.attachments} />
-          </Fallback>
+          <Markup syntax="markdown" source={preview} attachments={cell.attachments} />
         </div>
       )}
     </>

@@ -1,6 +1,7 @@
 import { useImperativeHandle, useLayoutEffect, useRef } from "react";
 import type { CSSProperties, KeyboardEvent, ReactNode, Ref } from "react";
 import { highlightInto } from "../markup/highlight.ts";
+import { paced } from "../markup/paced.ts";
 import { keyName } from "../session/commands.ts";
 import type { EditorEvents, EditorHandle } from "./editor.ts";
 
@@ -27,11 +28,15 @@ export function PlainEditor({ ref, label, source, language, onChange, onLeave }:
     },
   }));
 
-  // Without the extra line end, an empty last line would take no room.
-  useLayoutEffect(
-    () => highlightInto(backdrop.current!, `${source}\n`, language ?? ""),
-    [source, language],
-  );
+  useLayoutEffect(() => {
+    const element = backdrop.current!;
+    // Without the extra line end, an empty last line would take no room.
+    const text = `${source}\n`;
+    return paced(
+      () => highlightInto(element, text, language ?? ""),
+      () => element.replaceChildren(text),
+    );
+  }, [source, language]);
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
     if (event.nativeEvent.isComposing) return;

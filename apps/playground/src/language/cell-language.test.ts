@@ -21,6 +21,7 @@ test.each([
   [["const a = 1", "const a = 'text'", "a.toUpperCase()"]],
   [["const a = await Promise.resolve(1)", "for await (const b of [a]) b.toFixed()"]],
   [["const a = 1", "{ a, b: 2, c: 3 }"]],
+  [["new Float16Array([Math.f16round(0.1)])", "Object.groupBy([1], String)"]],
   [["let n = 0", "n += 1; n++", "[n] = [2]"]],
   [["const one = 1", "let n = one; n = 2"]],
   [["const x = 1", "const x = x + 1", "x * 2"]],

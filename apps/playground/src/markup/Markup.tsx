@@ -6,6 +6,7 @@ import { useSessionState } from "../session/context.ts";
 import { highlightInto } from "./highlight.ts";
 import { imageAddress } from "./images.ts";
 import { markdownToHtml } from "./markdown.ts";
+import { paced } from "./paced.ts";
 import { sanitize } from "./sanitize.ts";
 
 interface MarkupProps {
@@ -58,9 +59,19 @@ export const Markup = memo(function Markup({
       );
       return found && imageAddress(found[1]);
     };
-    const html = syntax === "markdown" ? markdownToHtml(source) : source;
-    root.current!.replaceChildren(sanitize(html, { allowNetwork, attachment }));
-    finish(root.current!);
+    const element = root.current!;
+    const showSource = (): void => element.replaceChildren(source);
+    function draw(): void {
+      try {
+        const html = syntax === "markdown" ? markdownToHtml(source) : source;
+        element.replaceChildren(sanitize(html, { allowNetwork, attachment }));
+        finish(element);
+      } catch {
+        // Markdown nested thousands deep overflows the parser's stack.
+        showSource();
+      }
+    }
+    return paced(draw, () => syntax === "markdown" && !element.hasChildNodes() && showSource());
   }, [source, syntax, attachments, allowNetwork]);
   return <div ref={root} className={`markup ${syntax}`} />;
 });
