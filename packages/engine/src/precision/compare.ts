@@ -1,3 +1,4 @@
+import { getBackend } from "../core/backend.ts";
 import { isFloat16Array } from "@petamoriken/float16";
 import { labelled } from "../core/apply.ts";
 import { Tensor } from "../core/tensor.ts";
@@ -69,8 +70,9 @@ async function compareRuns(
     restoreSeed();
     const restoreNames = isolateVariableNames();
     try {
-      const isWanted = dtypes.includes(dtype);
-      return numbersIn(await (isWanted ? whileObserving(errors, () => run(dtype)) : run(dtype)));
+      // What is observed runs on the CPU, as the reference must: a GPU would do its float32 parts.
+      const isObserved = dtypes.includes(dtype) || getBackend() !== "cpu";
+      return numbersIn(await (isObserved ? whileObserving(errors, () => run(dtype)) : run(dtype)));
     } finally {
       restoreNames();
     }

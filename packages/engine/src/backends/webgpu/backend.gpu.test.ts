@@ -186,3 +186,12 @@ test("compare and diagnose work on values that are on the GPU", async () => {
   expect([finding.kind, finding.count, tf.getBackend()]).toEqual(["overflow", 4, "webgpu"]);
   expect(errors.float16.maxAbsError).toBeCloseTo(300 / 7 - 42.84375, 6);
 });
+
+test("compare's reference may pass through dtypes that a GPU has", async () => {
+  const run = (dtype: string) => tf.ones([4]).div(3).cast(dtype).square();
+  const errors = await tf.precision.compare(run, { dtypes: ["float16"] });
+  await tf.setBackend("cpu");
+  const onCpu = await tf.precision.compare(run, { dtypes: ["float16"] });
+  await tf.setBackend("webgpu");
+  expect(errors.float16.maxAbsError).toBe(onCpu.float16.maxAbsError);
+});
