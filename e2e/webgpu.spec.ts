@@ -11,17 +11,42 @@ async function chooseGpu(app: Playground) {
   });
 }
 
-test("a lesson runs on WebGPU, and shows what it shows on the CPU", async ({ app, page }) => {
-  await app.visit("?lesson=floats");
-  const figures = () => page.locator("main .outputs").allInnerTexts();
+/** Runs every cell on the CPU and then on the GPU, and expects the same text in all outputs. */
+async function expectSameOnGpu(app: Playground) {
+  const outputs = app.page.locator("main .outputs");
   await app.runAll();
-  await expect(page.getByRole("table").last()).toContainText("bfloat16");
-  const onCpu = await figures();
+  await expect(app.page.getByRole("table").last()).toContainText("bfloat16");
+  const onCpu = await outputs.allInnerTexts();
 
   await app.menu("Clear the outputs");
   await chooseGpu(app);
   await app.runAll();
-  await expect.poll(figures).toEqual(onCpu);
+  await expect.poll(() => outputs.allInnerTexts()).toEqual(onCpu);
+}
+
+test("views and printing take tensors that are on the GPU", async ({ app }) => {
+  await app.open([
+    `const w = new tf.Variable([1, 2], { name: "w" });
+    const grown = () => w.assignAdd([1, 2]);
+    const paths = viz.trajectories.record();
+    grown();
+    viz.tensor(w, { as: "values" });
+    for (let at = 0; at < 3; at++) paths.add("run", at, { w: grown() });
+    console.log(grown().reshape([2, 1]));
+    console.table([{ sum: w.sum() }]);
+    viz.bits(w.sum(), "float16");
+    viz.plot({ x: [0, 1], y: w });
+    viz.ranges({ layer: { weights: w } });
+    const slope = w.sum();
+    viz.trajectories((x, y) => x.mul(slope).add(y), { steps: 2 });
+    viz.table([{ dtype: "bfloat16", sum: grown().sum() }]);`,
+  ]);
+  await expectSameOnGpu(app);
+});
+
+test("a lesson runs on WebGPU, and shows what it shows on the CPU", async ({ app }) => {
+  await app.visit("?lesson=floats");
+  await expectSameOnGpu(app);
 });
 
 test("the switch names the adapter, outlasts a restart and follows the cells", async ({ app }) => {

@@ -5,7 +5,7 @@ import { useSession, useSessionState } from "../session/context.ts";
 
 const SOFTWARE_HINT = "This adapter imitates a GPU on the processor, so it is slower than the CPU.";
 
-export function BackendSwitch({ className }: { className: string }): ReactNode {
+export function BackendSwitch(): ReactNode {
   const { runner } = useSession();
   const { name, adapter } = useSessionState((state) => state.backend);
   // A choice takes effect once the running cell has ended.
@@ -19,7 +19,7 @@ export function BackendSwitch({ className }: { className: string }): ReactNode {
   }
 
   return (
-    <span className={`backend ${className}`}>
+    <span className="backend">
       <select
         aria-label="Back end"
         aria-describedby={id}

@@ -54,7 +54,7 @@ export function Menu({ open, onShow, onReset }: Props): ReactNode {
           Licences and credits
         </a>
         <hr />
-        <BackendSwitch className="narrow-only" />
+        <BackendSwitch />
         <label className="choice">
           Allow network
           <input

@@ -82,7 +82,7 @@ export function TopBar({ open, isInspecting, onShow, onReset }: Props): ReactNod
       {allowNetwork && (
         <GlobeIcon role="img" aria-label="The network is allowed" className="quiet" />
       )}
-      <BackendSwitch className="wide-only" />
+      <BackendSwitch />
       <KernelStatus />
       {hasStale && (
         <IconButton
