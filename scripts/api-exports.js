@@ -42,9 +42,13 @@ class Reader {
   /** An `options` parameter is shown by its keys. */
   parameter(symbol, signature, options) {
     const node = symbol.valueDeclaration;
-    const type = this.checker.getTypeOfSymbol(symbol);
-    const mark = this.checker.isOptionalParameter(node) ? "?" : "";
-    const name = `${node.dotDotDotToken ? "..." : ""}${ts.isIdentifier(node.name) ? symbol.name : "options"}`;
+    const declared = this.checker.getTypeOfSymbol(symbol);
+    // `...options: ShortOptions<Options, Bare>` ends in the options object.
+    const isShort = node.dotDotDotToken !== undefined && symbol.name === "options";
+    const type = isShort ? this.checker.getTypeArguments(declared).at(-1) : declared;
+    const mark = isShort || this.checker.isOptionalParameter(node) ? "?" : "";
+    const dots = node.dotDotDotToken && !isShort ? "..." : "";
+    const name = `${dots}${ts.isIdentifier(node.name) ? symbol.name : "options"}`;
     const keys = (type.isUnion() ? type.types : [type])
       .filter((part) => part.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection))
       .filter((part) => part.getCallSignatures().length === 0 && !part.isClass())

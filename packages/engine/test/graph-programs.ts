@@ -192,6 +192,9 @@ export const PORTABLE: Record<string, Program> = {
       [0, 0],
     ]),
     tf.scatterNd([[3], [1]], x, [4, 3]),
+    tf.tensorScatterNdUpdate(x, [[0, 1]], [7]),
+    tf.tensorScatterNdAdd(x, [[1], [1]], x),
+    tf.tensorScatterNdSub(x, [[1], [0]], x),
   ]),
   segments: (x) => [
     tf.unsortedSegmentSum(x, [1, 1], 3),

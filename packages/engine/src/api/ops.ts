@@ -23,7 +23,7 @@ export {
   subtract as sub,
 } from "../ops/arithmetic.ts";
 export { bitcast } from "../ops/bitcast.ts";
-export { cast } from "../ops/cast.ts";
+export { cast, saturateCast } from "../ops/cast.ts";
 export { clipByGlobalNorm, clipByNorm, globalNorm } from "../ops/clip.ts";
 export { complex, conj, imag, real } from "../ops/complex.ts";
 export { constant, constantV1, convertToTensor, variant } from "../ops/constant.ts";
@@ -40,7 +40,8 @@ export {
 export { einsum } from "../ops/einsum.ts";
 export { fill, ones, onesLike, zeros, zerosLike } from "../ops/fill.ts";
 export { gather, gatherNd, scatterNd, unsortedSegmentSum } from "../ops/gather.ts";
-export { concat, split, stack, unstack } from "../ops/join.ts";
+export { concat, stack } from "../ops/join.ts";
+export { diag, diagPart, matvec, tensordot, trace } from "../ops/linear-algebra.ts";
 export {
   equal,
   greater,
@@ -70,6 +71,7 @@ export {
   reduceProd,
   reduceSum,
 } from "../ops/reduce.ts";
+export { meshgrid, repeat } from "../ops/repeat.ts";
 export { cumprod, cumsum } from "../ops/scan.ts";
 export { argmax, argmin } from "../ops/search.ts";
 export { bandPart, eye, linspace, range } from "../ops/sequences.ts";
@@ -85,8 +87,8 @@ export {
   squeeze,
   transpose,
 } from "../ops/shape.ts";
-export { slice } from "../ops/slice.ts";
 export { argsort, sort, topK } from "../ops/sort.ts";
+export { slice, split, unstack } from "../ops/split.ts";
 export {
   countNonzero,
   l2Normalize,
@@ -95,6 +97,11 @@ export {
   reduceStd,
   reduceVariance,
 } from "../ops/statistics.ts";
+export {
+  tensorScatterNdAdd,
+  tensorScatterNdSub,
+  tensorScatterNdUpdate,
+} from "../ops/tensor-scatter.ts";
 export { tile } from "../ops/tile.ts";
 export {
   acos,
@@ -109,6 +116,7 @@ export {
   expm1,
   log,
   log1p,
+  logSigmoid,
   pow,
   sigmoid,
   sin,

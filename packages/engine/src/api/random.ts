@@ -1,3 +1,4 @@
+export { categorical } from "../ops/categorical.ts";
 export {
   normal,
   shuffle,

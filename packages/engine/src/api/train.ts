@@ -1,5 +1,6 @@
 export { restoreCheckpoint, saveCheckpoint } from "../optim/checkpoint.ts";
 export { defineOptimizer } from "../optim/define.ts";
+export { getOrCreateGlobalStep } from "../optim/global-step.ts";
 export type { LearningRate, Schedule } from "../optim/learning-rate.ts";
 export { LossScaleOptimizer } from "../optim/loss-scale.ts";
 export { Optimizer } from "../optim/optimizer.ts";

@@ -6,6 +6,7 @@ import { formatShape, isFullyKnown, type Shape, sizeOf } from "../numeric/shape.
 import { TensorShape } from "../numeric/tensor-shape.ts";
 import { apply, labelled } from "./apply.ts";
 import { defaultDType, parseLiteral, toElements } from "./elements.ts";
+import { IndexedSlices } from "./indexed-slices.ts";
 import { observeLiteral } from "./observer.ts";
 import { pack } from "./pack.ts";
 import { Tensor } from "./tensor.ts";
@@ -44,6 +45,7 @@ function shapeToTensor({ dims }: TensorShape, requested: DType | undefined): Ten
 /** The first tensor in a value or, at any depth, in a list. */
 export function findTensor(value: unknown, depth: number = 0): Tensor | undefined {
   if (value instanceof Tensor) return value;
+  if (value instanceof IndexedSlices) return value.values;
   if (!Array.isArray(value) || depth > 32) return undefined;
   for (const item of value) {
     const found = typeof item === "object" ? findTensor(item, depth + 1) : undefined;
@@ -53,8 +55,9 @@ export function findTensor(value: unknown, depth: number = 0): Tensor | undefine
 }
 
 /** A plain value as a tensor of `dtype`. A tensor passes as it is, whatever its dtype. */
-export function toTensor(value: TensorLike, dtype?: DType): Tensor {
+export function toTensor(value: TensorLike | IndexedSlices, dtype?: DType): Tensor {
   if (value instanceof Tensor) return value;
+  if (value instanceof IndexedSlices) return value.toDense();
   if (value instanceof TensorShape) return shapeToTensor(value, dtype);
   const inner = findTensor(value);
   if (inner !== undefined) {

@@ -8,8 +8,13 @@ import { staticIntegers } from "./static-value.ts";
 import { Tensor } from "./tensor.ts";
 import type { TensorLike } from "./tensor-like.ts";
 
-/** A sparse gradient: row `values[i]` belongs at `indices[i]`, and repeated indices add up. */
+/**
+ * A sparse gradient: row `values[i]` belongs at `indices[i]`, and repeated indices add up. An op
+ * that is given one makes it dense, as `tf.convertToTensor` does.
+ */
 export class IndexedSlices {
+  /** @internal It takes an op, which lies in a higher layer, so it is attached from there. */
+  declare toDense: () => Tensor;
   readonly values: Tensor;
   readonly indices: Tensor;
   /** The shape of the whole, or null if it was not given. */
@@ -37,5 +42,20 @@ export class IndexedSlices {
 
   get dtype(): DType {
     return this.values.dtype;
+  }
+
+  toString(): string {
+    const parts = `indices=${String(this.indices)}, values=${String(this.values)}`;
+    return `tf.IndexedSlices(${parts}, denseShape=${formatShape(this.denseShape)})`;
+  }
+
+  /** @internal */
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return this.toString();
+  }
+
+  /** @internal */
+  get [Symbol.toStringTag](): string {
+    return "IndexedSlices";
   }
 }

@@ -1,5 +1,5 @@
 import type { DType } from "../numeric/dtype.ts";
-import type { NameOption } from "../numeric/options.ts";
+import { type NameOption, type ShortOptions } from "../numeric/options.ts";
 import type { TensorShape } from "../numeric/tensor-shape.ts";
 import type { Tensor } from "./tensor.ts";
 import type { TensorLike } from "./tensor-like.ts";
@@ -35,9 +35,17 @@ export interface AxisOptions extends NameOption {
   axis?: number;
 }
 
+export interface GatherOptions extends AxisOptions {
+  /** How many leading axes `params` and `indices` share. `axis` is then the next one by default. */
+  batchDims?: number;
+}
+
 export interface MatmulOptions extends NameOption, AccumulateOption {
   transposeA?: boolean;
   transposeB?: boolean;
+  /** Transposes and conjugates. */
+  adjointA?: boolean;
+  adjointB?: boolean;
 }
 
 export type Rounding = "nearestEven" | "towardZero" | "up" | "down" | "stochastic";
@@ -91,22 +99,24 @@ export interface TensorMethods {
   relu: Unary;
   isNan: Unary;
   isFinite: Unary;
-  softmax(options?: AxisOptions | number): Tensor;
+  softmax(...options: ShortOptions<AxisOptions, number>): Tensor;
   clipByValue(min: TensorLike, max: TensorLike, options?: NameOption): Tensor;
   cast(dtype: DType, options?: CastOptions): Tensor;
   matmul(other: TensorLike, options?: MatmulOptions): Tensor;
-  sum(options?: SumOptions | Axes): Tensor;
-  mean(options?: SumOptions | Axes): Tensor;
-  prod(options?: ReduceOptions | Axes): Tensor;
-  max(options?: ReduceOptions | Axes): Tensor;
-  min(options?: ReduceOptions | Axes): Tensor;
-  all(options?: ReduceOptions | Axes): Tensor;
-  any(options?: ReduceOptions | Axes): Tensor;
-  argmax(options?: ArgReduceOptions | number): Tensor;
-  argmin(options?: ArgReduceOptions | number): Tensor;
-  reshape(shape: ShapeLike, options?: NameOption): Tensor;
-  transpose(options?: (NameOption & { perm?: readonly number[] }) | readonly number[]): Tensor;
+  sum(...options: ShortOptions<SumOptions, Axes>): Tensor;
+  mean(...options: ShortOptions<SumOptions, Axes>): Tensor;
+  prod(...options: ShortOptions<ReduceOptions, Axes>): Tensor;
+  max(...options: ShortOptions<ReduceOptions, Axes>): Tensor;
+  min(...options: ShortOptions<ReduceOptions, Axes>): Tensor;
+  all(...options: ShortOptions<ReduceOptions, Axes>): Tensor;
+  any(...options: ShortOptions<ReduceOptions, Axes>): Tensor;
+  argmax(...options: ShortOptions<ArgReduceOptions, number>): Tensor;
+  argmin(...options: ShortOptions<ArgReduceOptions, number>): Tensor;
+  reshape(shape: ShapeLike | number, options?: NameOption): Tensor;
+  transpose(
+    ...options: ShortOptions<NameOption & { perm?: readonly number[] }, readonly number[]>
+  ): Tensor;
   expandDims(axis: number, options?: NameOption): Tensor;
-  squeeze(options?: (NameOption & { axis?: Axes }) | Axes): Tensor;
-  gather(indices: TensorLike, options?: AxisOptions | number): Tensor;
+  squeeze(...options: ShortOptions<NameOption & { axis?: Axes }, Axes>): Tensor;
+  gather(indices: TensorLike, ...options: ShortOptions<GatherOptions, number>): Tensor;
 }

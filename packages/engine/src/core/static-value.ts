@@ -1,9 +1,11 @@
 import { Store } from "../ir/store.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { HostArray } from "../numeric/host-array.ts";
+import { checkInteger } from "../numeric/options.ts";
 import type { Dimension } from "../numeric/shape.ts";
-import { recorderOf } from "./apply.ts";
-import type { Tensor } from "./tensor.ts";
+import { labelled, recorderOf } from "./apply.ts";
+import { checkRank } from "./checks.ts";
+import { Tensor } from "./tensor.ts";
 
 export function toWholeNumbers(elements: HostArray): number[] {
   return Array.from(elements, (element) => {
@@ -21,4 +23,23 @@ export function staticIntegers(tensor: Tensor): readonly Dimension[] | undefined
   const value = tensor.snapshot();
   if (value.source instanceof Store) return toWholeNumbers(value.source.readSync());
   return recorderOf(value)!.staticValue(value);
+}
+
+/** An axis or a count, given as a number or as a scalar tensor whose value is known. */
+export function toInteger(
+  caller: string,
+  argument: string,
+  value: unknown,
+  least?: number,
+): number {
+  if (!(value instanceof Tensor)) return checkInteger(caller, argument, value, least);
+  const known = labelled(caller, () => {
+    checkRank(value, argument, 0);
+    return staticIntegers(value)?.[0] ?? null;
+  });
+  if (known !== null) return checkInteger(caller, argument, known, least);
+  throw new ValueError(
+    `${caller}: ${argument} must be known when the graph is built, but ${value.name} is known only ` +
+      `when it runs. Give a number.`,
+  );
 }

@@ -24,10 +24,13 @@ const ON_THE_GPU = "<on the GPU: await x.array() to see the values>";
 // oxlint-disable-next-line typescript/no-explicit-any
 type Nested = any;
 
+/** One item of a slice. Null is a new axis, as `"None"` is. */
+export type Index = number | bigint | string | null | Tensor;
+
 // The methods are ops, which lie in a higher layer, so they are attached from there.
 export interface Tensor extends TensorMethods {
   /** A slice as in NumPy: `t.at(0)`, `t.at(0, -1)`, `t.at("1:2, ::-1, None, ...")`. */
-  at(...index: (number | string)[]): Tensor;
+  at(...index: Index[]): Tensor;
 }
 
 /** An immutable array of any rank. Make one with `tf.constant`; nothing needs to be freed. */

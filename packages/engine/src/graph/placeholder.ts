@@ -5,7 +5,12 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, shapesAgree, type StaticShape } from "../numeric/shape.ts";
 import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts";
 import { placeholderOp } from "./graph-ops.ts";
@@ -17,7 +22,10 @@ export interface PlaceholderOptions extends NameOption {
 }
 
 /** A graph's input, to be fed at each `session.run`. */
-export function placeholder(dtype: DType, options?: PlaceholderOptions | StaticShapeLike): Tensor {
+export function placeholder(
+  dtype: DType,
+  ...options: ShortOptions<PlaceholderOptions, StaticShapeLike>
+): Tensor {
   const { shape = null, name } = readShortOptions<PlaceholderOptions>("placeholder", options, [
     "shape",
     "name",

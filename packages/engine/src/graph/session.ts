@@ -103,6 +103,11 @@ export class Session {
   }
 
   #readFeeds(feedDict: RunOptions["feedDict"] = []): Map<Tensor, Tensor> {
+    if (!isPlainObject(feedDict) && !(Symbol.iterator in Object(feedDict))) {
+      throw new TypeError(
+        `run: feedDict holds pairs, as in [[x, value]], but it is ${describe(feedDict)}.`,
+      );
+    }
     const pairs = isPlainObject(feedDict) ? Object.entries(feedDict) : [...feedDict];
     return new Map(
       pairs.map((pair) => {

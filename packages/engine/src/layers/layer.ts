@@ -127,7 +127,11 @@ function summaryOf(body: Body, count: number): string {
 export function toLayer<Extras extends object>(body: Body, extras: Extras): Layer & Extras {
   const call: Call = (x, options) =>
     labelled(body.name, () => {
-      const { training = false } = readShortOptions<CallOptions>(body.name, options, ["training"]);
+      const { training = false } = readShortOptions<CallOptions>(
+        body.name,
+        [options],
+        ["training"],
+      );
       if (!(training instanceof Tensor)) checkBoolean(body.name, "training", training);
       return body.forward(toOperand(body.name, x, body.inputDType()).snapshot(), training);
     });

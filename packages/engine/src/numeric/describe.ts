@@ -15,7 +15,8 @@ export function describe(value: unknown, depth: number = 0): string {
     return `[${items.join(", ")}${value.length > MOST_ITEMS ? ", …" : ""}]`;
   }
   if (isPlainObject(value)) return `{ ${Object.keys(value).slice(0, MOST_ITEMS).join(", ")} }`;
-  return `a ${Object.prototype.toString.call(value).slice("[object ".length, -1)}`;
+  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  return `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
 }
 
 /** True for an object literal, from any realm. */

@@ -38,16 +38,24 @@ export function readName(caller: string, options: NameOption | undefined): strin
   return options === undefined ? undefined : readOptions(caller, options, ["name"]).name;
 }
 
-/** As `readOptions`, but a bare value stands for the first allowed option, as in `x.sum(1)`. */
+/** The options; or a bare value for the first of them, as in `x.sum(1)`, and then the others. */
+export type ShortOptions<Options, Bare> = [options?: Options | Bare, others?: Options];
+
+/** As `readOptions`, for the trailing arguments of a call that takes `ShortOptions`. */
 export function readShortOptions<T extends object>(
   caller: string,
-  options: unknown,
+  [first, others, ...surplus]: readonly unknown[],
   allowed: readonly (keyof T & string)[],
 ): Partial<T> {
-  if (options === undefined || isPlainObject(options)) {
-    return readOptions(caller, options as T | undefined, allowed);
+  const isBare = first !== undefined && !isPlainObject(first);
+  if (surplus.length > 0 || (isPlainObject(first) && others !== undefined)) {
+    throw new TypeError(
+      `${caller}: too many arguments. Give the options last, in one object: ${allowed.join(", ")}.`,
+    );
   }
-  return { [allowed[0]]: options } as Partial<T>;
+  if (!isBare) return readOptions(caller, (first ?? others) as T | undefined, allowed);
+  const [bare, ...rest] = allowed;
+  return { ...readOptions(caller, others as T | undefined, rest), [bare]: first };
 }
 
 export function checkChoice<T extends string>(

@@ -8,14 +8,15 @@ import { checkKind, FLOATS, REALS } from "../core/checks.ts";
 import { toOperand, toOperands } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { defineOp } from "../core/op.ts";
+import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import {
   checkBoolean,
-  checkInteger,
   type NameOption,
   readOptions,
   readShortOptions,
+  type ShortOptions,
 } from "../numeric/options.ts";
 import { normalizeAxis } from "../numeric/shape.ts";
 import { add, multiply, square, subtract } from "./arithmetic.ts";
@@ -124,7 +125,7 @@ export function softmaxParts(
   return { shifted, weights, total: reduceKeeping(b, "sum", weights, [axis]) };
 }
 
-type Normalizer = (logits: TensorLike, options?: AxisOptions | number) => Tensor;
+type Normalizer = (logits: TensorLike, ...options: ShortOptions<AxisOptions, number>) => Tensor;
 
 function normalizer(
   type: string,
@@ -141,12 +142,12 @@ function normalizer(
       finish(b, softmaxParts(b, x, normalizeAxis(attrs.axis, x.shape.length))),
     gradient: (dy, { inputs: [x], attrs, output }) => [gradient(dy, x, output, attrs.axis)],
   });
-  return (logits, options) => {
+  return (logits, ...options) => {
     const { axis = -1, name } = readShortOptions<AxisOptions>(op.label, options, ["axis", "name"]);
     return apply(
       op,
       [toOperand(op.label, logits)],
-      { axis: checkInteger(op.label, "axis", axis) },
+      { axis: toInteger(op.label, "axis", axis) },
       name,
     );
   };

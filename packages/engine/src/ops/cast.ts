@@ -10,7 +10,13 @@ import { staticIntegers } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo, integerRange } from "../numeric/dtype.ts";
-import { checkBoolean, checkChoice, readOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  checkChoice,
+  type NameOption,
+  readName,
+  readOptions,
+} from "../numeric/options.ts";
 import { checkSeed, toSeedOperand } from "./seed.ts";
 
 const ROUNDINGS: readonly Rounding[] = ["nearestEven", "towardZero", "up", "down", "stochastic"];
@@ -103,4 +109,9 @@ export function cast(x: TensorLike, dtype: DType, options?: CastOptions): Tensor
     return x.snapshot();
   const operands = rounding === "stochastic" ? [operand, toSeedOperand("cast", seed)] : [operand];
   return apply(castOp, operands, attrs, name);
+}
+
+/** `cast`, with what is out of range turned into the dtype's nearest limit. */
+export function saturateCast(x: TensorLike, dtype: DType, options?: NameOption): Tensor {
+  return cast(x, dtype, { saturate: true, name: readName("saturateCast", options) });
 }

@@ -7,7 +7,13 @@ import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName, readOptions, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readOptions,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { add, addN, maximum, minimum, multiply, sqrt, square, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
 import { divide } from "./division.ts";
@@ -44,7 +50,7 @@ export interface ClipByNormOptions extends NameOption {
 export function clipByNorm<T extends TensorLike | IndexedSlices>(
   x: T,
   clipNorm: TensorLike,
-  options?: ClipByNormOptions | Axes,
+  ...options: ShortOptions<ClipByNormOptions, Axes>
 ): Clipped<T> {
   const { axes, name } = readShortOptions<ClipByNormOptions>("clipByNorm", options, [
     "axes",

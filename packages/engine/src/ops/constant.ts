@@ -2,6 +2,7 @@ import { apply, checkName, labelled } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { findTensor, tensorFromElements, toTensor } from "../core/convert.ts";
 import { defaultDType, parseLiteral, toElements } from "../core/elements.ts";
+import type { IndexedSlices } from "../core/indexed-slices.ts";
 import { observeLiteral } from "../core/observer.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
@@ -10,7 +11,12 @@ import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { allocate, checkSize, type Scalar, VariantValue } from "../numeric/host-array.ts";
-import { type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { TensorShape, toKnownShape } from "../numeric/tensor-shape.ts";
 import { broadcastTo, reshape } from "./shape.ts";
@@ -104,7 +110,12 @@ export interface ConstantOptions extends ConvertOptions {
   shape?: Shape | TensorShape;
 }
 
-function makeConstant(caller: string, value: TensorLike, options: unknown, pads: boolean): Tensor {
+function makeConstant(
+  caller: string,
+  value: TensorLike,
+  options: readonly unknown[],
+  pads: boolean,
+): Tensor {
   const { dtype, shape, name } = readShortOptions<ConstantOptions>(caller, options, [
     "dtype",
     "shape",
@@ -123,17 +134,26 @@ function makeConstant(caller: string, value: TensorLike, options: unknown, pads:
 }
 
 /** A tensor of the given values, nested or flat. Numbers are rounded once to the dtype. */
-export function constant(value: TensorLike, options?: ConstantOptions | DType): Tensor {
+export function constant(
+  value: TensorLike,
+  ...options: ShortOptions<ConstantOptions, DType>
+): Tensor {
   return makeConstant("constant", value, options, false);
 }
 
 /** TensorFlow 1's `constant`: a list too short for `shape` is padded with its last value. */
-export function constantV1(value: TensorLike, options?: ConstantOptions | DType): Tensor {
+export function constantV1(
+  value: TensorLike,
+  ...options: ShortOptions<ConstantOptions, DType>
+): Tensor {
   return makeConstant("constantV1", value, options, true);
 }
 
 /** A tensor unchanged, a variable's present value, or anything else as a constant. */
-export function convertToTensor(value: TensorLike, options?: ConvertOptions | DType): Tensor {
+export function convertToTensor(
+  value: TensorLike | IndexedSlices,
+  ...options: ShortOptions<ConvertOptions, DType>
+): Tensor {
   const { dtype, name } = readShortOptions<ConvertOptions>("convertToTensor", options, [
     "dtype",
     "name",

@@ -5,10 +5,16 @@ import { checkKind, checkRank, commonDType, FLOATS } from "../core/checks.ts";
 import { toIndexTensor, toOperand, toOperands } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
+import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, mergeShapes, normalizeAxis, shapesAgree } from "../numeric/shape.ts";
 import { logSoftmax, softmax, softmaxParts } from "./activations.ts";
 import { multiply, negative, subtract } from "./arithmetic.ts";
@@ -105,14 +111,14 @@ const denseOp: Op<{ axis: number }> = defineOp({
 export function softmaxCrossEntropyWithLogits(
   labels: TensorLike,
   logits: TensorLike,
-  options?: AxisOptions | number,
+  ...options: ShortOptions<AxisOptions, number>
 ): Tensor {
   const { label } = denseOp;
   const { axis = -1, name } = readShortOptions<AxisOptions>(label, options, ["axis", "name"]);
   return apply(
     denseOp,
     toOperands(label, [logits, labels]),
-    { axis: checkInteger(label, "axis", axis) },
+    { axis: toInteger(label, "axis", axis) },
     name,
   );
 }

@@ -6,10 +6,10 @@ import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
-import { type NameOption, readShortOptions } from "../numeric/options.ts";
+import { type NameOption, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { sumLike } from "./broadcast.ts";
 import { zeroOf, zeroScalar } from "./constant.ts";
-import { sizesIn, toShapeOperand } from "./shape-operand.ts";
+import { sizesIn, toLengthOrShape, toShapeOperand } from "./shape-operand.ts";
 
 export interface DTypeOptions extends NameOption {
   dtype?: DType;
@@ -28,7 +28,11 @@ const fillOp: Op<undefined> = defineOp({
 });
 
 /** A tensor of shape `dims` in which every element is the scalar `value`. */
-export function fill(dims: ShapeLike, value: TensorLike, options?: DTypeOptions): Tensor {
+export function fill(
+  dims: ShapeLike,
+  value: TensorLike,
+  ...options: ShortOptions<DTypeOptions, DType>
+): Tensor {
   const { dtype, name } = readShortOptions<DTypeOptions>("fill", options, ["dtype", "name"]);
   const scalar = toOperand("fill", value, dtype);
   if (dtype !== undefined && scalar.dtype !== dtype) {
@@ -40,22 +44,28 @@ export function fill(dims: ShapeLike, value: TensorLike, options?: DTypeOptions)
 }
 
 /** A tensor of zeros: float32 by default, false for bool, and "" for string. */
-export function zeros(shape: ShapeLike, options?: DTypeOptions | DType): Tensor {
+export function zeros(
+  shape: ShapeLike | number,
+  ...options: ShortOptions<DTypeOptions, DType>
+): Tensor {
   const { dtype = "float32", name = "zeros" } = readShortOptions<DTypeOptions>("zeros", options, [
     "dtype",
     "name",
   ]);
-  const operands = [toShapeOperand("zeros", shape), zeroScalar(dtype)];
+  const operands = [toLengthOrShape("zeros", shape), zeroScalar(dtype)];
   return apply({ ...fillOp, label: "zeros" }, operands, undefined, name);
 }
 
 /** A tensor of ones: float32 by default, and true for bool. */
-export function ones(shape: ShapeLike, options?: DTypeOptions | DType): Tensor {
+export function ones(
+  shape: ShapeLike | number,
+  ...options: ShortOptions<DTypeOptions, DType>
+): Tensor {
   const { dtype = "float32", name = "ones" } = readShortOptions<DTypeOptions>("ones", options, [
     "dtype",
     "name",
   ]);
-  const operands = [toShapeOperand("ones", shape), toOperand("ones", 1, dtype)];
+  const operands = [toLengthOrShape("ones", shape), toOperand("ones", 1, dtype)];
   return apply({ ...fillOp, label: "ones" }, operands, undefined, name);
 }
 
@@ -73,14 +83,14 @@ function fillLike(type: string, defaultName: string, isOne: boolean): FillLike {
     lower: (b, _inputs, { dtype }) =>
       b.constant(dtypeInfo(dtype).storage, isOne ? 1 : zeroOf(dtype)),
   });
-  return (x, options) => {
+  return (x, ...options) => {
     const { dtype, name } = readShortOptions<DTypeOptions>(op.label, options, ["dtype", "name"]);
     const like = toOperand(op.label, x);
     return apply(op, [like], { dtype: dtype ?? like.dtype }, name);
   };
 }
 
-type FillLike = (x: TensorLike, options?: DTypeOptions | DType) => Tensor;
+type FillLike = (x: TensorLike, ...options: ShortOptions<DTypeOptions, DType>) => Tensor;
 
 /** Zeros in the shape of x, and in its dtype unless another is given. */
 export const zerosLike: FillLike = fillLike("ZerosLike", "zeros_like", false);

@@ -4,14 +4,20 @@ import { apply } from "../core/apply.ts";
 import { checkKind, checkRank, NUMBERS } from "../core/checks.ts";
 import { toIndexTensor, toOperand } from "../core/convert.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
-import type { AxisOptions, ShapeLike } from "../core/methods.ts";
+import type { GatherOptions, ShapeLike } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
-import { staticIntegers } from "../core/static-value.ts";
+import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, normalizeAxis, type Shape, shapesAgree } from "../numeric/shape.ts";
+import { gatherInBatches } from "./batch-gather.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import {
   checkedIndices,
@@ -101,17 +107,16 @@ const sparseReadOp: Op<GatherAttrs> = defineOp({
 export function gather(
   params: TensorLike,
   indices: TensorLike,
-  options?: AxisOptions | number,
+  ...options: ShortOptions<GatherOptions, number>
 ): Tensor {
-  const { axis = 0, name } = readShortOptions<AxisOptions>("gather", options, ["axis", "name"]);
-  const table = toOperand("gather", params);
-  const op = table.isVariable && (axis === 0 || axis === -table.rank) ? sparseReadOp : gatherOp;
-  return apply(
-    op,
-    [table, toIndexTensor("gather", indices)],
-    { axis: checkInteger("gather", "axis", axis) },
-    name,
-  );
+  const given = readShortOptions<GatherOptions>("gather", options, ["axis", "batchDims", "name"]);
+  const [table, picks] = [toOperand("gather", params), toIndexTensor("gather", indices)];
+  const batchDims = toInteger("gather", "batchDims", given.batchDims ?? 0);
+  const axis = given.axis === undefined ? undefined : toInteger("gather", "axis", given.axis);
+  if (batchDims !== 0) return gatherInBatches(table, picks, batchDims, axis, given.name);
+  const isRows = axis === undefined || axis === 0 || (table.isVariable && axis === -table.rank);
+  const op = table.isVariable && isRows ? sparseReadOp : gatherOp;
+  return apply(op, [table, picks], { axis: axis ?? 0 }, given.name);
 }
 
 /** A sparse gradient as an ordinary tensor. */

@@ -1,7 +1,9 @@
 import type { Builder } from "../compiler/builder.ts";
+import { roundToDType, widen } from "../compiler/rounding.ts";
 import { narrow, type Value } from "../compiler/value.ts";
 import { checkKind, checkRank } from "../core/checks.ts";
 import type { Tensor } from "../core/tensor.ts";
+import type { DType } from "../numeric/dtype.ts";
 import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
 import { formatShape, type Shape, type StaticShape } from "../numeric/shape.ts";
 import { isFloatValue } from "./arithmetic.ts";
@@ -76,4 +78,19 @@ export function flattenCoordinates(
     count *= extent;
   }
   return { rows, flatShape: [count, ...table.slice(depth)] };
+}
+
+export type ScatterKind = "Update" | "Add" | "Sub" | "Mul" | "Div" | "Min" | "Max";
+
+/** How a scatter joins an update to the element that it meets. It rounds each time. */
+export function combining(
+  b: Builder,
+  kind: ScatterKind,
+  dtype: DType,
+): (held: Value, update: Value) => Value {
+  const arithmetic = kind.toLowerCase() as Lowercase<ScatterKind>;
+  return (held, update) =>
+    arithmetic === "update"
+      ? update
+      : roundToDType(b, b[arithmetic](widen(b, held, dtype), widen(b, update, dtype)), dtype);
 }

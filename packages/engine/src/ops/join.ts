@@ -1,17 +1,22 @@
 import { canvas } from "../compiler/builder.ts";
 import { narrow } from "../compiler/value.ts";
-import { apply, labelled } from "../core/apply.ts";
+import { apply } from "../core/apply.ts";
 import { commonDType } from "../core/checks.ts";
-import { toOperand, toOperands } from "../core/convert.ts";
+import { toOperands } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
-import { pack, unpackOne } from "../core/pack.ts";
-import { staticIntegers } from "../core/static-value.ts";
+import { pack } from "../core/pack.ts";
+import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import {
   allAxes,
   type Dimension,
@@ -22,20 +27,13 @@ import {
 } from "../numeric/shape.ts";
 import { zerosLike } from "./fill.ts";
 import { sliceBy } from "./slice.ts";
-import { type SliceEntry, WHOLE_AXIS } from "./slice-spec.ts";
+import { along } from "./slice-spec.ts";
 
 function toList(caller: string, tensors: readonly TensorLike[]): Tensor[] {
   if (Array.isArray(tensors) && tensors.length > 0) return toOperands(caller, tensors);
   throw new ValueError(
     `${caller}: expected a list of one tensor or more, but got ${describe(tensors)}.`,
   );
-}
-
-/** The entries that take `start` to `stop` along one axis, and all of the others. */
-function along(axis: number, start: number, stop: number | null): SliceEntry[] {
-  const others = Array.from({ length: axis < 0 ? -axis - 1 : axis }, () => WHOLE_AXIS);
-  const range = { start, stop, step: 1 };
-  return axis < 0 ? ["ellipsis", range, ...others] : [...others, range];
 }
 
 function joinedShape(
@@ -120,67 +118,20 @@ const concatPartOp: Op<{ axis: number; index: number }> = defineOp({
 
 /** The tensors joined end to end along an axis that they have. */
 export function concat(tensors: readonly TensorLike[], axis: number, options?: NameOption): Tensor {
-  const attrs = { axis: checkInteger("concat", "axis", axis) };
+  const attrs = { axis: toInteger("concat", "axis", axis) };
   return apply(concatOp, toList("concat", tensors), attrs, readName("concat", options));
 }
 
 /** The tensors joined along a new axis, the first by default. */
-export function stack(tensors: readonly TensorLike[], options?: AxisOptions | number): Tensor {
+export function stack(
+  tensors: readonly TensorLike[],
+  ...options: ShortOptions<AxisOptions, number>
+): Tensor {
   const { axis = 0, name } = readShortOptions<AxisOptions>("stack", options, ["axis", "name"]);
   return apply(
     pack,
     toList("stack", tensors),
-    { axis: checkInteger("stack", "axis", axis) },
+    { axis: toInteger("stack", "axis", axis) },
     name ?? "stack",
-  );
-}
-
-function knownLength(caller: string, x: Tensor, axis: number): number {
-  const dims = x.staticShape;
-  const length = dims && dims[labelled(caller, () => normalizeAxis(axis, dims.length))];
-  if (length !== null) return length;
-  throw new ValueError(`${caller}: axis ${axis} of ${formatShape(dims)} must have a known size.`);
-}
-
-/** The slices of x along an axis, the first by default, each without that axis. */
-export function unstack(x: TensorLike, options?: AxisOptions | number): Tensor[] {
-  const { axis = 0, name = "unstack" } = readShortOptions<AxisOptions>("unstack", options, [
-    "axis",
-    "name",
-  ]);
-  const operand = toOperand("unstack", x).snapshot();
-  return allAxes(knownLength("unstack", operand, axis)).map((index) =>
-    apply(unpackOne, [operand], { axis, index }, name),
-  );
-}
-
-function pieceSizes(pieces: number | readonly number[], length: number): readonly number[] {
-  const isCount = !Array.isArray(pieces);
-  const count = isCount ? checkInteger("split", "the number of pieces", pieces, 1) : 0;
-  const asked: readonly number[] = isCount ? allAxes(count).map(() => length / count) : pieces;
-  const given = asked.reduce((sum, size) => (size === -1 ? sum : sum + size), 0);
-  const sizes = asked.map((size, i) => (i === asked.indexOf(-1) ? length - given : size));
-  const isValid = sizes.every((size) => Number.isInteger(size) && size >= 0);
-  if (isValid && sizes.reduce((sum, size) => sum + size, 0) === length) return sizes;
-  throw new ValueError(
-    `split: cannot split a length of ${length} by ${describe(pieces)}. Give a number that divides it, ` +
-      `or sizes that add up to it; one size may be -1.`,
-  );
-}
-
-/** x cut along an axis, the first by default, into a number of equal pieces or into given sizes. */
-export function split(
-  x: TensorLike,
-  numOrSizeSplits: number | readonly number[],
-  options?: AxisOptions | number,
-): Tensor[] {
-  const { axis = 0, name = "split" } = readShortOptions<AxisOptions>("split", options, [
-    "axis",
-    "name",
-  ]);
-  const operand = toOperand("split", x).snapshot();
-  let end = 0;
-  return pieceSizes(numOrSizeSplits, knownLength("split", operand, axis)).map((size) =>
-    sliceBy(operand, along(axis, end, (end += size)), name),
   );
 }

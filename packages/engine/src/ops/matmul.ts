@@ -8,7 +8,7 @@ import type { MatmulOptions } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
-import type { DType } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { checkBoolean, readOptions } from "../numeric/options.ts";
 import {
@@ -21,6 +21,7 @@ import {
 } from "../numeric/shape.ts";
 import { isFloatValue } from "./arithmetic.ts";
 import { sumLike } from "./broadcast.ts";
+import { conj } from "./complex.ts";
 import { checkAccumulate } from "./reduce.ts";
 
 interface MatmulAttrs {
@@ -109,18 +110,29 @@ const matmulOp: Op<MatmulAttrs> = defineOp({
   },
 });
 
+const SIDES = ["A", "B"] as const;
+
 /** The matrix product. Leading axes are batches, and broadcast. The result is rounded once. */
 export function matmul(a: TensorLike, b: TensorLike, options?: MatmulOptions): Tensor {
-  const {
-    transposeA,
-    transposeB,
-    accumulate = null,
-    name,
-  } = readOptions("matmul", options, ["transposeA", "transposeB", "accumulate", "name"]);
+  const given = readOptions("matmul", options, [
+    "transposeA",
+    "transposeB",
+    "adjointA",
+    "adjointB",
+    "accumulate",
+    "name",
+  ]);
+  const [left, right] = toOperands("matmul", [a, b]).map((x, i) => {
+    const [transpose, adjoint] = [`transpose${SIDES[i]}`, `adjoint${SIDES[i]}`] as const;
+    const isTransposed = checkBoolean("matmul", transpose, given[transpose]);
+    if (!checkBoolean("matmul", adjoint, given[adjoint])) return { x, isTransposed };
+    if (isTransposed) throw new ValueError(`matmul: give ${transpose} or ${adjoint}, not both.`);
+    return { x: dtypeInfo(x.dtype).kind === "complex" ? conj(x) : x, isTransposed: true };
+  });
   const attrs = {
-    transposeA: checkBoolean("matmul", "transposeA", transposeA),
-    transposeB: checkBoolean("matmul", "transposeB", transposeB),
-    accumulate,
+    transposeA: left.isTransposed,
+    transposeB: right.isTransposed,
+    accumulate: given.accumulate ?? null,
   };
-  return apply(matmulOp, toOperands("matmul", [a, b]), attrs, name);
+  return apply(matmulOp, [left.x, right.x], attrs, given.name);
 }

@@ -3,12 +3,12 @@ import { checkRank, commonDType } from "../core/checks.ts";
 import { findTensor, toIndexTensor, toOperand } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
-import { staticIntegers } from "../core/static-value.ts";
+import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger, readOptions } from "../numeric/options.ts";
+import { readOptions } from "../numeric/options.ts";
 import { normalizeAxis } from "../numeric/shape.ts";
 import { sumLike } from "./broadcast.ts";
 import { checkIndexDType, indicesWithin } from "./indices.ts";
@@ -75,5 +75,5 @@ export function oneHot(
     toOperand("oneHot", value, given.dtype),
   );
   const operands = [toIndexTensor("oneHot", indices), toIndexTensor("oneHot", depth), ...values];
-  return apply(oneHotOp, operands, { axis: checkInteger("oneHot", "axis", axis) }, name);
+  return apply(oneHotOp, operands, { axis: toInteger("oneHot", "axis", axis) }, name);
 }

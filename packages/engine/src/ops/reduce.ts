@@ -10,7 +10,7 @@ import { type Application, defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo, type DTypeKind, isFloat } from "../numeric/dtype.ts";
-import { checkBoolean, readShortOptions } from "../numeric/options.ts";
+import { checkBoolean, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { normalizeAxes, type Shape, sizeOf, type StaticShape } from "../numeric/shape.ts";
 import { multiply, subtract } from "./arithmetic.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
@@ -30,7 +30,7 @@ export interface ReduceAttrs {
 
 export type ReduceFunction<Options = ReduceOptions> = (
   x: TensorLike,
-  options?: Options | Axes,
+  ...options: ShortOptions<Options, Axes>
 ) => Tensor;
 
 export function checkAccumulate(dtype: DType, accumulate: DType | null): void {
@@ -79,7 +79,7 @@ export function reduction(
     ...(accumulates ? (["accumulate"] as const) : []),
     "name",
   ] as const;
-  return (x, options) => {
+  return (x, ...options) => {
     const {
       axis = null,
       keepdims,

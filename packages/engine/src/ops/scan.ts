@@ -6,10 +6,11 @@ import { checkKind, NUMBERS } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { AccumulateOption, AxisOptions } from "../core/methods.ts";
 import { defineOp, type Op, type Spec } from "../core/op.ts";
+import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import type { DType } from "../numeric/dtype.ts";
-import { checkBoolean, checkInteger, readShortOptions } from "../numeric/options.ts";
+import { checkBoolean, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { normalizeAxis } from "../numeric/shape.ts";
 import { add, multiply } from "./arithmetic.ts";
 import { reshapeLike } from "./broadcast.ts";
@@ -98,7 +99,7 @@ function applyScan(
   options: ScanOptions & AccumulateOption,
 ): Tensor {
   const attrs = {
-    axis: checkInteger(op.label, "axis", options.axis ?? 0),
+    axis: toInteger(op.label, "axis", options.axis ?? 0),
     exclusive: checkBoolean(op.label, "exclusive", options.exclusive),
     reverse: checkBoolean(op.label, "reverse", options.reverse),
     accumulate: options.accumulate ?? null,
@@ -107,7 +108,10 @@ function applyScan(
 }
 
 /** The running sum along an axis, 0 by default. It runs in at least float32 unless told. */
-export function cumsum(x: TensorLike, options?: (ScanOptions & AccumulateOption) | number): Tensor {
+export function cumsum(
+  x: TensorLike,
+  ...options: ShortOptions<ScanOptions & AccumulateOption, number>
+): Tensor {
   const allowed = ["axis", "exclusive", "reverse", "accumulate", "name"] as const;
   return applyScan(
     cumsumOp,
@@ -117,7 +121,7 @@ export function cumsum(x: TensorLike, options?: (ScanOptions & AccumulateOption)
 }
 
 /** The running product along an axis, 0 by default. */
-export function cumprod(x: TensorLike, options?: ScanOptions | number): Tensor {
+export function cumprod(x: TensorLike, ...options: ShortOptions<ScanOptions, number>): Tensor {
   const allowed = ["axis", "exclusive", "reverse", "name"] as const;
   return applyScan(cumprodOp, x, readShortOptions<ScanOptions>("cumprod", options, allowed));
 }

@@ -6,11 +6,12 @@ import { checkKind, ORDERED } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { ArgReduceOptions } from "../core/methods.ts";
 import { defineOp } from "../core/op.ts";
+import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger, readShortOptions } from "../numeric/options.ts";
+import { readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { formatShape, normalizeAxis } from "../numeric/shape.ts";
 
 /** The least of the i32 `positions` at which x is extreme over the axes. NaN counts as extreme. */
@@ -25,7 +26,7 @@ export function firstExtreme(
   return reduce(b, "min", b.select(isExtreme, positions, 2 ** 31 - 1), axes);
 }
 
-type ArgReduce = (x: TensorLike, options?: ArgReduceOptions | number) => Tensor;
+type ArgReduce = (x: TensorLike, ...options: ShortOptions<ArgReduceOptions, number>) => Tensor;
 
 function argReduce(type: string, which: "max" | "min"): ArgReduce {
   const label = `arg${which}`;
@@ -48,7 +49,7 @@ function argReduce(type: string, which: "max" | "min"): ArgReduce {
       return firstExtreme(b, which, x, [axis], b.iota(x.shape, axis));
     },
   });
-  return (x, options) => {
+  return (x, ...options) => {
     const allowed = ["axis", "outputType", "name"] as const;
     const {
       axis = 0,
@@ -58,7 +59,7 @@ function argReduce(type: string, which: "max" | "min"): ArgReduce {
     return apply(
       op,
       [toOperand(label, x)],
-      { axis: checkInteger(label, "axis", axis), outputType },
+      { axis: toInteger(label, "axis", axis), outputType },
       name,
     );
   };

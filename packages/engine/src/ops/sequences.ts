@@ -4,13 +4,18 @@ import { checkKind, checkRank, commonDType, FLOATS, REALS } from "../core/checks
 import { eagerly } from "../core/context.ts";
 import { toIndexTensor, toOperand } from "../core/convert.ts";
 import { defineOp, type Op } from "../core/op.ts";
-import { staticIntegers } from "../core/static-value.ts";
+import { staticIntegers, toInteger } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger, type NameOption, readName, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { add, ceil, multiply, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
 import { divide } from "./division.ts";
@@ -36,7 +41,7 @@ const iotaOp: Op<undefined> = defineOp({
 });
 
 /** 0, 1, … up to `count`, in int32. */
-function iota(label: string, count: number | Tensor): Tensor {
+export function iota(label: string, count: number | Tensor): Tensor {
   return apply({ ...iotaOp, label }, [toIndexTensor(label, count)], undefined);
 }
 
@@ -91,7 +96,7 @@ export function range(
 export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tensor {
   const given = args.filter((arg) => arg !== undefined);
   const hasOptions = isPlainObject(given.at(-1)) || typeof given.at(-1) === "string";
-  const options = readShortOptions<RangeOptions>("range", hasOptions ? given.pop() : undefined, [
+  const options = readShortOptions<RangeOptions>("range", hasOptions ? [given.pop()] : [], [
     "dtype",
     "limit",
     "delta",
@@ -111,15 +116,16 @@ export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tenso
 export function linspace(
   start: TensorLike,
   stop: TensorLike,
-  num: number,
-  options?: DTypeOptions | DType,
+  num: number | Tensor,
+  ...options: ShortOptions<DTypeOptions, DType>
 ): Tensor {
   const { dtype = dtypeOf("linspace", [start, stop]), name = "linspace" } =
     readShortOptions<DTypeOptions>("linspace", options, ["dtype", "name"]);
   labelled("linspace", () => checkKind(dtype, FLOATS, "dtypes"));
-  const gaps = Math.max(checkInteger("linspace", "num", num, 0) - 1, 1);
+  const count = toInteger("linspace", "num", num, 0);
+  const gaps = Math.max(count - 1, 1);
   const [first, last] = toWorkingScalars("linspace", [start, stop], dtype);
-  const steps = iota("linspace", num);
+  const steps = iota("linspace", count);
   const values = add(
     first,
     multiply(cast(steps, first.dtype), divide(subtract(last, first), gaps)),
@@ -128,22 +134,24 @@ export function linspace(
 }
 
 export interface EyeOptions extends DTypeOptions {
-  numColumns?: number;
+  numColumns?: number | Tensor;
   batchShape?: readonly number[];
 }
 
 /** An identity matrix, or a batch of them. */
-export function eye(numRows: number, options?: EyeOptions | number): Tensor {
+export function eye(
+  numRows: number | Tensor,
+  ...options: ShortOptions<EyeOptions, number | Tensor>
+): Tensor {
   const {
     numColumns = numRows,
     batchShape = [],
     dtype,
     name = "eye",
   } = readShortOptions<EyeOptions>("eye", options, ["numColumns", "batchShape", "dtype", "name"]);
-  const [rows, columns] = [
-    checkInteger("eye", "numRows", numRows, 0),
-    checkInteger("eye", "numColumns", numColumns, 0),
-  ];
+  const [rows, columns] = Object.entries({ numRows, numColumns }).map(([role, count]) =>
+    count instanceof Tensor ? count : toInteger("eye", role, count, 0),
+  );
   return labelled("eye", () =>
     broadcastTo(oneHot(iota("eye", rows), columns, { dtype }), [...batchShape, rows, columns], {
       name,
@@ -178,8 +186,8 @@ export function bandPart(
   options?: NameOption,
 ): Tensor {
   const attrs = {
-    numLower: checkInteger("bandPart", "numLower", numLower),
-    numUpper: checkInteger("bandPart", "numUpper", numUpper),
+    numLower: toInteger("bandPart", "numLower", numLower),
+    numUpper: toInteger("bandPart", "numUpper", numUpper),
   };
   return apply(bandPartOp, [toOperand("bandPart", x)], attrs, readName("bandPart", options));
 }

@@ -25,6 +25,11 @@ export function toShapeOperand(caller: string, shape: ShapeLike): Tensor {
   return labelled(caller, () => toTensor(sizes.map(asInt32)));
 }
 
+/** As `toShapeOperand`, for the ops in which TensorFlow takes one number as a vector's length. */
+export function toLengthOrShape(caller: string, shape: ShapeLike | number): Tensor {
+  return toShapeOperand(caller, typeof shape === "number" ? [shape] : shape);
+}
+
 /** What is known of the numbers in a shape operand, none of which may be below `least`. */
 export function sizesIn(operand: Tensor, least: number = 0): StaticShape {
   const own = operand.staticShape;

@@ -4,7 +4,7 @@ import { apply } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Axes, ShapeLike } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
-import { staticIntegers } from "../core/static-value.ts";
+import { staticIntegers, toInteger } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
@@ -12,10 +12,10 @@ import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
   checkChoice,
-  checkInteger,
   type NameOption,
   readName,
   readShortOptions,
+  type ShortOptions,
 } from "../numeric/options.ts";
 import {
   allAxes,
@@ -28,12 +28,12 @@ import {
   type StaticShape,
 } from "../numeric/shape.ts";
 import { reshapeLike, sameAsFirst, sumLike } from "./broadcast.ts";
-import { sizesIn, toShapeOperand } from "./shape-operand.ts";
+import { sizesIn, toLengthOrShape, toShapeOperand } from "./shape-operand.ts";
 
 /** A user's axes as a list of whole numbers. A tensor will do, if its values are known. */
 export function toAxisList(caller: string, axes: Axes | Tensor): number[] {
   const listed = axes instanceof Tensor ? (staticIntegers(axes) ?? [null]) : [axes].flat();
-  return listed.map((axis) => checkInteger(caller, "an axis", axis));
+  return listed.map((axis) => toInteger(caller, "an axis", axis));
 }
 
 export const identityOp: Op<undefined> = defineOp({
@@ -55,7 +55,7 @@ export interface ShapeOptions extends NameOption {
   outType?: DType;
 }
 
-type Measure = (x: TensorLike, options?: ShapeOptions | DType) => Tensor;
+type Measure = (x: TensorLike, ...options: ShortOptions<ShapeOptions, DType>) => Tensor;
 
 /** An op whose result is a fact about its input's shape: a vector, or with `isScalar` one number. */
 function measure(
@@ -80,7 +80,7 @@ function measure(
     },
     staticValue: ([x]) => read(x.staticShape) ?? undefined,
   });
-  return (x, options) => {
+  return (x, ...options) => {
     const { outType = "int32", name } = readShortOptions<ShapeOptions>(op.label, options, [
       "outType",
       "name",
@@ -135,8 +135,8 @@ const reshapeOp = reshapingOp<undefined>("Reshape", ([x, to]) =>
 );
 
 /** The same elements in another shape. One size may be -1, to be worked out. */
-export function reshape(x: TensorLike, to: ShapeLike, options?: NameOption): Tensor {
-  const operands = [toOperand("reshape", x), toShapeOperand("reshape", to)];
+export function reshape(x: TensorLike, to: ShapeLike | number, options?: NameOption): Tensor {
+  const operands = [toOperand("reshape", x), toLengthOrShape("reshape", to)];
   return apply(reshapeOp, operands, undefined, readName("reshape", options));
 }
 
@@ -148,7 +148,7 @@ const expandDimsOp = reshapingOp<{ axis: number }>(
 
 /** x with a new axis of size 1. */
 export function expandDims(x: TensorLike, axis: number, options?: NameOption): Tensor {
-  const attrs = { axis: checkInteger("expandDims", "axis", axis) };
+  const attrs = { axis: toInteger("expandDims", "axis", axis) };
   return apply(expandDimsOp, [toOperand("expandDims", x)], attrs, readName("expandDims", options));
 }
 
@@ -172,7 +172,7 @@ export interface SqueezeOptions extends NameOption {
 }
 
 /** x without axes of size 1. */
-export function squeeze(x: TensorLike, options?: SqueezeOptions | Axes): Tensor {
+export function squeeze(x: TensorLike, ...options: ShortOptions<SqueezeOptions, Axes>): Tensor {
   const { axis, name } = readShortOptions<SqueezeOptions>("squeeze", options, ["axis", "name"]);
   const axes = axis === undefined ? null : toAxisList("squeeze", axis);
   return apply(squeezeOp, [toOperand("squeeze", x)], { axes }, name);
@@ -210,7 +210,10 @@ export interface TransposeOptions extends NameOption {
 }
 
 /** x with its axes in another order. */
-export function transpose(x: TensorLike, options?: TransposeOptions | readonly number[]): Tensor {
+export function transpose(
+  x: TensorLike,
+  ...options: ShortOptions<TransposeOptions, readonly number[]>
+): Tensor {
   const { perm, name } = readShortOptions<TransposeOptions>("transpose", options, ["perm", "name"]);
   const attrs = { perm: perm === undefined ? null : toAxisList("transpose", perm) };
   return apply(transposeOp, [toOperand("transpose", x)], attrs, name);

@@ -1,4 +1,6 @@
 // NumPy's basic indexing: "1:2, ::-1, None, ...".
+import { toInteger } from "../core/static-value.ts";
+import { type Index, Tensor } from "../core/tensor.ts";
 import type { Layout } from "../ir/layout.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -8,12 +10,21 @@ export interface Range {
   readonly start: number | null;
   readonly stop: number | null;
   readonly step: number;
+  /** Whether a bound past the end is a mistake. In NumPy's slices it stands for the end. */
+  readonly mustFit?: boolean;
 }
 
 /** A number picks one position and drops the axis. */
 export type SliceEntry = number | Range | "newAxis" | "ellipsis";
 
 export const WHOLE_AXIS: Range = { start: null, stop: null, step: 1 };
+
+/** The entries that take `start` to `stop` along one axis, and all of the others. */
+export function along(axis: number, start: number, stop: number | null): SliceEntry[] {
+  const others = Array.from({ length: axis < 0 ? -axis - 1 : axis }, () => WHOLE_AXIS);
+  const range = { start, stop, step: 1 };
+  return axis < 0 ? ["ellipsis", range, ...others] : [...others, range];
+}
 
 function parseEntry(text: string): SliceEntry {
   if (text === "...") return "ellipsis";
@@ -29,16 +40,20 @@ function parseEntry(text: string): SliceEntry {
   return parts.length === 1 ? start! : { start, stop, step: step ?? 1 };
 }
 
-export function parseSlice(index: readonly (number | string)[]): SliceEntry[] {
+export function parseSlice(index: readonly Index[]): SliceEntry[] {
   return index.flatMap((item) => {
+    if (item === null) return "newAxis";
     if (typeof item === "string") {
       const text = item.trim().replace(/,$/, "");
       return text === "" ? [] : text.split(",").map((part) => parseEntry(part.trim()));
     }
-    if (Number.isInteger(item)) return item;
+    const isScalar = item instanceof Tensor && (item.staticShape?.length ?? 0) === 0;
+    if (isScalar || typeof item === "bigint" || Number.isInteger(item)) {
+      return toInteger("at", "an index", item);
+    }
     throw new ValueError(
       `at: an index is a whole number or a string such as "1:3", but got ${describe(item)}. ` +
-        `To index by a list or a tensor, use tf.gather.`,
+        `To index by a list or a vector, use tf.gather.`,
     );
   });
 }
@@ -87,7 +102,14 @@ export function slicedShape(entries: readonly SliceEntry[], shape: StaticShape):
   return expand(entries, shape).flatMap((entry) => {
     if (entry === "newAxis") return [1];
     const size = shape[++axis];
-    if (typeof entry === "object") return [size === null ? null : resolveRange(entry, size)[1]];
+    if (typeof entry === "object") {
+      if (size === null) return [null];
+      const end = entry.stop ?? entry.start ?? 0;
+      if (!entry.mustFit || end <= size) return [resolveRange(entry, size)[1]];
+      throw new ValueError(
+        `axis ${axis} of ${formatShape(shape)} does not reach to ${end}. Ask for fewer elements.`,
+      );
+    }
     if (size === null || (entry >= -size && entry < size)) return [];
     const valid = size === 0 ? "It is empty." : `Use an index from ${-size} to ${size - 1}.`;
     throw new ValueError(

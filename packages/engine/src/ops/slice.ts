@@ -1,14 +1,8 @@
 import { canvas } from "../compiler/builder.ts";
-import { apply, labelled } from "../core/apply.ts";
-import { toOperand } from "../core/convert.ts";
+import { apply } from "../core/apply.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { staticIntegers } from "../core/static-value.ts";
-import type { Tensor } from "../core/tensor.ts";
-import type { TensorLike } from "../core/tensor-like.ts";
-import { describe } from "../numeric/describe.ts";
-import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName } from "../numeric/options.ts";
-import { formatShape } from "../numeric/shape.ts";
+import type { Index, Tensor } from "../core/tensor.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { parseSlice, type SliceEntry, slicedShape, sliceView } from "./slice-spec.ts";
 
@@ -54,33 +48,6 @@ export function sliceBy(x: Tensor, entries: readonly SliceEntry[], name?: string
   return apply(sliceOp, [x], { entries }, name);
 }
 
-export function at(x: Tensor, ...index: (number | string)[]): Tensor {
+export function at(x: Tensor, ...index: Index[]): Tensor {
   return sliceBy(x, parseSlice(index));
-}
-
-/** The block of x that starts at `begin` and has `size`. A size of -1 takes the rest of its axis. */
-export function slice(
-  x: TensorLike,
-  begin: readonly number[],
-  size: readonly number[],
-  options?: NameOption,
-): Tensor {
-  const operand = toOperand("slice", x);
-  const dims = operand.staticShape;
-  const isList = (list: readonly number[]): boolean =>
-    Array.isArray(list) && list.length === (dims ?? begin).length && list.every(Number.isInteger);
-  const fits = (start: number, axis: number): boolean =>
-    start >= 0 && size[axis] >= -1 && start + Math.max(size[axis], 0) <= (dims?.[axis] ?? Infinity);
-  if (!isList(begin) || !isList(size) || !begin.every(fits)) {
-    throw new ValueError(
-      `slice: begin ${describe(begin)} and size ${describe(size)} do not lie within the shape ` +
-        `${formatShape(dims)}. Give a whole number for each axis; for tensor indices, use tf.gather.`,
-    );
-  }
-  const entries = begin.map((start, axis) => ({
-    start,
-    stop: size[axis] === -1 ? null : start + size[axis],
-    step: 1,
-  }));
-  return labelled("slice", () => sliceBy(operand, entries, readName("slice", options) ?? "Slice"));
 }

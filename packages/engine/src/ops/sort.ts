@@ -6,6 +6,7 @@ import { toOperand } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { type NamedPair, namedPair } from "../core/named-pair.ts";
 import { defineOp, type Op } from "../core/op.ts";
+import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -13,9 +14,9 @@ import type { HostArray } from "../numeric/host-array.ts";
 import {
   checkBoolean,
   checkChoice,
-  checkInteger,
   type NameOption,
   readShortOptions,
+  type ShortOptions,
 } from "../numeric/options.ts";
 import {
   allAxes,
@@ -110,7 +111,7 @@ function sortOrder(
   return apply(
     { ...argsortOp, label: caller },
     [x],
-    { axis: checkInteger(caller, "axis", axis), isDescending },
+    { axis: toInteger(caller, "axis", axis), isDescending },
     name,
   );
 }
@@ -118,7 +119,7 @@ function sortOrder(
 /** The int32 indices that sort x along an axis, the last by default. Ties keep their order. */
 export function argsort(
   x: TensorLike,
-  options?: (SortOptions & { stable?: boolean }) | number,
+  ...options: ShortOptions<SortOptions & { stable?: boolean }, number>
 ): Tensor {
   const settings = readShortOptions<SortOptions & { stable?: boolean }>("argsort", options, [
     "axis",
@@ -130,20 +131,20 @@ export function argsort(
 }
 
 /** x sorted along an axis, the last by default. NaN counts as the greatest. */
-export function sort(x: TensorLike, options?: SortOptions | number): Tensor {
+export function sort(x: TensorLike, ...options: ShortOptions<SortOptions, number>): Tensor {
   const settings = readShortOptions<SortOptions>("sort", options, ["axis", "direction", "name"]);
   const operand = toOperand("sort", x).snapshot();
   const order = sortOrder("sort", operand, settings);
   return apply(
     takeAlongOp,
     [operand, order],
-    { axis: settings.axis ?? -1 },
+    { axis: toInteger("sort", "axis", settings.axis ?? -1) },
     settings.name ?? "sort",
   );
 }
 
 export interface TopKOptions extends NameOption {
-  k?: number;
+  k?: number | Tensor;
   /** Accepted as in TensorFlow. The result is always sorted. */
   sorted?: boolean;
 }
@@ -151,23 +152,24 @@ export interface TopKOptions extends NameOption {
 /** The `k` greatest elements along the last axis, greatest first, and their int32 indices. */
 export function topK(
   x: TensorLike,
-  options?: TopKOptions | number,
+  ...options: ShortOptions<TopKOptions, number | Tensor>
 ): NamedPair<"values", Tensor, "indices", Tensor> {
   const {
-    k = 1,
+    k: count = 1,
     sorted,
     name = "TopKV2",
   } = readShortOptions<TopKOptions>("topK", options, ["k", "sorted", "name"]);
   const operand = toOperand("topK", x).snapshot();
   checkBoolean("topK", "sorted", sorted);
   labelled("topK", () => checkRank(operand, "the input", 1, Infinity));
-  if (checkInteger("topK", "k", k, 0) > (operand.staticShape?.at(-1) ?? Infinity)) {
+  const k = toInteger("topK", "k", count, 0);
+  if (k > (operand.staticShape?.at(-1) ?? Infinity)) {
     throw new ValueError(
       `topK: k is ${k}, more than the last axis of ${formatShape(operand.staticShape)} holds.`,
     );
   }
   const order = sortOrder("topK", operand, { direction: "DESCENDING" });
-  const indices = sliceBy(order, ["ellipsis", { start: 0, stop: k, step: 1 }]);
+  const indices = sliceBy(order, ["ellipsis", { start: 0, stop: k, step: 1, mustFit: true }]);
   return namedPair(
     ["values", "indices"],
     [apply(takeAlongOp, [operand, indices], { axis: -1 }, name), indices],

@@ -11,7 +11,13 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo, isFloat } from "../numeric/dtype.ts";
 import { UnimplementedError, ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName, readOptions, readShortOptions } from "../numeric/options.ts";
+import {
+  type NameOption,
+  readName,
+  readOptions,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { abs, maximum, multiply, rsqrt, sqrt, square, squaredDifference } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
 import { notEqual } from "./logic.ts";
@@ -54,7 +60,10 @@ function variance(x: Tensor, { axis, keepdims }: ReduceOptions): Tensor {
 }
 
 /** The population variance over some axes, or all. */
-export function reduceVariance(x: TensorLike, options?: ReduceOptions | Axes): Tensor {
+export function reduceVariance(
+  x: TensorLike,
+  ...options: ShortOptions<ReduceOptions, Axes>
+): Tensor {
   const settings = readShortOptions<ReduceOptions>("reduceVariance", options, [
     "axis",
     "keepdims",
@@ -64,7 +73,7 @@ export function reduceVariance(x: TensorLike, options?: ReduceOptions | Axes): T
 }
 
 /** The population standard deviation over some axes, or all. */
-export function reduceStd(x: TensorLike, options?: ReduceOptions | Axes): Tensor {
+export function reduceStd(x: TensorLike, ...options: ShortOptions<ReduceOptions, Axes>): Tensor {
   const settings = readShortOptions<ReduceOptions>("reduceStd", options, [
     "axis",
     "keepdims",
@@ -106,7 +115,7 @@ function vectorNorm(x: Tensor, ord: NormOptions["ord"], over: ReduceOptions): Te
 }
 
 /** The norm of all the elements, of vectors along one axis, or of matrices over two. */
-export function norm(x: TensorLike, options?: NormOptions): Tensor {
+export function norm(x: TensorLike, ...options: ShortOptions<NormOptions, Axes>): Tensor {
   const {
     ord = "euclidean",
     axis = null,
@@ -136,7 +145,7 @@ export function norm(x: TensorLike, options?: NormOptions): Tensor {
 /** x divided by its Euclidean norm over some axes, or all. A squared norm below `epsilon` counts as that. */
 export function l2Normalize(
   x: TensorLike,
-  options?: (NameOption & { axis?: Axes; epsilon?: number }) | Axes,
+  ...options: ShortOptions<NameOption & { axis?: Axes; epsilon?: number }, Axes>
 ): Tensor {
   type Options = NameOption & { axis?: Axes; epsilon?: number };
   const {
@@ -159,7 +168,7 @@ export function l2Loss(x: TensorLike, options?: NameOption): Tensor {
 /** How many elements are not zero, over some axes or all, as int64 unless `dtype` says otherwise. */
 export function countNonzero(
   x: TensorLike,
-  options?: (ReduceOptions & { dtype?: DType }) | Axes,
+  ...options: ShortOptions<ReduceOptions & { dtype?: DType }, Axes>
 ): Tensor {
   type Options = ReduceOptions & { dtype?: DType };
   const {

@@ -2,6 +2,7 @@ import { evaluate } from "../compiler/approximations.ts";
 import type { Builder } from "../compiler/builder.ts";
 import * as functions from "../compiler/functions.ts";
 import type { Value } from "../compiler/value.ts";
+import { labelled } from "../core/apply.ts";
 import { FLOATS, INEXACT, NUMBERS } from "../core/checks.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
@@ -78,6 +79,10 @@ export const softplus: UnaryFunction = unary("Softplus", {
   lower: functions.softplus,
   gradients: [(dy, x) => multiply(dy, sigmoid(x))],
 });
+
+/** log(sigmoid(x)), without underflow. */
+export const logSigmoid: UnaryFunction = (x, options) =>
+  labelled("logSigmoid", () => negative(softplus(negative(x)), options));
 
 function hosted(name: HostFunction, derivative: (x: Tensor, y: Tensor) => Tensor): UnaryFunction {
   return unary(name[0].toUpperCase() + name.slice(1), {

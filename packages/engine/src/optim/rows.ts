@@ -37,7 +37,7 @@ const sumRepeatsOp: Op<undefined> = defineOp({
 });
 
 const replaceRowsOp: Op<undefined> = defineOp({
-  type: "TensorScatterUpdate",
+  type: "ReplaceRows",
   exact: true,
   infer: sameAsFirst,
   lower: (b, [table, indices, rows]) => b.scatter(table, indices, rows, (_held, row) => row),

@@ -4,7 +4,12 @@ import { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously, checkBoolean, readShortOptions } from "../numeric/options.ts";
+import {
+  callSynchronously,
+  checkBoolean,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, type Shape, shapesAgree } from "../numeric/shape.ts";
 import { type TensorShape, toKnownShape, toStaticShape } from "../numeric/tensor-shape.ts";
 import { convertToTensor } from "../ops/constant.ts";
@@ -22,7 +27,7 @@ import {
 
 const CALLER = "getVariable";
 
-function readVariableOptions(options: unknown): GetVariableOptions {
+function readVariableOptions(options: readonly unknown[]): GetVariableOptions {
   const allowed = ["shape", "dtype", "initializer", "trainable"] as const;
   const given = readShortOptions<GetVariableOptions>(CALLER, options, allowed);
   checkBoolean(CALLER, "trainable", given.trainable);
@@ -120,7 +125,7 @@ function guardTrace(scope: Scope, name: string, variable: Variable): void {
  */
 export function getVariable(
   name: string,
-  options?: GetVariableOptions | Shape | TensorShape,
+  ...options: ShortOptions<GetVariableOptions, Shape | TensorShape>
 ): Variable {
   if (typeof name !== "string" || name === "") {
     throw new TypeError(`${CALLER}: give the variable a name first, not ${describe(name)}.`);
@@ -129,7 +134,7 @@ export function getVariable(
   const scope = currentScope();
   const { settings } = scope;
   const plainGetter = (fullName: string, given?: GetVariableOptions): Variable => {
-    const asked = readVariableOptions(given);
+    const asked = readVariableOptions([given]);
     const variable = labelled(CALLER, () => getOrMake(settings, fullName, asked));
     scope.noteGot(variable);
     guardTrace(scope, fullName, variable);
@@ -137,7 +142,7 @@ export function getVariable(
   };
   const getter = settings.getters.reduce<typeof plainGetter>(
     (next, custom) => (fullName, given) => {
-      const asked = readVariableOptions(given);
+      const asked = readVariableOptions([given]);
       const got: unknown = callSynchronously("customGetter", custom, next, fullName, asked);
       if (got instanceof Tensor) return got as Variable;
       throw new TypeError(

@@ -22,7 +22,7 @@ export type InitializerLike = ((shape: Shape, dtype: DType) => TensorLike) | (()
 
 function initializer(caller: string, make: (shape: Shape, dtype: DType) => Tensor): Initializer {
   return (shape, options) => {
-    const { dtype = "float32" } = readShortOptions<{ dtype?: DType }>(caller, options, ["dtype"]);
+    const { dtype = "float32" } = readShortOptions<{ dtype?: DType }>(caller, [options], ["dtype"]);
     return labelled(caller, () => make(toKnownShape(caller, shape), dtype));
   };
 }

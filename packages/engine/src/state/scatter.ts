@@ -3,17 +3,19 @@ import { toIndexTensor, toOperand } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
-import { checkChoice, type NameOption, readOptions, readShortOptions } from "../numeric/options.ts";
+import type { DType } from "../numeric/dtype.ts";
+import {
+  checkChoice,
+  readOptions,
+  readShortOptions,
+  type ShortOptions,
+} from "../numeric/options.ts";
 import { constant } from "../ops/constant.ts";
+import type { ScatterKind } from "../ops/indices.ts";
 import type { ShapeOptions } from "../ops/shape.ts";
 import { Bfloat16View } from "./bfloat16-scope.ts";
-import { Variable } from "./variable.ts";
-import { type ScatterKind, scatterOp } from "./variable-ops.ts";
-
-export interface WriteOptions extends NameOption {
-  /** Accepted as in TensorFlow, and ignored: a write is always whole. */
-  useLocking?: boolean;
-}
+import { Variable, type WriteOptions } from "./variable.ts";
+import { scatterOp } from "./variable-ops.ts";
 
 /** Writes `updates`, a row for each index or one scalar for all, and yields the whole new value. */
 export type Scatter = (
@@ -84,7 +86,10 @@ export const assignAdd: Write = write("assignAdd");
 export const assignSub: Write = write("assignSub");
 
 /** A variable's shape as a tensor, without reading the variable. */
-export function variableShape(variable: Variable, options?: ShapeOptions): Tensor {
+export function variableShape(
+  variable: Variable,
+  ...options: ShortOptions<ShapeOptions, DType>
+): Tensor {
   const { outType = "int32", name = "VariableShape" } = readShortOptions<ShapeOptions>(
     "variableShape",
     options,

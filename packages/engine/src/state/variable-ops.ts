@@ -1,6 +1,5 @@
 // Each takes the variable as its first input. A write yields the variable's whole new value.
 import { type Builder, canvas } from "../compiler/builder.ts";
-import { roundToDType, widen } from "../compiler/rounding.ts";
 import { broadcast, type Value } from "../compiler/value.ts";
 import { checkRank, commonDType, NUMBERS } from "../core/checks.ts";
 import { defineOp, type Op, type Spec } from "../core/op.ts";
@@ -13,8 +12,10 @@ import { checkDivisor } from "../ops/division.ts";
 import {
   checkedIndices,
   checkIndexDType,
+  combining,
   flattenCoordinates,
   pickedNdShape,
+  type ScatterKind,
 } from "../ops/indices.ts";
 import { type SliceAttrs, slicing } from "../ops/slice.ts";
 import { slicedShape, sliceView } from "../ops/slice-spec.ts";
@@ -99,8 +100,6 @@ export const assignSliceOp: Op<SliceAttrs> = defineOp({
   },
 });
 
-export type ScatterKind = "Update" | "Add" | "Sub" | "Mul" | "Div" | "Min" | "Max";
-
 function checkScatterDType(kind: ScatterKind, variable: Tensor, updates: Tensor): void {
   const dtype = commonDType([variable, updates], kind === "Update" ? undefined : NUMBERS);
   if ((kind === "Min" || kind === "Max") && dtypeInfo(dtype).kind === "complex") {
@@ -113,7 +112,6 @@ function checkScatterDType(kind: ScatterKind, variable: Tensor, updates: Tensor)
 /** Rows with the same index are applied in turn, and rounded each time, as in TensorFlow. */
 export function scatterOp(kind: ScatterKind, byCoordinates: boolean): Op<undefined> {
   const label = `scatter${byCoordinates ? "Nd" : ""}${kind}`;
-  const arithmetic = kind.toLowerCase() as Lowercase<ScatterKind>;
   const locate = (b: Builder, old: Value, indices: Value): [Value, Value] => {
     if (!byCoordinates) return [old, checkedIndices(b, label, indices, old.shape[0])];
     const { rows, flatShape } = flattenCoordinates(b, label, indices, old.shape);
@@ -135,10 +133,7 @@ export function scatterOp(kind: ScatterKind, byCoordinates: boolean): Op<undefin
     },
     lower(b, [old, indices, updates], { dtype, shape }) {
       if (kind === "Div" && dtypeInfo(dtype).kind === "int") checkDivisor(b, label, updates);
-      const combine = (held: Value, update: Value): Value =>
-        arithmetic === "update"
-          ? update
-          : roundToDType(b, b[arithmetic](widen(b, held, dtype), widen(b, update, dtype)), dtype);
+      const combine = combining(b, kind, dtype);
       return b.reshape(b.scatter(...locate(b, old, indices), updates, combine), shape);
     },
   });

@@ -1,9 +1,11 @@
+/* oxlint-disable typescript/no-unsafe-declaration-merging -- see the Variable interface */
 import { apply, checkName, labelled, recorderFor } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { toOperand } from "../core/convert.ts";
+import type { IndexedSlices } from "../core/indexed-slices.ts";
 import type { Op } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import { Tensor } from "../core/tensor.ts";
+import { type Index, Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -13,6 +15,7 @@ import {
   readName,
   readOptions,
   readShortOptions,
+  type ShortOptions,
 } from "../numeric/options.ts";
 import { formatShape, isFullyKnown } from "../numeric/shape.ts";
 import { gather } from "../ops/gather.ts";
@@ -33,9 +36,12 @@ export interface VariableOptions extends NameOption {
   trainable?: boolean;
 }
 
-export interface AssignOptions extends NameOption {
+export interface WriteOptions extends NameOption {
   /** Accepted as in TensorFlow, and ignored: a write is always whole. */
   useLocking?: boolean;
+}
+
+export interface AssignOptions extends WriteOptions {
   /** Accepted as in TensorFlow, and ignored: the new value costs nothing unless it is used. */
   readValue?: boolean;
 }
@@ -66,6 +72,26 @@ function toInitialValue(
   );
 }
 
+type RowWrite = (rows: IndexedSlices, options?: WriteOptions) => Tensor;
+type PointWrite = (indices: TensorLike, updates: TensorLike, options?: WriteOptions) => Tensor;
+
+/** The scatters as methods. As in TensorFlow, those by rows take `IndexedSlices`. */
+export interface ScatterMethods {
+  scatterUpdate: RowWrite;
+  scatterAdd: RowWrite;
+  scatterSub: RowWrite;
+  scatterMul: RowWrite;
+  scatterDiv: RowWrite;
+  scatterMin: RowWrite;
+  scatterMax: RowWrite;
+  scatterNdUpdate: PointWrite;
+  scatterNdAdd: PointWrite;
+  scatterNdSub: PointWrite;
+}
+
+// The scatters check for a Variable, so they are attached once the class exists.
+export interface Variable extends ScatterMethods {}
+
 /**
  * State that ops read and write, usable wherever a tensor is. Its dtype and shape are fixed. Every
  * read is a snapshot, and every write yields the whole new value.
@@ -74,7 +100,10 @@ export class Variable extends Tensor {
   readonly trainable: boolean;
   readonly #initializer: Operation | undefined;
 
-  constructor(initial: TensorLike | (() => TensorLike), options?: VariableOptions | DType) {
+  constructor(
+    initial: TensorLike | (() => TensorLike),
+    ...options: ShortOptions<VariableOptions, DType>
+  ) {
     const {
       dtype,
       name = "Variable",
@@ -148,7 +177,7 @@ export class Variable extends Tensor {
   }
 
   /** A slice as in NumPy, which can be assigned to: `v.at("1:2, 1").assign([66])`. */
-  override at(...index: (number | string)[]): VariableSlice {
+  override at(...index: Index[]): VariableSlice {
     const attrs = { entries: parseSlice(index) };
     const assign = (value: TensorLike, options?: NameOption): Tensor =>
       apply(

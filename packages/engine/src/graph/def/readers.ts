@@ -15,7 +15,6 @@ import { einsum } from "../../ops/einsum.ts";
 import { floordiv, floormod } from "../../ops/division.ts";
 import { zeros } from "../../ops/fill.ts";
 import { gather } from "../../ops/gather.ts";
-import { split, unstack } from "../../ops/join.ts";
 import { greater, less, logicalAnd, notEqual, where } from "../../ops/logic.ts";
 import { oneHot } from "../../ops/one-hot.ts";
 import { pad } from "../../ops/pad.ts";
@@ -23,8 +22,8 @@ import * as random from "../../ops/random.ts";
 import { reduceSum } from "../../ops/reduce.ts";
 import { bandPart, linspace, range } from "../../ops/sequences.ts";
 import { identity, reshape, shape } from "../../ops/shape.ts";
-import { slice } from "../../ops/slice.ts";
 import { topK } from "../../ops/sort.ts";
+import { slice, split, unstack } from "../../ops/split.ts";
 import { l2Loss } from "../../ops/statistics.ts";
 import { sigmoid } from "../../ops/transcendental.ts";
 import { controlDependencies } from "../control.ts";
@@ -119,6 +118,9 @@ export const READERS: Partial<Record<string, Reader>> = {
   ...each<Reader>(`${SAME_UNARY_OPS} Real Imag Conj`, (n, x) => n.apply([x])),
   ...each<Reader>(`${SAME_BINARY_OPS} Complex Tile Fill Reshape BroadcastTo GatherNd`, (n, x, y) =>
     n.apply([x, y]),
+  ),
+  ...each<Reader>("TensorScatterUpdate TensorScatterAdd TensorScatterSub", (n, x, y, z) =>
+    n.apply([x, y, z]),
   ),
   ...each<Reader>("SelectV2 ClipByValue ScatterNd UnsortedSegmentSum", (n, x, y, z) =>
     n.apply([x, y, z]),
@@ -248,7 +250,7 @@ export const READERS: Partial<Record<string, Reader>> = {
     if (batch === 0) return gather(x, indices, { axis, ...n.named });
     const last = rankOf(x) - 1;
     if (rankOf(indices) - 1 !== last || ![axis, batch].every((k) => k === last || k === -1))
-      requireDefault(n, "batch_dims", 0);
+      return gather(x, indices, { axis, batchDims: batch, ...n.named });
     return n.apply([x, cast(indices, "int32")], { axis: -1 }, "TakeAlongAxis");
   },
   OneHot: (n, indices, depth, on, off) =>

@@ -65,6 +65,13 @@ const RENAMED: Record<string, (x: Tensor) => string | false> = {
   ...each("Floor Ceil", (x: Tensor) => kindOf(x) === "int" && "Identity"),
 };
 
+function tensorScatter(type: string): Writer {
+  return ([x, given, updates]) => {
+    const indices = asIndex(given);
+    return call(type, [x, indices, updates], { Tindices: indices.dtype });
+  };
+}
+
 export const WRITERS: Partial<Record<string, Writer>> = {
   ...VARIABLE_WRITERS,
   ...WINDOW_WRITERS,
@@ -229,6 +236,9 @@ export const WRITERS: Partial<Record<string, Writer>> = {
       Tparams: x.dtype,
       Tindices: asIndex(indices).dtype,
     }),
+  TensorScatterUpdate: tensorScatter("TensorScatterUpdate"),
+  TensorScatterAdd: tensorScatter("TensorScatterAdd"),
+  TensorScatterSub: tensorScatter("TensorScatterSub"),
   ScatterNd([given, updates, shape]) {
     const indices = asIndex(given);
     return call("ScatterNd", [indices, updates, castTo(shape, indices.dtype)], {

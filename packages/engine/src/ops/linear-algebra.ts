@@ -1,0 +1,113 @@
+// Products and diagonals, made of matmul and gather.
+import { labelled } from "../core/apply.ts";
+import { checkRank } from "../core/checks.ts";
+import { toOperand, toOperands } from "../core/convert.ts";
+import type { AccumulateOption, Axes } from "../core/methods.ts";
+import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
+import { describe } from "../numeric/describe.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { checkInteger, type NameOption, readName, readOptions } from "../numeric/options.ts";
+import { allAxes, dimensionsAgree, formatShape, normalizeAxis } from "../numeric/shape.ts";
+import { add, minimum, multiply } from "./arithmetic.ts";
+import { einsum } from "./einsum.ts";
+import { zerosLike } from "./fill.ts";
+import { gather } from "./gather.ts";
+import { concat } from "./join.ts";
+import { where } from "./logic.ts";
+import { matmul } from "./matmul.ts";
+import { reduceSum } from "./reduce.ts";
+import { eye, iota } from "./sequences.ts";
+import { expandDims, reshape, shape as shapeOf, squeeze, toAxisList } from "./shape.ts";
+import { at } from "./slice.ts";
+
+export interface MatvecOptions extends NameOption, AccumulateOption {
+  transposeA?: boolean;
+  adjointA?: boolean;
+}
+
+/** A matrix times a vector. Leading axes are batches, and broadcast. */
+export function matvec(a: TensorLike, b: TensorLike, options?: MatvecOptions): Tensor {
+  const allowed = ["transposeA", "adjointA", "accumulate", "name"] as const;
+  const { name = "MatVec", ...settings } = readOptions("matvec", options, allowed);
+  const [matrix, vector] = toOperands("matvec", [a, b]);
+  return labelled("matvec", () =>
+    squeeze(matmul(matrix, expandDims(vector, -1), settings), { axis: -1, name }),
+  );
+}
+
+const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+function pairedAxes(axes: number | readonly [Axes, Axes]): number[][] {
+  if (Array.isArray(axes) && axes.length === 2) {
+    return axes.map((side: Axes) => toAxisList("tensordot", side));
+  }
+  const last = allAxes(checkInteger("tensordot", "axes", axes, 0));
+  return [last.map((axis) => axis - last.length), last];
+}
+
+/** The sum of products over a's last and b's first `axes` axes, or over two lists of axes. */
+export function tensordot(
+  a: TensorLike,
+  b: TensorLike,
+  axes: number | readonly [Axes, Axes],
+  options?: NameOption & AccumulateOption,
+): Tensor {
+  const settings = readOptions("tensordot", options, ["accumulate", "name"]);
+  const [x, y] = toOperands("tensordot", [a, b]);
+  return labelled("tensordot", () => {
+    const [mine, theirs] = pairedAxes(axes).map((side, i) =>
+      side.map((axis) => normalizeAxis(axis, [x, y][i].rank)),
+    );
+    const agree = (axis: number, i: number): boolean =>
+      dimensionsAgree(x.staticShape![axis], y.staticShape![theirs[i]]);
+    const areDistinct = [mine, theirs].every((side) => new Set(side).size === mine.length);
+    if (mine.length !== theirs.length || !areDistinct || !mine.every(agree)) {
+      throw new ValueError(
+        `the axes ${describe(mine)} of ${formatShape(x.staticShape)} and ${describe(theirs)} of ` +
+          `${formatShape(y.staticShape)} must pair off, with equal sizes.`,
+      );
+    }
+    const left = allAxes(x.rank).map((axis) => LETTERS[axis]);
+    const right = allAxes(y.rank).map(
+      (axis) => LETTERS[mine[theirs.indexOf(axis)] ?? x.rank + axis],
+    );
+    const kept = [...left, ...right].filter((one) => left.includes(one) !== right.includes(one));
+    return einsum(`${left.join("")},${right.join("")}->${kept.join("")}`, x, y, settings);
+  });
+}
+
+/** Square matrices with the last axis of `diagonal` on their diagonals, and zeros elsewhere. */
+export function diag(diagonal: TensorLike, options?: NameOption): Tensor {
+  const name = readName("diag", options) ?? "diag";
+  const values = toOperand("diag", diagonal);
+  return labelled("diag", () => {
+    checkRank(values, "the diagonal", 1, Infinity);
+    const column = expandDims(values, -1);
+    const isOn = eye(at(shapeOf(values), -1), { dtype: "bool" });
+    return where(isOn, column, zerosLike(column), { name });
+  });
+}
+
+function diagonalOf(caller: string, x: TensorLike, name?: string): Tensor {
+  const matrices = toOperand(caller, x);
+  return labelled(caller, () => {
+    checkRank(matrices, "the input", 2, Infinity);
+    const dims = shapeOf(matrices);
+    const [rows, columns] = [at(dims, -2), at(dims, -1)];
+    const flat = reshape(matrices, concat([at(dims, ":-2"), [multiply(rows, columns)]], 0));
+    const places = multiply(iota(caller, minimum(rows, columns)), add(columns, 1));
+    return gather(flat, places, { axis: -1, name });
+  });
+}
+
+/** The diagonal of each matrix in the last two axes. */
+export function diagPart(x: TensorLike, options?: NameOption): Tensor {
+  return diagonalOf("diagPart", x, readName("diagPart", options) ?? "diag_part");
+}
+
+/** The sum of the diagonal of each matrix in the last two axes. */
+export function trace(x: TensorLike, options?: NameOption): Tensor {
+  const name = readName("trace", options) ?? "Trace";
+  return reduceSum(diagonalOf("trace", x), { axis: -1, name });
+}
