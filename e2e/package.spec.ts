@@ -99,13 +99,18 @@ test("every entry has types, and the views draw with the user's React", async ()
   const view = `import { createElement } from "react";
     import { View } from "halfstep/viz";
     const element = createElement(View, { data: null });`;
-  const mistakes = `// @ts-expect-error
+  const unannotated = `tf.grad(tf.grad((t) => t.square()))(3).item() + tf.grad(tf.sin)(1).item();
+    tf.jit((t) => t.square())(tf.ones([2]));
+    for (const rounding of ["up", "down"]) tf.cast(1, "float16", { rounding });`;
+  const mistakes = `// @ts-expect-error: what is internal is not published
+    tf.constant(1).snapshot();
+    // @ts-expect-error
     kernel.execute(1);
     // @ts-expect-error
     tf.constant(1).nope();
     // @ts-expect-error
     createElement(View, { data: null, query: 1 });`;
-  await writeFile(inProject("typed.ts"), [PROGRAM, view, mistakes].join("\n"));
+  await writeFile(inProject("typed.ts"), [PROGRAM, view, unannotated, mistakes].join("\n"));
   const tsc = path.join(ROOT, "node_modules/typescript/bin/tsc");
   const flags = "--noEmit --strict --module nodenext --target es2022 --skipDefaultLibCheck";
   const problems = run("node", tsc, ...flags.split(" "), "typed.ts").catch(({ stdout }) => stdout);

@@ -12,10 +12,14 @@ import { backpropagate } from "./backward.ts";
 import { recordTape } from "./tape.ts";
 
 /** The structure of X, with a plain tensor for each of its tensors and variables. */
-export type GradientOf<X> = X extends Tensor ? Tensor : { [Key in keyof X]: GradientOf<X[Key]> };
+export type GradientOf<X> = Tensor extends X
+  ? Tensor
+  : X extends Tensor
+    ? Tensor
+    : { [Key in keyof X]: GradientOf<X[Key]> };
 
 /** Plain numbers may stand for a tensor. */
-export type ArgumentFor<X> = X extends Tensor ? (Tensor extends X ? TensorLike : X) : X;
+export type ArgumentFor<X> = Tensor extends X ? TensorLike : X;
 
 /** The result of a function that is being differentiated. */
 export function checkLoss(caller: string, result: unknown): Tensor {
@@ -82,7 +86,7 @@ function checkFunction(caller: string, f: unknown): void {
  */
 export function grad<X = Tensor, Rest extends unknown[] = []>(
   f: (x: X, ...rest: Rest) => Tensor,
-): (x: ArgumentFor<X>, ...rest: Rest) => GradientOf<X> {
+): (x: NoInfer<ArgumentFor<X>>, ...rest: Rest) => NoInfer<GradientOf<X>> {
   checkFunction("grad", f);
   return (argument, ...rest) => differentiate("grad", (x: X) => f(x, ...rest), argument)[1];
 }
@@ -90,7 +94,10 @@ export function grad<X = Tensor, Rest extends unknown[] = []>(
 /** As `grad`, with f's value too: `const [value, grad] = …` or `const { value, grad } = …`. */
 export function valueAndGrad<X = Tensor, Rest extends unknown[] = []>(
   f: (x: X, ...rest: Rest) => Tensor,
-): (x: ArgumentFor<X>, ...rest: Rest) => NamedPair<"value", Tensor, "grad", GradientOf<X>> {
+): (
+  x: NoInfer<ArgumentFor<X>>,
+  ...rest: Rest
+) => NamedPair<"value", Tensor, "grad", NoInfer<GradientOf<X>>> {
   checkFunction("valueAndGrad", f);
   return (argument, ...rest) =>
     namedPair(

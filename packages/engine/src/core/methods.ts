@@ -1,5 +1,5 @@
 import type { DType } from "../numeric/dtype.ts";
-import { type NameOption, type ShortOptions } from "../numeric/options.ts";
+import type { Choice, NameOption, ShortOptions } from "../numeric/options.ts";
 import type { TensorShape } from "../numeric/tensor-shape.ts";
 import type { Tensor } from "./tensor.ts";
 import type { TensorLike } from "./tensor-like.ts";
@@ -52,7 +52,7 @@ export type Rounding = "nearestEven" | "towardZero" | "up" | "down" | "stochasti
 
 export interface CastOptions extends NameOption {
   /** By default, to nearest for a float dtype and toward zero for an integer one. */
-  rounding?: Rounding;
+  rounding?: Choice<Rounding>;
   /** Turns what is out of range into the dtype's nearest limit. */
   saturate?: boolean;
   /** Fixes the draws of stochastic rounding: a whole number, a pair of them, or a tensor of two. */

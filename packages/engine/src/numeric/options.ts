@@ -7,6 +7,9 @@ export interface NameOption {
   name?: string;
 }
 
+/** One of some words. Any string passes the type checker, so that a loop over them does; a wrong one throws. */
+export type Choice<Words extends string> = Words | (string & {});
+
 const simplify = (name: string): string => name.replaceAll("_", "").toLowerCase();
 
 /** Checks that `options` is absent, or an object with no key outside `allowed`. */

@@ -2,7 +2,7 @@
 import type { Tensor } from "../core/tensor.ts";
 import { type DType, dtypeInfo, formatOf, isFloat, widerFloat } from "../numeric/dtype.ts";
 import { labelled } from "../core/apply.ts";
-import { checkBoolean, checkChoice, checkInteger } from "../numeric/options.ts";
+import { checkBoolean, checkChoice, checkInteger, type Choice } from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { isFinite, where } from "../ops/logic.ts";
 import type { Outcome } from "./rule.ts";
@@ -11,7 +11,7 @@ export interface RemedyOptions {
   /** Keeps a float32 copy of each narrower weight, with float32 slots and arithmetic. */
   masterWeights?: boolean;
   /** `"stochastic"` rounds the new weight up or down by lot, so that on average nothing is lost. */
-  rounding?: "nearestEven" | "stochastic";
+  rounding?: Choice<"nearestEven" | "stochastic">;
   /** Fixes the lots of stochastic rounding. Without it they come from `tf.random.setSeed`'s stream. */
   seed?: number;
   /** Keeps what rounding took from each update in the slot `compensation`, for the next one. */

@@ -8,12 +8,16 @@ import { callSynchronously } from "../numeric/options.ts";
 import { isArgumentTensor, signatureOf } from "./signature.ts";
 import { TraceCache } from "./trace-cache.ts";
 
+// With `unknown`, the x of `tf.jit((x) => x.square())` could not be used without an annotation.
+// oxlint-disable-next-line typescript/no-explicit-any
+type Arguments = any[];
+
 /**
  * Compiles f into fused kernels that give the bits that f gives. f is traced once for each signature:
  * the tensors' dtypes and shapes, and other arguments by value. Variables are followed, but plain
  * values that f captures are fixed at tracing: to change one, pass it or hold it in a variable.
  */
-export function jit<Args extends unknown[], Result>(
+export function jit<Args extends Arguments, Result>(
   f: (...args: Args) => Result,
 ): (...args: Args) => Result {
   if (typeof f !== "function") {
