@@ -73,7 +73,7 @@ export function layerNorm(...args: unknown[]): LayerNormLayer {
       const centred = subtract(wide, mean(wide));
       const unit = multiply(centred, rsqrt(add(mean(square(centred)), epsilon)));
       const scaled = scale ? multiply(unit, aligned(gamma)) : unit;
-      return narrowed(center ? add(scaled, aligned(beta)) : scaled, x.dtype);
+      return narrowed("layerNorm", center ? add(scaled, aligned(beta)) : scaled, x.dtype);
     },
   });
 }

@@ -10,7 +10,7 @@ import { checkChoice, type NameOption } from "../numeric/options.ts";
 import { broadcastsTo, formatShape } from "../numeric/shape.ts";
 import { multiply } from "../ops/arithmetic.ts";
 import { broadcastLike } from "../ops/broadcast.ts";
-import { cast } from "../ops/cast.ts";
+import { cast, roundResult } from "../ops/cast.ts";
 import { divideNoNan } from "../ops/division.ts";
 import { notEqual } from "../ops/logic.ts";
 import { reduceSum } from "../ops/reduce.ts";
@@ -40,8 +40,8 @@ export interface LossOptions extends NameOption {
 export const LOSS_OPTIONS = ["weights", "reduction", "name"] as const;
 
 /** A wide result, back in the dtype of its input. Under autocast it stays wide. */
-export function narrowed(result: Tensor, dtype: DType): Tensor {
-  return context().autocast === undefined ? cast(result, dtype) : result;
+export function narrowed(caller: string, result: Tensor, dtype: DType): Tensor {
+  return context().autocast === undefined ? roundResult(caller, result, dtype) : result;
 }
 
 function toWeights(given: TensorLike, losses: Tensor): Tensor {
@@ -82,7 +82,7 @@ export function computeLoss(
   return labelled(caller, () =>
     nameScope(name, () => {
       const losses = lossesOf(widened(operand), operand.dtype);
-      return narrowed(reduce(losses, weights, reduction), operand.dtype);
+      return narrowed(caller, reduce(losses, weights, reduction), operand.dtype);
     }),
   );
 }

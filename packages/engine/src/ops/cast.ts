@@ -111,6 +111,17 @@ export function cast(x: TensorLike, dtype: DType, options?: CastOptions): Tensor
   return apply(castOp, operands, attrs, name);
 }
 
+/** The one rounding of an op that works in a wider dtype. A fault in it is reported as the op's. */
+export function roundResult(caller: string, wide: Tensor, dtype: DType, name?: string): Tensor {
+  if (wide.dtype === dtype && name === undefined) return wide;
+  return apply(
+    { ...castOp, label: caller },
+    [wide],
+    { dtype, rounding: null, saturate: false },
+    name,
+  );
+}
+
 /** `cast`, with what is out of range turned into the dtype's nearest limit. */
 export function saturateCast(x: TensorLike, dtype: DType, options?: NameOption): Tensor {
   return cast(x, dtype, { saturate: true, name: readName("saturateCast", options) });

@@ -15,7 +15,7 @@ import {
   type ShortOptions,
 } from "../numeric/options.ts";
 import { add, addN, maximum, minimum, multiply, sqrt, square, subtract } from "./arithmetic.ts";
-import { cast } from "./cast.ts";
+import { cast, roundResult } from "./cast.ts";
 import { divide } from "./division.ts";
 import { greater, where } from "./logic.ts";
 import { reduceSum } from "./reduce.ts";
@@ -90,7 +90,7 @@ function wideGlobalNorm(
 /** The Euclidean norm of all the tensors taken together. */
 export function globalNorm(tensors: readonly Clippable[], options?: NameOption): Tensor {
   const { norm, dtype } = wideGlobalNorm("globalNorm", tensors);
-  return cast(norm, dtype, { name: readName("globalNorm", options) });
+  return roundResult("globalNorm", norm, dtype, readName("globalNorm", options));
 }
 
 /**
@@ -113,5 +113,5 @@ export function clipByGlobalNorm<T extends Clippable>(
       viaWide(caller, values, name, (wide) => multiply(wide, cast(scale, wide.dtype))),
     ),
   );
-  return namedPair(["clipped", "globalNorm"], [clipped, cast(norm, measured.dtype)]);
+  return namedPair(["clipped", "globalNorm"], [clipped, roundResult(caller, norm, measured.dtype)]);
 }

@@ -17,7 +17,7 @@ import {
   type ShortOptions,
 } from "../numeric/options.ts";
 import { add, ceil, multiply, subtract } from "./arithmetic.ts";
-import { cast } from "./cast.ts";
+import { cast, roundResult } from "./cast.ts";
 import { divide } from "./division.ts";
 import type { DTypeOptions } from "./fill.ts";
 import { equal, where } from "./logic.ts";
@@ -109,7 +109,7 @@ export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tenso
   );
   const [start, limit, delta] = toWorkingScalars("range", bounds, dtype);
   const steps = cast(iota("range", countSteps(start, limit, delta)), start.dtype);
-  return cast(add(start, multiply(steps, delta)), dtype, { name: options.name ?? "range" });
+  return roundResult("range", add(start, multiply(steps, delta)), dtype, options.name ?? "range");
 }
 
 /** `num` evenly spaced values from `start` to `stop`, both included. */
@@ -130,7 +130,7 @@ export function linspace(
     first,
     multiply(cast(steps, first.dtype), divide(subtract(last, first), gaps)),
   );
-  return cast(where(equal(steps, gaps), last, values), dtype, { name });
+  return roundResult("linspace", where(equal(steps, gaps), last, values), dtype, name);
 }
 
 export interface EyeOptions extends DTypeOptions {

@@ -19,7 +19,7 @@ import {
   type ShortOptions,
 } from "../numeric/options.ts";
 import { abs, maximum, multiply, rsqrt, sqrt, square, squaredDifference } from "./arithmetic.ts";
-import { cast } from "./cast.ts";
+import { cast, roundResult } from "./cast.ts";
 import { notEqual } from "./logic.ts";
 import { zerosLike } from "./fill.ts";
 import { reduceMax, reduceMean, reduceMin, reduceSum } from "./reduce.ts";
@@ -41,7 +41,7 @@ export function viaWide(
 ): Tensor {
   const operand = toOperand(caller, x);
   return labelled(caller, () =>
-    cast(compute(widened(operand)), operand.dtype, { name: name ?? caller }),
+    roundResult(caller, compute(widened(operand)), operand.dtype, name ?? caller),
   );
 }
 

@@ -101,6 +101,18 @@ const FAULTS: Fault[] = [
     },
   ],
   [
+    "a sum of squares inside an op",
+    "overflow l2Loss",
+    /Cast to float32 before it/,
+    (fixed) => tf.nn.l2Loss(tf.fill([2000], half(10)).cast(wideIf(fixed, "float16"))),
+  ],
+  [
+    "a loss that float16 cannot hold",
+    "overflow meanSquaredError",
+    /Cast to float32 before it/,
+    (fixed) => tf.losses.meanSquaredError([0], half([300]).cast(wideIf(fixed, "float16"))),
+  ],
+  [
     "a square",
     "overflow square",
     /tf.norm/,
@@ -258,7 +270,7 @@ const FAULTS: Fault[] = [
   ],
   [
     "positions that are made narrow",
-    "absorption cast",
+    "absorption range",
     /float32/,
     (fixed) => tf.range(4096, { dtype: wideIf(fixed, "float16") }),
   ],

@@ -39,7 +39,11 @@ test("separate faults come in order, each once however often it happens", async 
       tf.range(300, { dtype: "bfloat16" });
       half(300).square().sub(half(400).mul(400).mul(0));
     });
-  expect(await summaryOf(run)).toEqual(["absorption cast", "overflow square", "overflow multiply"]);
+  expect(await summaryOf(run)).toEqual([
+    "absorption range",
+    "overflow square",
+    "overflow multiply",
+  ]);
 });
 
 test("weights that were NaN already are one finding, beside what made them so", async () => {

@@ -23,6 +23,8 @@ function overflowFix(call: Call, wanted: number): string {
   if (origin.phase === "backward") {
     return `Lower the loss scale if there is one (a dynamic tf.train.LossScaleOptimizer finds it), or compute this op in ${wide}.`;
   }
+  // The closing cast of an op such as a norm or a loss is not the user's to change.
+  if (type === "Cast" && call.op !== "cast") return widerArithmetic(call);
   if (isConversion(call) && wanted < 0) {
     const fitting = max >= 2e4 && max < 1e5 ? "-1e4" : `-tf.finfo("${result.dtype}").max / 2`;
     return `For a mask, use a value that ${result.dtype} holds with room to spare, such as ${fitting}. Otherwise keep the values in ${wide}.`;
