@@ -39,19 +39,34 @@ test.each(["float32", "float16", "bfloat16"])(
   },
 );
 
-test("a dragged start and rate give what a new cell would, with no state left over", async () => {
-  const { viz, last } = testViz();
-  const options = { dtypes: ["float32", "float16"], steps: 60 };
-  viz.trajectories("himmelblau", {
-    ...options,
-    optimizers: { Adam: () => Adam(0.2) },
-    start: [1, -2],
-  });
-  const expected = last().read(raceKind).runs;
-  viz.trajectories("himmelblau", { ...options, optimizers: { Adam: () => Adam() } });
-  await last().query({ race: { start: [1e9, 1e9], rates: [5] } });
-  expect(await last().query({ race: { start: [1, -2], rates: [0.2] } })).toEqual(expected);
-});
+const STATEFUL: Record<string, (rate: number) => tf.train.Optimizer> = {
+  Adam,
+  Adagrad: (rate) => new tf.train.AdagradOptimizer(rate),
+  RMSProp: (rate) => new tf.train.RMSPropOptimizer(rate),
+  "master weights": (rate) => new tf.train.AdamOptimizer(rate, { masterWeights: true }),
+  Kahan: (rate) => new tf.train.GradientDescentOptimizer(rate / 20, { kahan: true }),
+  "stochastic rounding": (rate) =>
+    new tf.train.GradientDescentOptimizer(rate / 20, { rounding: "stochastic", seed: 1 }),
+  "a dynamic loss scale": (rate) => new tf.train.LossScaleOptimizer(Adam(rate)),
+};
+
+test.each(Object.entries(STATEFUL))(
+  "a dragged start and rate give what a new cell would, with no state left over: %s",
+  async (_, make) => {
+    const { viz, last } = testViz();
+    const options = { dtypes: ["float32", "float16"], steps: 60 };
+    viz.trajectories("himmelblau", {
+      ...options,
+      optimizers: { it: () => make(0.2) },
+      start: [1, -2],
+    });
+    const expected = last().read(raceKind);
+    viz.trajectories("himmelblau", { ...options, optimizers: { it: () => make(0.05) } });
+    await last().query({ race: { start: [1e9, 1e9], rates: [5] } });
+    const rates = [expected.optimizers[0].learningRate];
+    expect(await last().query({ race: { start: [1, -2], rates } })).toEqual(expected.runs);
+  },
+);
 
 test("float16 is marked where it sticks, and a close-up shows the grid that it is stuck on", () => {
   const { viz, last } = testViz();

@@ -18,8 +18,10 @@ export class Runner {
   constructor(optimizer: tf.train.Optimizer, loss: Loss, dtype: string) {
     const position = new tf.Variable([0, 0], { dtype, name: "position" });
     const made = optimizer.driver.slotsOf(position);
+    // Not every dtype has every slot: float32 needs no master copy.
     const slots = optimizer
       .getSlotNames()
+      .filter((name) => made.has(name))
       .map((name): [string, tf.Variable] => [name, made.get(name)!]);
     const state = [...made.values(), ...Object.values(optimizer.sharedState(undefined))];
     this.optimizer = optimizer;
