@@ -155,6 +155,22 @@ test("a race follows its start and its rates, plays, and zooms to the grid", asy
   await expect(button(view, "Play")).toBeVisible();
 });
 
+test("a race is panned by keyboard", async ({ app }) => {
+  const view = await show(app, `viz.trajectories("bowl", { start: [0, 1], steps: 5 })`);
+  const startAfter = async (direction: string) => {
+    await button(view, `Pan ${direction}`).press("Enter");
+    return button(view, /^Start/).evaluate(({ offsetLeft: x, offsetTop: y }: HTMLElement) => ({
+      x,
+      y,
+    }));
+  };
+  const [left, right] = [await startAfter("left"), await startAfter("right")];
+  const [up, down] = [await startAfter("up"), await startAfter("down")];
+  expect(left.x).toBeGreaterThan(right.x + 50);
+  expect(up.y).toBeGreaterThan(down.y + 50);
+  expect(down).toEqual(right);
+});
+
 test("the loss scale moves gradients into range and out again", async ({ app }) => {
   const view = await show(app, "viz.ranges({ dense: { gradients: [1e-9, 1e-3] } })");
   const scale = view.getByRole("slider", { name: "Loss scale" });

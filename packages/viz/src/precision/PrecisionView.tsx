@@ -30,7 +30,7 @@ function OpDetail(props: KindProps<PrecisionData> & { index: number }): ReactNod
   );
   const run = [wanted, worst].find((at) => at !== undefined && present.includes(at)) ?? present[0];
   const errors = op.errors[run];
-  const request = !errors || errors.elements ? undefined : { op: index, run };
+  const request = !errors || errors.elements || !data.source ? undefined : { op: index, run };
   const { latest, failure } = useQuery(props.query, data.source, request, elementsSchema);
   const elements = errors?.elements ?? (failure ? undefined : latest?.reply);
   const map = useMemo(

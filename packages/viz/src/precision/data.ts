@@ -57,11 +57,11 @@ const run = v.pipe(
     maxAbsError: anyNumber,
     maxRelError: anyNumber,
     maxUlps: anyNumber,
-    steps: numbers,
+    steps: v.optional(numbers, []),
     /** The worst error of that part of each step, or -1 for a part that it lacks. */
-    forward: numbers,
-    backward: numbers,
-    update: numbers,
+    forward: v.optional(numbers, []),
+    backward: v.optional(numbers, []),
+    update: v.optional(numbers, []),
   }),
   v.check(
     (lists) => PHASES.every((phase) => lists[phase].length === lists.steps.length),

@@ -1,6 +1,8 @@
-import { useEffect, useEffectEvent, useState, type ReactNode } from "react";
+import { useEffect, useState, type ReactNode } from "react";
 import { brief } from "../figure/format.ts";
+import type { Point } from "../figure/svg.ts";
 import { Scroller, Slider } from "../react/controls.tsx";
+import { useLatest } from "../react/hooks.ts";
 import { Swatch } from "../react/Legend.tsx";
 import type { RaceData, Setup } from "./data.ts";
 import { laneSwatch, stateAt, type Lane } from "./lanes.ts";
@@ -15,7 +17,7 @@ interface PlayerProps {
 
 export function Player({ step, steps, onStep }: PlayerProps): ReactNode {
   const [playingFrom, setPlayingFrom] = useState<number>();
-  const advance = useEffectEvent((next: number) => {
+  const advance = useLatest((next: number) => {
     onStep(Math.min(steps, next));
     if (next >= steps) setPlayingFrom(undefined);
   });
@@ -25,11 +27,11 @@ export function Player({ step, steps, onStep }: PlayerProps): ReactNode {
     let frame = requestAnimationFrame(function tick() {
       // Slowly at first, where a descent does the most.
       const progress = Math.sqrt(playingFrom / steps) + (performance.now() - began) / PLAY_MS;
-      advance(Math.round(steps * progress ** 2));
+      advance.current(Math.round(steps * progress ** 2));
       frame = requestAnimationFrame(tick);
     });
     return () => cancelAnimationFrame(frame);
-  }, [playingFrom, steps]);
+  }, [playingFrom, steps, advance]);
 
   const playing = playingFrom !== undefined;
   return (
@@ -52,6 +54,32 @@ export function Player({ step, steps, onStep }: PlayerProps): ReactNode {
         }}
       />
     </>
+  );
+}
+
+const PAN_STRIDE = 1 / 4;
+const DIRECTIONS: [name: string, sign: string, x: number, y: number][] = [
+  ["left", "←", -1, 0],
+  ["up", "↑", 0, 1],
+  ["down", "↓", 0, -1],
+  ["right", "→", 1, 0],
+];
+
+/** For keyboards, and for fingers, whose drag scrolls the page. It gives shares of the viewport. */
+export function Panner({ onPan }: { onPan: (shares: Point) => void }): ReactNode {
+  return (
+    <div className="hsv-buttons">
+      {DIRECTIONS.map(([name, sign, x, y]) => (
+        <button
+          key={name}
+          type="button"
+          aria-label={`Pan ${name}`}
+          onClick={() => onPan([x * PAN_STRIDE, y * PAN_STRIDE])}
+        >
+          {sign}
+        </button>
+      ))}
+    </div>
   );
 }
 

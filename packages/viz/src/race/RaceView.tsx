@@ -9,10 +9,10 @@ import { fieldSchema, runsSchema, type RaceData, type Setup, type Viewport } fro
 import { backdrop, lossFigure, stageChart, stageFigure, withPlayhead } from "./figure.ts";
 import { raceKind } from "./kind.ts";
 import { dtypesOf, lanesOf, legendOf } from "./lanes.ts";
-import { Player, Rates, Standings } from "./RaceControls.tsx";
+import { Panner, Player, Rates, Standings } from "./RaceControls.tsx";
 import { StageView } from "./StageView.tsx";
 import { fieldOf, terrainOf } from "./terrain.ts";
-import { closeUp, coarsest, headOf, middleOf, pan, zoom } from "./viewport.ts";
+import { closeUp, coarsest, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
 
 export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode {
   const [changed, setChanged] = useState<Setup>();
@@ -85,12 +85,15 @@ export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode
         frame={frame}
         start={setup.start}
         onViewport={(change) => setMoved((old) => change(old ?? data))}
-        onStart={(next) => setChanged({ ...setup, start: next })}
+        onStart={data.source ? (next) => setChanged({ ...setup, start: next }) : undefined}
         onStep={setStep}
       />
       {rerun.failure && <p className="hsv-note hsv-alarm">{rerun.failure}</p>}
       <div className="hsv-controls">
         <Player step={step} steps={data.steps} onStep={setStep} />
+      </div>
+      <div className="hsv-controls">
+        <Panner onPan={(shares) => setMoved(slide(viewport, shares))} />
         <div className="hsv-buttons">
           <button type="button" aria-label="Zoom in" onClick={zoomIn}>
             +

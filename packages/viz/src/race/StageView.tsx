@@ -1,16 +1,10 @@
-import {
-  useEffect,
-  useEffectEvent,
-  useMemo,
-  useRef,
-  type KeyboardEvent,
-  type PointerEvent,
-} from "react";
+import { useEffect, useMemo, useRef, type KeyboardEvent, type PointerEvent } from "react";
 import type { MouseEvent, ReactNode } from "react";
 import type { Chart } from "../figure/axes.ts";
 import { SVG_DEFAULTS, type Figure } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
 import type { Point, Shape } from "../figure/svg.ts";
+import { useLatest } from "../react/hooks.ts";
 import { ARROWS, Picture, pointOf } from "../react/Picture.tsx";
 import { toElements } from "../react/shapes.tsx";
 import type { Viewport } from "./data.ts";
@@ -24,7 +18,8 @@ interface Props {
   frame: Chart;
   start: Point;
   onViewport: (change: (viewport: Viewport) => Viewport) => void;
-  onStart: (start: Point) => void;
+  /** Absent where nothing could run the race again. */
+  onStart?: (start: Point) => void;
   onStep: (step: number) => void;
 }
 
@@ -42,7 +37,7 @@ export function StageView(props: Props): ReactNode {
     y.invert(clamp(top, box.y, box.y + box.height)),
   ];
 
-  const onWheel = useEffectEvent((event: WheelEvent) => {
+  const onWheel = useLatest((event: WheelEvent) => {
     // A plain wheel goes on scrolling the page. A pinch arrives with ctrlKey set.
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
@@ -53,9 +48,9 @@ export function StageView(props: Props): ReactNode {
     // React's own wheel listener is passive, and could not stop the page from zooming.
     const listening = new AbortController();
     const options = { passive: false, signal: listening.signal };
-    stage.current?.addEventListener("wheel", (event) => onWheel(event), options);
+    stage.current?.addEventListener("wheel", (event) => onWheel.current(event), options);
     return () => listening.abort();
-  }, []);
+  }, [onWheel]);
 
   const ground = {
     onPointerDown(event: PointerEvent): void {
@@ -89,7 +84,7 @@ export function StageView(props: Props): ReactNode {
     event.stopPropagation();
     const by = event.shiftKey ? 40 : 8;
     const [left, top] = placeOf([handle[0] + arrow[0] * by, handle[1] + arrow[1] * by]);
-    onStart([arrow[0] ? left : start[0], arrow[1] ? top : start[1]]);
+    onStart?.([arrow[0] ? left : start[0], arrow[1] ? top : start[1]]);
   }
 
   return (
@@ -104,29 +99,30 @@ export function StageView(props: Props): ReactNode {
         {backdrop}
       </svg>
       <Picture figure={figure} name="Paths over the loss" onPick={([step]) => props.onStep(step)} />
-      {inBox(handle, {
-        x: box.x - 1,
-        y: box.y - 1,
-        width: box.width + 2,
-        height: box.height + 2,
-      }) && (
-        <button
-          type="button"
-          className="hsv-handle"
-          style={{ left: handle[0], top: handle[1] }}
-          aria-label={`Start, at ${brief(start[0])}, ${brief(start[1])}. Drag it, or use the arrow keys.`}
-          onKeyDown={nudge}
-          onPointerDown={(event) => {
-            event.stopPropagation();
-            grip.current = undefined;
-            event.currentTarget.setPointerCapture(event.pointerId);
-          }}
-          onPointerMove={(event) => {
-            if (event.currentTarget.hasPointerCapture(event.pointerId))
-              onStart(placeOf(pixelOf(event)));
-          }}
-        />
-      )}
+      {onStart &&
+        inBox(handle, {
+          x: box.x - 1,
+          y: box.y - 1,
+          width: box.width + 2,
+          height: box.height + 2,
+        }) && (
+          <button
+            type="button"
+            className="hsv-handle"
+            style={{ left: handle[0], top: handle[1] }}
+            aria-label={`Start, at ${brief(start[0])}, ${brief(start[1])}. Drag it, or use the arrow keys.`}
+            onKeyDown={nudge}
+            onPointerDown={(event) => {
+              event.stopPropagation();
+              grip.current = undefined;
+              event.currentTarget.setPointerCapture(event.pointerId);
+            }}
+            onPointerMove={(event) => {
+              if (event.currentTarget.hasPointerCapture(event.pointerId))
+                onStart(placeOf(pixelOf(event)));
+            }}
+          />
+        )}
     </div>
   );
 }

@@ -19,7 +19,7 @@ const run = v.pipe(
     position: pair,
     loss: numbers,
     gradient: pair,
-    slots: listOf(v.object({ name: v.string(), ...pair.entries }), 16),
+    slots: v.optional(listOf(v.object({ name: v.string(), ...pair.entries }), 16), []),
   }),
   v.check(
     ({ position, loss, gradient, slots }) =>

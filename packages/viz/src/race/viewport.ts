@@ -31,6 +31,12 @@ export function pan(viewport: Viewport, [dx, dy]: Point): Viewport {
   return checked({ xDomain: [x[0] + dx, x[1] + dx], yDomain: [y[0] + dy, y[1] + dy] }, viewport);
 }
 
+/** Pans by shares of the viewport's width and height. */
+export function slide(viewport: Viewport, [across, up]: Point): Viewport {
+  const { xDomain: x, yDomain: y } = viewport;
+  return pan(viewport, [across * (x[1] - x[0]), up * (y[1] - y[0])]);
+}
+
 export function headOf(lane: Lane, step: number): Point {
   const at = stepIn(lane, step);
   return [lane.position.x[at], lane.position.y[at]];

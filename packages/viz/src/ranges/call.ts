@@ -11,7 +11,7 @@ import {
   type StoredRanges,
 } from "./data.ts";
 import { rangesKind } from "./kind.ts";
-import { measure } from "./measure.ts";
+import { measureLayer } from "./measure.ts";
 import { observe } from "./observe.ts";
 
 /** Each is a tensor or a list of tensors. An update is what is subtracted from its weight. */
@@ -87,12 +87,7 @@ export function ranges(outputs: Outputs, given: unknown, options?: unknown): voi
   const rowsOf = (ready: object): StoredRanges["rows"] =>
     Object.entries(ready).flatMap(([key, tensors]) => {
       const layer = Array.isArray(layers) ? `layer ${Number(key) + 1}` : key;
-      const values = readLayer(layer, tensors, learningRate);
-      return QUANTITIES.flatMap((quantity) => {
-        const own = values[quantity];
-        const weights = quantity === "updates" ? values.weights : undefined;
-        return own ? [{ layer, ...measure(quantity, own, settings.dtypes, weights) }] : [];
-      });
+      return measureLayer(layer, readLayer(layer, tensors, learningRate), settings.dtypes);
     });
   outputs.showFrom(rangesKind, (ready) => ({ ...settings, rows: rowsOf(ready) }), layers);
 }

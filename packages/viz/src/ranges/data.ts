@@ -63,6 +63,20 @@ export const rangesSchema = v.pipe(
   ),
 );
 
+const layerValues = v.pipe(
+  v.record(v.picklist(QUANTITIES), v.optional(numbers)),
+  v.check(
+    ({ weights, updates }) => !weights || !updates || weights.length === updates.length,
+    "Expected an update for each weight",
+  ),
+);
+
+/** Values that are yet to be measured. */
+export const layersSchema = v.object({
+  ...rangesSettings,
+  layers: v.record(v.string(), layerValues),
+});
+
 export type StoredRanges = v.InferInput<typeof rangesSchema>;
 export type RangesData = v.InferOutput<typeof rangesSchema>;
 export type Row = RangesData["rows"][number];

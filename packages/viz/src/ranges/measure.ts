@@ -1,7 +1,7 @@
 import { exponentOf, formatOf, roundTo, type FloatFormat } from "@halfstep/engine/formats";
 import { bisector, range } from "d3-array";
 import { storeNumbers } from "../data/numbers.ts";
-import { MAX_SHIFT, type Quantity, type StoredRanges } from "./data.ts";
+import { MAX_SHIFT, QUANTITIES, type Quantity, type StoredRanges } from "./data.ts";
 
 /** How many of the sorted magnitudes fail a test that, once passed, larger ones pass too. */
 function countBefore(sorted: Float64Array, test: (size: number) => boolean): number {
@@ -51,4 +51,17 @@ export function measure(
   });
   const [zero, broken] = [finite.length - sizes.length, values.length - finite.length];
   return { quantity, size: values.length, zero, broken, lowest, bins: storeNumbers(bins), fates };
+}
+
+/** A row for each quantity that the layer has. */
+export function measureLayer(
+  layer: string,
+  values: Partial<Record<Quantity, Float64Array>>,
+  dtypes: string[],
+): StoredRanges["rows"] {
+  return QUANTITIES.flatMap((quantity) => {
+    const own = values[quantity];
+    const weights = quantity === "updates" ? values.weights : undefined;
+    return own ? [{ layer, ...measure(quantity, own, dtypes, weights) }] : [];
+  });
 }

@@ -31,6 +31,11 @@ export interface ViewProps {
   onRevealSource?: (place: { file: string; line: number }) => void;
 }
 
+interface StageProps extends ViewProps {
+  /** Turns a component's props into what an output would store. It throws for bad ones. */
+  store?: (data: unknown) => unknown;
+}
+
 type Draw = (props: Omit<KindProps<never>, "data">) => ReactNode;
 
 function entry<Stored, Data>(
@@ -66,7 +71,7 @@ function Refusal({ children }: { children: string }): ReactNode {
   );
 }
 
-function read(stored: unknown): Draw {
+function read(stored: unknown, store: StageProps["store"]): Draw {
   const refuse = (reason: string): Draw => {
     return () => <Refusal>{reason}</Refusal>;
   };
@@ -79,7 +84,7 @@ function read(stored: unknown): Draw {
     return refuse("It needs a newer version of Halfstep. Run its cell to draw it again.");
   }
   try {
-    return reader(stored);
+    return reader(store ? store(stored) : stored);
   } catch (error) {
     return refuse(`Its data is malformed (${(error as Error).message}).`);
   }
@@ -106,9 +111,8 @@ class Boundary extends Component<BoundaryProps, BoundaryState> {
   }
 }
 
-/** Draws any output of `viz`. It brings its own styles, and follows the CSS `color-scheme`. */
-export function View({ data, query, onRevealSource }: ViewProps): ReactNode {
-  const draw = useMemo(() => read(data), [data]);
+export function Stage({ data, store, query, onRevealSource }: StageProps): ReactNode {
+  const draw = useMemo(() => read(data, store), [data, store]);
   const [width, ref] = useWidth();
   return (
     <div ref={ref} className="hsv-root">
@@ -118,4 +122,9 @@ export function View({ data, query, onRevealSource }: ViewProps): ReactNode {
       <Boundary data={data}>{draw({ width, query, onRevealSource })}</Boundary>
     </div>
   );
+}
+
+/** Draws any output of `viz`. It brings its own styles, and follows the CSS `color-scheme`. */
+export function View({ data, query, onRevealSource }: ViewProps): ReactNode {
+  return <Stage data={data} query={query} onRevealSource={onRevealSource} />;
 }

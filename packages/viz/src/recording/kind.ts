@@ -31,7 +31,7 @@ export function projectionFigure(
     (ordinal, at) => `${ordinal} principal axis (${percent(data.explained[at])} of the variance)`,
   );
   const [xDomain, yDomain] = (["x", "y"] as const).map((side): [number, number] => {
-    const [low, high] = domainOf(data.runs.map((run) => run[side]));
+    const [low, high] = domainOf([[0], ...data.runs.map((run) => run[side])]);
     return [low - (high - low) * 0.06, high + (high - low) * 0.06];
   });
   const plot = { ...LINES, xLabel, yLabel, xDomain, yDomain, series: data.runs };
