@@ -173,3 +173,14 @@ test("variables are described without running getters", async () => {
     { name: "long", type: "string", preview: `'${"x".repeat(80)}'... 999920 more characters` },
   ]);
 });
+
+test("a steady stream of lines is announced in fewer changes, and none is lost", async () => {
+  const changes: unknown[] = [];
+  const started = performance.now();
+  const reply = await testKernel().execute(
+    "for (let at = 0; at < 200; at++) { console.log(at); await new Promise((go) => setTimeout(go, 7)) }",
+    { onOutputsChange: (outputs) => changes.push(outputs) },
+  );
+  expect(changes.length).toBeLessThan((performance.now() - started) / 25 + 2);
+  expect(changes.at(-1)).toEqual(reply.outputs);
+});

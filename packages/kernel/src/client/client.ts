@@ -8,6 +8,7 @@ import { answer } from "./host-requests.ts";
 import type { CellOptions, KernelEvent, NotebookKernel, NotebookKernelOptions } from "./types.ts";
 
 const INTERRUPT_PATIENCE_MS = 1_000;
+const REST_MS = 30;
 /** How many finished runs with no cell id still get their timers' output. */
 const MAX_UNNAMED_RUNS = 100;
 
@@ -37,6 +38,8 @@ class Client implements NotebookKernel {
   /** Why no cell can run. */
   private failure: unknown;
   private backend: BackendName = "cpu";
+  private hasNews = false;
+  private isResting = false;
   private disposed = false;
   private runCount = 0;
   private executionCount = 0;
@@ -177,7 +180,17 @@ class Client implements NotebookKernel {
 
   private receive(events: WorkerEvent[]): void {
     for (const event of events) this.handle(event);
+    this.hasNews = true;
+    if (!this.isResting) this.announce();
+  }
+
+  /** Then it rests, as a page that drew each line of a steady stream would never catch up. */
+  private announce(): void {
+    this.isResting = this.hasNews;
+    if (!this.hasNews) return;
+    this.hasNews = false;
     for (const execution of this.runs.values()) execution.announceChanges();
+    setTimeout(() => this.announce(), REST_MS);
   }
 
   private handle(event: WorkerEvent): void {
@@ -200,6 +213,8 @@ class Client implements NotebookKernel {
       } else if (event.type === "download") {
         execution?.downloads.set(event.id, event.bytes);
       } else if (execution !== undefined && execution === this.running) {
+        // It may have changed an earlier cell's display.
+        for (const each of this.runs.values()) each.announceChanges();
         execution.finish(event.status, event.error);
         this.running = undefined;
         this.advance();
