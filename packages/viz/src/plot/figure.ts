@@ -90,6 +90,14 @@ function pointsOf({ left, top, color, variant }: Placed): Shape[] {
   return [stroke(d, color, { strokeWidth: top.length > 2000 ? 3 : 4.5, opacity: 0.75 })];
 }
 
+/** The points that a line leaves as specks, with no neighbour to join. */
+function lonePoints(series: Placed): Placed {
+  const { left, top } = series;
+  const isGap = (at: number): boolean => Number.isNaN(top[at] ?? NaN);
+  const isLone = (_: number, at: number): boolean => !isGap(at) && isGap(at - 1) && isGap(at + 1);
+  return { ...series, left: left.filter(isLone), top: top.filter(isLone) };
+}
+
 /** Whether `b` would hide the solid line `a` for half its length. */
 function coincide(a: Placed, b: Placed): boolean {
   if (a.variant > 0 || a.color === b.color) return false;
@@ -203,7 +211,7 @@ export function plotFigure(
     WIDTHS[Math.min(2, placed.slice(at + 1).filter((later) => coincide(placed[at], later)).length)];
   const marks = placed.flatMap((series, at) => [
     ...(lines ? [lineOf(series, widthOf(at))] : []),
-    ...(points || series.y.length === 1 ? pointsOf(series) : []),
+    ...pointsOf(points ? series : lonePoints(series)),
     ...(state.paths ? endOf(series) : []),
   ]);
   const offAxis = placed.flatMap((series) => offAxisMarks(series, frame));

@@ -96,3 +96,12 @@ test("mistakes are named, and add nothing", () => {
   expect(() => (plot as any).add(1, 2)).toThrow(/named by a string/);
   expect(last().stored.series).toEqual([]);
 });
+
+test("a point between gaps gets a marker, as it has no line", () => {
+  const { viz, last } = testViz();
+  const marksOf = (values: number[]) => {
+    viz.plot({ float16: values }, { yDomain: [0, 4] });
+    return last().svg.split(dtypeColor("float16").match(/#\w+/)![0]).length;
+  };
+  expect(marksOf([1, 2, NaN, 3, NaN]) - marksOf([1, 2, NaN, 3, 3, NaN])).toBe(1);
+});

@@ -1,7 +1,7 @@
 import * as tf from "@halfstep/engine";
 import { expect, test } from "vitest";
 import { testViz } from "../../test/harness.ts";
-import { recordingKind } from "./kind.ts";
+import { projectionFigure, recordingKind } from "./kind.ts";
 
 test("runs that lie in a plane keep their distances in the projection", () => {
   const { viz, last } = testViz();
@@ -43,4 +43,16 @@ test("a long run is thinned evenly, and keeps its first and last steps", () => {
   expect(steps).toEqual([...Array.from({ length: 155 }, (_, at) => 8 * at), 1233]);
   expect(() => recorder.add("b", 0, [tf.zeros([2])])).toThrow(/\[2\].*first run/);
   expect(() => recorder.add("b", 0, {})).toThrow(/float variables/);
+});
+
+test("the start is in the projection, however far from it the runs are", () => {
+  const [steps, x, y] = [
+    [0, 1],
+    [5, 6],
+    [-8, -9],
+  ].map((list) => Float64Array.from(list));
+  const runs = [{ name: "far", steps, x, y, tracks: [] }];
+  const { frame }: any = projectionFigure({ title: "", explained: [1, 0], runs }, 640);
+  expect(frame.x.domain()[0]).toBeLessThan(0);
+  expect(frame.y.domain()[1]).toBeGreaterThan(0);
 });
