@@ -44,6 +44,7 @@ test("three dtypes agree with large steps, and with small ones bfloat16 loses it
   const moved = shown.why.column("moved by a small step");
   expect(moved.float32).toBeLessThan(0.9);
   expect(moved.bfloat16).toBeLessThan(moved.float32 / 5);
+  expect(moved.float16).toBeLessThan(moved.float32 * 0.75);
   expect(moved.bfloat16).toBeLessThan(shown.why.column("moved by a large step").bfloat16 / 3);
 
   await rerun("experiment", {}, (source) =>
