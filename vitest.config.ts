@@ -9,5 +9,7 @@ export default defineConfig({
     // A limit that only catches hangs: speed is for the benchmarks to judge.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // By default one core is left idle, which on two is half of them.
+    maxWorkers: "100%",
   },
 });

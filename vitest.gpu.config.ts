@@ -15,6 +15,7 @@ export default defineConfig({
     include: ["packages/engine/**/*.gpu.test.ts"],
     // A limit that only catches hangs: speed is for the benchmarks to judge.
     testTimeout: 180_000,
+    maxWorkers: 2,
     browser: {
       enabled: true,
       headless: true,
