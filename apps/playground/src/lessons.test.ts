@@ -3,7 +3,9 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { numbersOf, readLessonFile, runLesson, type Shown } from "../test/lessons.ts";
 
-const index: { slug: string; title: string }[] = JSON.parse(readLessonFile("index.json"));
+const index: { slug: string; title: string; summary: string }[] = JSON.parse(
+  readLessonFile("index.json"),
+);
 
 const spread = (values: number[]) => Math.max(...values) - Math.min(...values);
 const last = (values: number[]) => values.at(-1)!;
@@ -17,7 +19,8 @@ test("the index lists every lesson", () => {
 
 test.each(index)(
   "$slug has a question, a control, an exercise and no saved output",
-  ({ slug, title }) => {
+  ({ slug, title, summary }) => {
+    expect(summary).toMatch(/^[A-Z].+\.$/);
     const { nbformat, nbformat_minor, cells } = JSON.parse(readLessonFile(`${slug}.ipynb`));
     const sources: string[] = cells.map(({ source }: any) => source.join(""));
     expect([nbformat, nbformat_minor]).toEqual([4, 5]);

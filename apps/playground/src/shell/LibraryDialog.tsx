@@ -66,9 +66,10 @@ export function LibraryDialog({ workspace, onClose }: Props): ReactNode {
       </div>
       <h3>Lessons</h3>
       <ol className="lessons">
-        {lessons.map(({ slug, title }) => (
+        {lessons.map(({ slug, title, summary }) => (
           <li key={slug}>
             {link({ kind: "lesson", value: slug }, open?.lesson === slug && !open.id, title)}
+            <p className="quiet">{summary}</p>
           </li>
         ))}
       </ol>

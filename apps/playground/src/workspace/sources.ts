@@ -11,6 +11,7 @@ import type { Place } from "./places.ts";
 export interface Lesson {
   slug: string;
   title: string;
+  summary?: string;
 }
 
 /** A notebook that has been read, and where it saves to. With neither, an edit makes a copy. */
