@@ -16,6 +16,8 @@ async function expectSameOnGpu(app: Playground) {
   const outputs = app.page.locator("main .outputs");
   await app.runAll();
   await expect(app.page.getByRole("table").last()).toContainText("bfloat16");
+  // The views load lazily, and each takes its place in its own time.
+  await expect(app.page.locator(".figure-placeholder")).toHaveCount(0);
   const onCpu = await outputs.allInnerTexts();
 
   await app.menu("Clear the outputs");
