@@ -1,5 +1,5 @@
 import type { Backend } from "../ir/program.ts";
-import type { PlainOp, ScalarOp } from "../ir/scalar.ts";
+import { isFloatType, type PlainOp, type ScalarOp } from "../ir/scalar.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
 import { type FloatFormat, roundTo } from "../numeric/float-format.ts";
 import { type Scalar, scalarOf } from "../numeric/host-array.ts";
@@ -196,7 +196,7 @@ export class ScalarBuilder {
   convert(x: Value, type: ScalarType): Value {
     if (x.type === type) return x;
     const known = x.node.kind === "constant" ? x.node.value : undefined;
-    if (typeof known === "number" && (type === "f32" || type === "f64"))
+    if (typeof known === "number" && isFloatType(type))
       return broadcast(this.constant(type, known), x.shape);
     return this.#map({ op: "convert" }, type, [x]);
   }

@@ -67,3 +67,7 @@ export interface ScalarFunction {
 export function fitsLanes(type: ScalarType): boolean {
   return type === "f32" || type === "f64" || type === "i32" || type === "u32" || type === "bool";
 }
+
+export function isFloatType(type: ScalarType): type is "f32" | "f64" {
+  return type === "f32" || type === "f64";
+}

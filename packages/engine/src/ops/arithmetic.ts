@@ -5,6 +5,7 @@ import { FLOATS, INEXACT, NUMBERS, REALS } from "../core/checks.ts";
 import { toOperands } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { isFloatType } from "../ir/scalar.ts";
 import { describe } from "../numeric/describe.ts";
 import { realDType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -19,7 +20,7 @@ import {
 } from "./elementwise.ts";
 import { greater, greaterEqual, less, lessEqual, logicalOr, where } from "./logic.ts";
 
-export const isFloatValue = (x: Value): boolean => x.type === "f32" || x.type === "f64";
+export const isFloatValue = (x: Value): boolean => isFloatType(x.type);
 
 /** x + y, with broadcasting. */
 export const add: BinaryFunction = binary("AddV2", {

@@ -1,4 +1,4 @@
-import type { Instruction, ScalarFunction } from "../../ir/scalar.ts";
+import { type Instruction, isFloatType, type ScalarFunction } from "../../ir/scalar.ts";
 import type { ScalarType } from "../../numeric/dtype.ts";
 import type { Scalar } from "../../numeric/host-array.ts";
 
@@ -6,7 +6,6 @@ import type { Scalar } from "../../numeric/host-array.ts";
 export type Captures = unknown[];
 
 const isBigint = (type: ScalarType): boolean => type === "i64" || type === "u64";
-const isFloat = (type: ScalarType): boolean => type === "f32" || type === "f64";
 
 export function literal(value: Scalar | object, captures: Captures): string {
   if (typeof value === "number") return Object.is(value, -0) ? "(-0)" : `(${value})`;
@@ -42,13 +41,15 @@ const SATURATION: Partial<Record<ScalarType, string>> = {
 function convert(from: ScalarType, to: ScalarType, x: string): string {
   if (to === "bool") return `${x} != 0 ? 1 : 0`;
   if (isBigint(to)) {
-    return isFloat(from) ? `h.floatToBigint(${x}, ${SATURATION[to]})` : narrow(to, `BigInt(${x})`);
+    return isFloatType(from)
+      ? `h.floatToBigint(${x}, ${SATURATION[to]})`
+      : narrow(to, `BigInt(${x})`);
   }
   if (isBigint(from)) {
     if (to === "f32") return `h.bigintToSingle(${x})`;
     return to === "f64" ? `Number(${x})` : narrow(to, `Number(BigInt.asIntN(32, ${x}))`);
   }
-  if (isFloat(to) || !isFloat(from)) return narrow(to, x);
+  if (isFloatType(to) || !isFloatType(from)) return narrow(to, x);
   const [low, high] = SATURATION[to]!.split(", ");
   return narrow(to, `Math.min(Math.max(${x}, ${low}), ${high})`);
 }

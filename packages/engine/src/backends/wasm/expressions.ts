@@ -1,4 +1,4 @@
-import { fitsLanes, type Instruction, type ScalarFunction } from "../../ir/scalar.ts";
+import { fitsLanes, type Instruction, isFloatType, type ScalarFunction } from "../../ir/scalar.ts";
 import type { ScalarType } from "../../numeric/dtype.ts";
 import type { HostFunction } from "../../numeric/special-functions.ts";
 import { type Assembler, type Code, int, shuffle, simd, simdLane } from "./assembler.ts";
@@ -6,12 +6,13 @@ import { type Quad, splat, splatQuad } from "./lanes.ts";
 import { SIMD_OPCODES, type SimdOpcode } from "./opcodes.ts";
 import { roundLanes } from "./rounding.ts";
 
-const isFloat = (type: ScalarType): type is "f32" | "f64" => type === "f32" || type === "f64";
 const signOf = (type: ScalarType): "s" | "u" => (type === "u32" ? "u" : "s");
 
 /** Whether `emitBody` can run the function. SIMD has no integer division. */
 export function canVectorize({ instructions }: ScalarFunction): boolean {
-  return instructions.every(({ op, type }) => fitsLanes(type) && (op !== "div" || isFloat(type)));
+  return instructions.every(
+    ({ op, type }) => fitsLanes(type) && (op !== "div" || isFloatType(type)),
+  );
 }
 
 /** The instruction that does `op` on lanes of the type, as the specification spells it. */
