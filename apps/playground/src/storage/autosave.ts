@@ -1,3 +1,4 @@
+import type { Notice } from "../session/state.ts";
 import type { Work } from "./library.ts";
 
 /** Where an open notebook is kept. */
@@ -7,6 +8,10 @@ export interface Destination {
   save(work: Work): Promise<void>;
   /** A last, synchronous try for a tab that is closing. Gives whether the work is safe. */
   rescue(work: Work): boolean;
+  /** What the user can do about a failed save, where there is more than trying again. */
+  remedies?(error: unknown): Notice["actions"];
+  /** The notebook has closed, or has moved elsewhere. */
+  close?(): void;
 }
 
 export type SaveState = { is: "saved" | "saving" } | { is: "failed"; error: unknown };
@@ -61,6 +66,14 @@ export class Autosave {
     return this.#destination.rescue(this.#current()) && !this.#failed;
   }
 
+  /** Drops the changes that wait, since the notebook now shows what the destination holds. */
+  markSaved(): void {
+    this.cancel();
+    this.#saved = this.#changes;
+    this.#failed = false;
+    this.#report({ is: "saved" });
+  }
+
   cancel(): void {
     clearTimeout(this.#timer?.handle);
     this.#timer = undefined;
@@ -70,7 +83,7 @@ export class Autosave {
     const changes = this.#changes;
     try {
       await this.#destination.save(this.#current());
-      this.#saved = changes;
+      this.#saved = Math.max(this.#saved, changes);
       this.#failed = false;
       this.#report({ is: this.isSaved ? "saved" : "saving" });
     } catch (error) {

@@ -1,5 +1,4 @@
-import { FileChangedError } from "@halfstep/kernel/local-file";
-import type { LocalFile } from "@halfstep/kernel/local-file";
+import type { FileSource } from "@halfstep/kernel";
 import { newCellId, serializeNotebook, withKernelName } from "@halfstep/kernel/notebook";
 import { createStore } from "zustand/vanilla";
 import type { StoreApi } from "zustand/vanilla";
@@ -12,6 +11,8 @@ import type { Destination, SaveState } from "../storage/autosave.ts";
 import { LibraryEntry } from "../storage/library-entry.ts";
 import type { EntryEvents } from "../storage/library-entry.ts";
 import type { Library, Work } from "../storage/library.ts";
+import { DiskFile } from "./disk-file.ts";
+import type { DiskFileHost } from "./disk-file.ts";
 import type { Source } from "./sources.ts";
 import { languageNotice } from "./language-notice.ts";
 
@@ -32,7 +33,6 @@ export interface NotebookStatus {
 
 /** A running cell can change its outputs at every frame. */
 const OUTPUT_DELAY_MS = 1000;
-const FILE_DELAY_MS = 300;
 const SAVE_NOTICE = "save";
 
 function causeOf(error: unknown): string {
@@ -52,18 +52,20 @@ export class OpenNotebook {
   #entry: LibraryEntry | undefined;
   #autosave: Autosave | undefined;
   #adopting = false;
-  #overwriteFile = false;
+  #destination: Destination | undefined;
+  #extendFiles = (dropped: FileSource): FileSource => dropped;
 
   constructor({ work, saved, file }: Source, surroundings: Surroundings) {
     this.#surroundings = surroundings;
     this.lesson = work.lesson;
-    const { startKernel } = surroundings;
+    const startKernel: SessionOptions["startKernel"] = (options) =>
+      surroundings.startKernel({ ...options, files: this.#extendFiles(options.files!) });
     // A lesson comes with its outputs, so it looks as if the cells above had run.
     const catchesUp = work.lesson !== undefined;
     this.session = new Session(work, { startKernel, allowNetwork: work.allowNetwork, catchesUp });
     this.session.addFiles(work.files);
     this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
-    if (file !== undefined) this.#saveTo("file", this.#fileDestination(file));
+    if (file !== undefined) this.#saveTo("file", new DiskFile(file, this.#diskFileHost()));
     if (saved !== undefined) this.#saveTo("browser", this.#createEntry(saved));
 
     this.#unsubscribe = this.session.store.subscribe((state, before) => {
@@ -73,11 +75,8 @@ export class OpenNotebook {
       else if (state.cells !== before.cells) this.#autosave?.touch(OUTPUT_DELAY_MS);
     });
 
-    this.session.files.subscribe((files) => {
-      if (this.#adopting) return;
-      if (this.status.getState().home !== "file") this.keep();
-      else if (files.length > 0)
-        this.#reportUnsavedFile("Dropped data", "It is no part of the file.");
+    this.session.files.subscribe(() => {
+      if (!this.#adopting && this.status.getState().home !== "file") this.keep();
     });
 
     const notice = languageNotice(work);
@@ -150,6 +149,7 @@ export class OpenNotebook {
   close(): void {
     this.#unsubscribe();
     this.#autosave?.cancel();
+    this.#destination?.close?.();
     this.session.dispose();
   }
 
@@ -159,6 +159,8 @@ export class OpenNotebook {
 
   #saveTo(home: NotebookStatus["home"], destination: Destination): Autosave {
     this.#autosave?.cancel();
+    this.#destination?.close?.();
+    this.#destination = destination;
     this.status.setState({ home });
     const report = (state: SaveState): void => {
       this.status.setState({ saving: state.is });
@@ -191,13 +193,21 @@ export class OpenNotebook {
     return (this.#entry = new LibraryEntry(surroundings.library, events, saved));
   }
 
-  #fileDestination(file: LocalFile): Destination {
-    const save = (work: Work): Promise<void> => {
-      const overwrite = this.#overwriteFile;
-      this.#overwriteFile = false;
-      return file.save(this.#serialize(work), { overwrite });
+  #diskFileHost(): DiskFileHost {
+    return {
+      session: this.session,
+      serialize: (work) => this.#serialize(work),
+      isSaved: () => this.#autosave!.isSaved,
+      flush: () => this.flush(),
+      adopt: (notebook) => {
+        this.#adopting = true;
+        this.session.editing.adopt(notebook);
+        this.#adopting = false;
+        this.#autosave!.markSaved();
+      },
+      keepInBrowser: () => this.#moveToLibrary(),
+      extendFiles: (extend) => (this.#extendFiles = extend),
     };
-    return { delay: FILE_DELAY_MS, save, rescue: () => false };
   }
 
   #reportUnsavedFile(subject: string, cause: string): void {
@@ -206,19 +216,11 @@ export class OpenNotebook {
   }
 
   #reportFailure(error: unknown): void {
-    const retry = (overwrite: boolean) => (): void => {
-      this.#overwriteFile = overwrite;
-      void this.flush();
-    };
+    const retry = { label: "Try again", run: () => void this.flush() };
     const actions = [
       { label: "Download", run: () => this.download() },
-      error instanceof FileChangedError
-        ? { label: "Overwrite the file", run: retry(true) }
-        : { label: "Try again", run: retry(false) },
+      ...(this.#destination?.remedies?.(error) ?? [retry]),
     ];
-    if (this.#entry === undefined) {
-      actions.push({ label: "Keep in this browser", run: () => this.#moveToLibrary() });
-    }
     const text = `Your latest changes are not saved. ${causeOf(error)}`;
     this.notify({ id: SAVE_NOTICE, tone: "problem", text, actions });
   }

@@ -1,10 +1,10 @@
-import { localFile } from "@halfstep/kernel/local-file";
 import type { LocalFile } from "@halfstep/kernel/local-file";
 import { parseNotebook, titleOf } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
 import { decodeAddress } from "../format.ts";
 import type { Head, Library, Work } from "../storage/library.ts";
 import { unpackNotebook } from "../storage/share.ts";
+import { readDiskFile } from "./disk-file.ts";
 import { addressOf } from "./places.ts";
 import type { Place } from "./places.ts";
 
@@ -85,9 +85,8 @@ export async function readSource(
       throw new Error('It is not in this browser. To pass a notebook on, use "Share".');
     }
     case "file": {
-      const file = localFile(addressOf(place, page))!;
-      const { name, contents } = await file.read();
-      return { work: asWork(parseNotebook(contents), withoutExtension(name)), file };
+      const { name, notebook, file } = await readDiskFile(addressOf(place, page));
+      return { work: asWork(notebook, withoutExtension(name)), file };
     }
   }
 }
