@@ -17,7 +17,7 @@ export default defineConfig({
     kernel: "packages/kernel/src/published.ts",
     viz: "packages/viz/src/index.ts",
     embed: "apps/playground/src/element/published.ts",
-    cli: "apps/playground/src/command.ts",
+    cli: "apps/cli/src/main.ts",
     "cell-scope": "packages/kernel/src/cells/scope.ts",
   },
   platform: "neutral",

@@ -10,9 +10,9 @@ function locate(name, from) {
   return existsSync(folder) || from === "." ? folder : locate(name, path.dirname(from));
 }
 
-/** The notices of all that the build bundles: the playground's dependencies, at any depth. */
+/** The notices of all that the build bundles: the two apps' dependencies, at any depth. */
 export function licenses() {
-  const folders = new Set(["apps/playground"]);
+  const folders = new Set(["apps/playground", "apps/cli"]);
   const notices = [MNIST];
   for (const folder of folders) {
     const { name, version, license, dependencies = {} } = manifestOf(folder);

@@ -3,6 +3,8 @@ import { parseCell } from "./compile/parse.ts";
 import { resolveReferences, topLevelNames } from "./compile/scopes.ts";
 import { childrenOf, isFunction } from "./compile/tree.ts";
 
+export { type CellSyntaxError, parseCell } from "./compile/parse.ts";
+
 export interface CellAnalysis {
   /** Names that the cell takes from outside itself, globals such as `tf` and `Math` included. */
   reads: string[];

@@ -2,6 +2,6 @@
 export { startKernel } from "./client/client.ts";
 export type * from "./client/types.ts";
 export type * from "./outputs.ts";
-export type { BackendName, BackendState } from "./protocol.ts";
+export type { BackendName, BackendState, Lookup } from "./protocol.ts";
 export type * from "./types.ts";
 export * from "./widgets.ts";

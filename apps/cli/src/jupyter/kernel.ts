@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { filesIn } from "../cli/disk.ts";
-import type { Terminal } from "../cli/terminal.ts";
-import { type NotebookKernel, startKernel } from "../index.ts";
-import { LANGUAGE_INFO } from "../notebook/model.ts";
+import { filesIn } from "../disk.ts";
+import type { Terminal } from "../terminal.ts";
+import { type NotebookKernel, startKernel } from "@halfstep/kernel";
+import { LANGUAGE_INFO } from "@halfstep/kernel/notebook";
 import { Channels } from "./channels.ts";
 import { completenessOf } from "./completeness.ts";
 import { Executor } from "./executor.ts";

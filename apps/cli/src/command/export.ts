@@ -1,16 +1,11 @@
-import { realpath } from "node:fs/promises";
+import { readFile, realpath } from "node:fs/promises";
 import path from "node:path";
-import { hasNeverRun, type Notebook, titleOf } from "../notebook/index.ts";
-import { checkWritable, readNotebook, writeAtomically } from "./disk.ts";
-import { picturesIn, type ReadPicture } from "./pictures.ts";
+import { hasNeverRun, titleOf } from "@halfstep/kernel/notebook";
+import { PAGE_ASSETS_FILE, type PageAssets } from "@halfstep/playground/export/assets";
+import { checkWritable, readNotebook, writeAtomically } from "../disk.ts";
+import { picturesIn } from "./pictures.ts";
 import { runCells, STOPPED_BY_USER } from "./run.ts";
-import type { Terminal } from "./terminal.ts";
-
-export type RenderPage = (
-  notebook: Notebook,
-  title: string,
-  readPicture: ReadPicture,
-) => Promise<string>;
+import type { Terminal } from "../terminal.ts";
 
 export interface ExportOptions {
   output?: string;
@@ -31,7 +26,7 @@ async function mayRun(file: string, terminal: Terminal): Promise<boolean> {
 export async function exportNotebook(
   file: string,
   { output = `${file.replace(/\.ipynb$/i, "")}.html`, run, timeoutSeconds }: ExportOptions,
-  renderPage: RenderPage,
+  site: string,
   terminal: Terminal,
 ): Promise<number> {
   const notebook = await readNotebook(file);
@@ -46,7 +41,12 @@ export async function exportNotebook(
   if (terminal.stop.aborted) return STOPPED_BY_USER;
   const title = titleOf(notebook) ?? path.parse(file).name;
   const pictures = picturesIn(path.dirname(file), (text) => terminal.err(text));
-  await writeAtomically(output, await renderPage(notebook, title, pictures));
+  // The other commands start faster without the exporter.
+  const { renderPage } = await import("@halfstep/playground/export/page");
+  const assets = JSON.parse(
+    await readFile(path.join(site, PAGE_ASSETS_FILE), "utf8"),
+  ) as PageAssets;
+  await writeAtomically(output, renderPage(notebook, title, assets, pictures));
   terminal.out(`Wrote ${output}\n`);
   return code;
 }

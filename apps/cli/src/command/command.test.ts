@@ -2,9 +2,9 @@ import { chmod, lstat, mkdir, readdir, readFile, stat, symlink, writeFile } from
 import { request } from "node:http";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../../test/harness.ts";
-import { FileChangedError, localFile } from "../local-file.ts";
-import { createCell, createNotebook, serializeNotebook } from "../notebook/index.ts";
+import { scratchFolder } from "@halfstep/kernel/test-harness";
+import { FileChangedError, localFile } from "@halfstep/kernel/local-file";
+import { createCell, createNotebook, serializeNotebook } from "@halfstep/kernel/notebook";
 import { halfstep, type Installation } from "./command.ts";
 
 const notebookOf = (...sources: string[]) =>
@@ -17,6 +17,7 @@ async function setUp(...sources: string[]) {
   );
   await mkdir(site);
   await writeFile(path.join(site, "index.html"), "the page");
+  await writeFile(path.join(site, "page-assets.json"), '{ "styles": "", "optional": [] }');
   await writeFile(file, notebookOf(...sources));
   const stopping = new AbortController();
   const text = { out: "", err: "" };
@@ -36,8 +37,6 @@ async function setUp(...sources: string[]) {
     site,
     script: "/the/cli.js",
     readHelp: () => new Map(),
-    // So that `written` reads an exported notebook too.
-    renderPage: async (notebook, title) => JSON.stringify({ ...notebook, title }),
   };
   const command = (...args: string[]) => halfstep(args, installation, terminal);
   async function serve(...args: string[]) {
@@ -109,34 +108,35 @@ test("Ctrl+C keeps the outputs so far", async () => {
 });
 
 test("export runs a notebook only if it has never run, or on request", async () => {
-  const { folder, file, output, text, command, written } = await setUp("6 * 7");
+  const { folder, file, output, text, command } = await setUp("6 * 7");
   const resultAfter = async (...flags: string[]) => {
     expect(await command("export", file, "-o", output, ...flags)).toBe(0);
-    return (await written())[0].outputs[0]?.data["text/plain"];
+    return />(42|saved)\s*</.exec(await readFile(output, "utf8"))?.[1];
   };
   const before = await readFile(file, "utf8");
   expect([await resultAfter("--no-run"), await resultAfter()]).toEqual([undefined, "42"]);
   expect(text.err).toContain("Its cells run first, with your own rights");
   expect(await readFile(file, "utf8")).toBe(before);
 
-  await writeFile(file, (await readFile(output, "utf8")).replace("42", "saved"));
+  await command("run", file, "-o", output);
+  await writeFile(file, (await readFile(output, "utf8")).replace('"42"', '"saved"'));
   expect([await resultAfter(), await resultAfter("--run")]).toEqual(["saved", "42"]);
   await command("export", file);
-  expect(await readFile(path.join(folder, "in é.html"), "utf8")).toContain('"title":"in é"');
+  expect(await readFile(path.join(folder, "in é.html"), "utf8")).toContain("<title>in é</title>");
 });
 
 test("export runs no cell unless the person at the terminal agrees", async () => {
-  const { file, output, terminal, command, written } = await setUp("6 * 7");
+  const { file, output, terminal, command } = await setUp("6 * 7");
   Object.assign(terminal, { confirm: async () => false });
   expect(await command("export", file, "-o", output)).toBe(0);
-  expect(await written()).toMatchObject([{ execution_count: null, outputs: [] }]);
+  expect(await readFile(output, "utf8")).not.toMatch(/>42\s*</);
 });
 
 test("export shows a failure in the page, and writes nothing after Ctrl+C", async () => {
-  const { folder, file, output, text, stopping, command, written } = await setUp("process.exit(3)");
+  const { folder, file, output, text, stopping, command } = await setUp("process.exit(3)");
   expect(await command("export", file, "-o", output)).toBe(1);
   expect(text.err).toContain("cell 1: KernelCrash");
-  expect(await written()).toMatchObject([{ outputs: [{ ename: "KernelCrash" }] }]);
+  expect(await readFile(output, "utf8")).toContain("KernelCrash");
   stopping.abort();
   expect(await command("export", file)).toBe(130);
   expect(await readdir(folder)).toHaveLength(3);

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { isIPv6 } from "node:net";
 import type { Publisher, Router } from "zeromq";
-import { reasonOf } from "../cli/disk.ts";
-import { isRecord } from "../notebook/model.ts";
+import { reasonOf } from "../disk.ts";
+import { isRecord } from "@halfstep/kernel/notebook";
 import { type Content, type Message, Wire } from "./wire.ts";
 
 type ZeroMq = typeof import("zeromq");

@@ -1,4 +1,4 @@
-import { type CellSyntaxError, parseCell } from "../compile/parse.ts";
+import { type CellSyntaxError, parseCell } from "@halfstep/kernel/analysis";
 import type { Content } from "./wire.ts";
 
 /** Whether `code` fails to parse only because it ends. `undefined` if it parses. */

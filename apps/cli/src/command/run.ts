@@ -1,5 +1,5 @@
 import path from "node:path";
-import { type ExecuteReply, type NotebookKernel, startKernel } from "../index.ts";
+import { type ExecuteReply, type NotebookKernel, startKernel } from "@halfstep/kernel";
 import {
   type CodeCell,
   foreignLanguage,
@@ -7,9 +7,9 @@ import {
   type Output,
   serializeNotebook,
   withKernelName,
-} from "../notebook/index.ts";
-import { checkWritable, filesIn, readNotebook, writeAtomically } from "./disk.ts";
-import type { Terminal } from "./terminal.ts";
+} from "@halfstep/kernel/notebook";
+import { checkWritable, filesIn, readNotebook, writeAtomically } from "../disk.ts";
+import type { Terminal } from "../terminal.ts";
 
 export interface RunOptions {
   output?: string;

@@ -4,12 +4,10 @@ import { existsSync } from "node:fs";
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import type { Help } from "../jupyter/introspection.ts";
 import { installKernel } from "../jupyter/install.ts";
-import { exportNotebook, type RenderPage } from "./export.ts";
+import { exportNotebook } from "./export.ts";
 import { runNotebook, type RunOptions } from "./run.ts";
 import { DEFAULT_PORT, servePlayground } from "./serve.ts";
-import type { Terminal } from "./terminal.ts";
-
-export { processTerminal } from "./terminal.ts";
+import type { Terminal } from "../terminal.ts";
 
 export interface Installation {
   version: string;
@@ -18,7 +16,6 @@ export interface Installation {
   /** The file that starts this command. */
   script: string;
   readHelp: () => Help;
-  renderPage: RenderPage;
 }
 
 const HELP = `Halfstep shows what floating-point precision does to training.
@@ -104,13 +101,13 @@ async function run(args: string[], terminal: Terminal): Promise<number> {
   return runNotebook(positionals[0], runOptions(values), terminal);
 }
 
-async function exportPage(args: string[], render: RenderPage, terminal: Terminal): Promise<number> {
+async function exportPage(args: string[], site: string, terminal: Terminal): Promise<number> {
   const flag = { type: "boolean" } as const;
   const { values, positionals } = parse(args, { ...RUN_OPTIONS, run: flag, "no-run": flag });
   if (positionals.length === 0) throw new UsageError("Name the notebook to export.");
   if (values.run && values["no-run"]) throw new UsageError("Give --run or --no-run, not both.");
   const options = { ...runOptions(values), run: values["no-run"] ? false : values.run };
-  return exportNotebook(positionals[0], options, render, terminal);
+  return exportNotebook(positionals[0], options, site, terminal);
 }
 
 async function jupyter(
@@ -161,13 +158,13 @@ export async function halfstep(
   installation: Installation,
   terminal: Terminal,
 ): Promise<number> {
-  const { version, site, renderPage } = installation;
+  const { version, site } = installation;
   const has = (...flags: string[]): boolean => flags.some((flag) => args.includes(flag));
   try {
     if (has("--help", "-h")) terminal.out(HELP);
     else if (has("--version", "-v")) terminal.out(`${version}\n`);
     else if (args[0] === "run") return await run(args.slice(1), terminal);
-    else if (args[0] === "export") return await exportPage(args.slice(1), renderPage, terminal);
+    else if (args[0] === "export") return await exportPage(args.slice(1), site, terminal);
     else if (args[0] === "jupyter") return await jupyter(args.slice(1), installation, terminal);
     else return await serve(args, site, terminal);
     return 0;

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
-import { reasonOf, writeAtomically } from "../cli/disk.ts";
-import { KERNELSPEC } from "../notebook/model.ts";
+import { reasonOf, writeAtomically } from "../disk.ts";
+import { KERNELSPEC } from "@halfstep/kernel/notebook";
 import { loadZeroMq } from "./channels.ts";
 
 /** Where Jupyter looks for the user's own kernels. */

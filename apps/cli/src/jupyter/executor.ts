@@ -1,6 +1,6 @@
 import { stillBundle } from "@halfstep/viz/still";
-import type { CellOptions, ErrorOutput, ExecuteReply, NotebookKernel } from "../index.ts";
-import { isRecord } from "../notebook/model.ts";
+import type { CellOptions, ErrorOutput, ExecuteReply, NotebookKernel } from "@halfstep/kernel";
+import { isRecord } from "@halfstep/kernel/notebook";
 import { withDownloadLink } from "./download-link.ts";
 import type { Entry } from "./history.ts";
 import { Updates } from "./updates.ts";

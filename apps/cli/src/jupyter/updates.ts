@@ -1,5 +1,5 @@
 import { stillBundle } from "@halfstep/viz/still";
-import type { MimeBundle } from "../outputs.ts";
+import type { MimeBundle } from "@halfstep/kernel";
 import type { Publish } from "./wire.ts";
 
 const MIN_REST_MS = 100;

@@ -3,9 +3,9 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { NAME_HEADER } from "../local-file.ts";
-import { NotebookError, parseNotebook } from "../notebook/index.ts";
-import { reasonOf, writeAtomically } from "./disk.ts";
+import { NAME_HEADER } from "@halfstep/kernel/local-file";
+import { NotebookError, parseNotebook } from "@halfstep/kernel/notebook";
+import { reasonOf, writeAtomically } from "../disk.ts";
 
 const MAX_MEGABYTES = 256;
 

@@ -1,5 +1,5 @@
-import type { MimeBundle, NotebookKernel } from "../index.ts";
-import { type Download, DOWNLOAD_MIME } from "../widgets.ts";
+import type { MimeBundle, NotebookKernel } from "@halfstep/kernel";
+import { type Download, DOWNLOAD_MIME } from "@halfstep/kernel/widgets";
 
 /** The link holds the contents, and is saved with the notebook. */
 const MAX_MEGABYTES = 10;

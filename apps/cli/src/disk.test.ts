@@ -1,9 +1,9 @@
 import { chown, lstat, mkdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { scratchFolder } from "../../test/harness.ts";
+import { scratchFolder } from "@halfstep/kernel/test-harness";
 import { checkWritable, writeAtomically } from "./disk.ts";
-import { picturesIn } from "./pictures.ts";
+import { picturesIn } from "./command/pictures.ts";
 
 async function setUp() {
   const folder = await scratchFolder();

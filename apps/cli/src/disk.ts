@@ -13,8 +13,8 @@ import {
 } from "node:fs/promises";
 import path from "node:path";
 import { getSystemErrorMap } from "node:util";
-import type { FileSource } from "../index.ts";
-import { type Notebook, parseNotebook } from "../notebook/index.ts";
+import type { FileSource } from "@halfstep/kernel";
+import { type Notebook, parseNotebook } from "@halfstep/kernel/notebook";
 
 /** "no such file or directory" in place of "ENOENT: no such file or directory, open …". */
 export function reasonOf(error: unknown): string {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sharedKernel } from "../../test/harness.ts";
+import { sharedKernel } from "@halfstep/kernel/test-harness";
 import { Executor } from "./executor.ts";
 import { Updates } from "./updates.ts";
 

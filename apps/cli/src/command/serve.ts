@@ -4,8 +4,8 @@ import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import sirv from "sirv";
-import { FILE_PARAMETER, FILE_ROUTE } from "../local-file.ts";
-import { readNotebook, reasonOf } from "./disk.ts";
+import { FILE_PARAMETER, FILE_ROUTE } from "@halfstep/kernel/local-file";
+import { readNotebook, reasonOf } from "../disk.ts";
 import { FileRoute, type Reply } from "./file-route.ts";
 
 /** Fixed, because a browser keeps saved notebooks by port. */

@@ -1,6 +1,5 @@
 // Completion and inspection, from the kernel's live values. Neither runs the user's code.
-import type { NotebookKernel } from "../index.ts";
-import type { Lookup } from "../protocol.ts";
+import type { Lookup, NotebookKernel } from "@halfstep/kernel";
 import { lastName, openCallIn, pathEnding, splitAtCursor, withoutText } from "./cursor.ts";
 import type { Content } from "./wire.ts";
 

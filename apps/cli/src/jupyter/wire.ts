@@ -1,6 +1,6 @@
 // Jupyter's messages as ZeroMQ frames: routing ids, a delimiter, a signature and four JSON parts.
 import { createHmac, getHashes, randomUUID, timingSafeEqual } from "node:crypto";
-import { isRecord } from "../notebook/model.ts";
+import { isRecord } from "@halfstep/kernel/notebook";
 
 export const PROTOCOL_VERSION = "5.3";
 const DELIMITER = Buffer.from("<IDS|MSG>");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { printed, sharedKernel } from "../../test/harness.ts";
+import { printed, sharedKernel } from "@halfstep/kernel/test-harness";
 import { completenessOf } from "./completeness.ts";
 import { Introspection } from "./introspection.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { unescape } from "node:querystring";
-import { reasonOf } from "./disk.ts";
+import { reasonOf } from "../disk.ts";
 
 /** The `data:` URL of the picture at a relative address, if it may be embedded. */
 export type ReadPicture = (address: string) => string | undefined;
