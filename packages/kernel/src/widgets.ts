@@ -36,6 +36,16 @@ export interface ToggleControl extends ControlBase {
 /** When one moves, run its cell again with the new value, then the cells that depend on it. */
 export type Control = SliderControl | SelectControl | ToggleControl;
 
+/** The default is part of a control's id, so that editing it in the code moves the control. */
+export function controlKey({ kind, label, value }: Omit<Control, "id">): string {
+  return JSON.stringify([kind, label, value]);
+}
+
+/** An id is a control's key, and then a count that tells apart the controls with that key. */
+export function isDefaultValue(id: string, value: ControlValue): boolean {
+  return id.replace(/\d+$/, "").endsWith(`,${JSON.stringify(value)}]`);
+}
+
 export interface Progress {
   label: string;
   value: number;

@@ -1,3 +1,4 @@
+import { withoutOutputs } from "@halfstep/kernel/notebook";
 import type { Cell } from "@halfstep/kernel/notebook";
 import { ExternalLinkIcon } from "lucide-react";
 import { memo } from "react";
@@ -13,7 +14,6 @@ import { Listing } from "../editor/Listing.tsx";
 import { Markup } from "../markup/Markup.tsx";
 import { Outputs } from "../outputs/Outputs.tsx";
 import { SessionContext, useSession, useSessionState } from "../session/context.ts";
-import { withoutOutputs } from "../session/editing.ts";
 import type { Session } from "../session/session.ts";
 import { packNotebook } from "../storage/share.ts";
 import { addressOf } from "../workspace/places.ts";

@@ -1,4 +1,4 @@
-import { createCell, newCellId } from "@halfstep/kernel/notebook";
+import { createCell, newCellId, withoutOutputs } from "@halfstep/kernel/notebook";
 import type { Cell, Notebook } from "@halfstep/kernel/notebook";
 import { atLeastOne, findCell, indexOfCell, selectedCells, selectedRange } from "./state.ts";
 import type { SessionState, SessionStore } from "./state.ts";
@@ -18,10 +18,6 @@ const HISTORY_LIMIT = 200;
 
 /** Shared by the page's notebooks, so that cells can be carried from one to the next. */
 let clipboard: readonly Cell[] = [];
-
-export function withoutOutputs(cell: Cell): Cell {
-  return cell.cell_type === "code" ? { ...cell, outputs: [], execution_count: null } : cell;
-}
 
 /** Selection, and every change to the cells that a user makes by hand. */
 export class Editing {

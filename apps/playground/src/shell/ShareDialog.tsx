@@ -1,9 +1,9 @@
+import { withoutOutputs } from "@halfstep/kernel/notebook";
 import type { Cell } from "@halfstep/kernel/notebook";
 import { CheckIcon, CopyIcon } from "lucide-react";
 import { useEffect, useState } from "react";
 import type { ReactNode } from "react";
 import { formatCount } from "../format.ts";
-import { withoutOutputs } from "../session/editing.ts";
 import { packNotebook } from "../storage/share.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
 import { addressOf } from "../workspace/places.ts";

@@ -3,6 +3,7 @@ import type { MimeBundle } from "../outputs.ts";
 import {
   type Control,
   CONTROL_MIME,
+  controlKey,
   type ControlValue,
   type Progress,
   PROGRESS_MIME,
@@ -78,8 +79,7 @@ export function createUi(host: CellHost): Ui {
     const { kind, label } = control;
     if (typeof label !== "string") throw new TypeError(`ui.${kind} takes a label first.`);
     const { controlCounts, output, request } = host.run;
-    // The default is part of the id, so that editing it in the code moves the control.
-    const key = JSON.stringify([kind, label, control.value]);
+    const key = controlKey(control);
     controlCounts.set(key, (controlCounts.get(key) ?? 0) + 1);
     const id = `${key}${controlCounts.get(key)}`;
     const moved = request.controls[id];

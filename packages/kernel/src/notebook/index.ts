@@ -1,4 +1,17 @@
 export type * from "../outputs.ts";
+export {
+  controlPositions,
+  controlValues,
+  hasResult,
+  isMarkedStale,
+  markStale,
+  shownControlValues,
+  withAcceptedControls,
+  withControlValues,
+  withoutOutputs,
+  withoutStaleMark,
+} from "./cell-state.ts";
+export type { ControlValues } from "./cell-state.ts";
 export { NotebookError } from "./fields.ts";
 export {
   createCell,
@@ -9,8 +22,10 @@ export {
   KERNELSPEC,
   LANGUAGE_INFO,
   newCellId,
+  runsInOrder,
   titleOf,
   withKernelName,
+  withRunsInOrder,
 } from "./model.ts";
 export type { Cell, CodeCell, Metadata, Notebook, TextCell } from "./model.ts";
 export { parseNotebook } from "./parse.ts";

@@ -85,6 +85,16 @@ export function withKernelName(notebook: Notebook): Notebook {
   };
 }
 
+/** Whether running one of its cells first runs those above, as in the widget that it came from. */
+export function runsInOrder({ metadata: { halfstep } }: Notebook): boolean {
+  return isRecord(halfstep) && halfstep.runsInOrder === true;
+}
+
+export function withRunsInOrder({ cells, metadata }: Notebook): Notebook {
+  const halfstep = { ...(isRecord(metadata.halfstep) && metadata.halfstep), runsInOrder: true };
+  return { cells, metadata: { ...metadata, halfstep } };
+}
+
 /** The notebook's own title, or its first heading. */
 export function titleOf({ metadata, cells }: Notebook): string | undefined {
   if (typeof metadata.title === "string" && metadata.title !== "") return metadata.title;
