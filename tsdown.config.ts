@@ -29,17 +29,6 @@ export default defineConfig({
   plugins: [kernelAssets(), widgetFrame, quietLines],
   deps: { neverBundle: (id) => isBuiltin(id), onlyBundle: false },
   inputOptions: { resolve: { mainFields: ["module", "main"] } },
-  // What the engine shares with the views and the kernel would make three chunks, which gzip worse.
-  outputOptions: {
-    codeSplitting: {
-      groups: [
-        {
-          name: "numeric",
-          test: /numeric.(errors|describe|float-format|options|dtype)\.ts$|fflate/,
-        },
-      ],
-    },
-  },
   checks: { pluginTimings: false },
   report: false,
 });

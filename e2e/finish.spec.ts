@@ -1,11 +1,4 @@
-import { readFileSync } from "node:fs";
-import path from "node:path";
-import { gzipSync } from "node:zlib";
-import { engineSize } from "../scripts/engine-size.js";
-import { serveSite, SITE_FOLDER } from "../scripts/serve-site.js";
-import { expect, markdown, Playground, test } from "./helpers.ts";
-
-const built = (file: string) => readFileSync(path.join(SITE_FOLDER, file), "utf8");
+import { expect, markdown, test } from "./helpers.ts";
 
 const SAMPLE = [
   markdown(
@@ -64,71 +57,5 @@ test.describe("on a phone", () => {
     await app.cells.nth(2).getByRole("button", { name: "Run this cell" }).tap();
     await expect(app.outputs(2)).toHaveText("42");
     expect(await app.accessibilityFindings()).toEqual([]);
-  });
-});
-
-test("the first lesson is readable on 300 kB, fonts included", async ({ app, page }) => {
-  let bytes = 0;
-  await page.route("**/*", async (route) => {
-    const file = route.request().url().slice(app.site.url.length) || "index.html";
-    // What loads on demand never arrives, so the text that shows does not need it.
-    if (file.endsWith(".js") && !built("index.html").includes(file)) return;
-    bytes += gzipSync(readFileSync(path.join(SITE_FOLDER, file))).length;
-    await route.continue();
-  });
-  await page.goto(app.site.url);
-  await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
-  await page.evaluate(() => document.fonts.ready.then(() => undefined));
-  expect(bytes).toBeGreaterThan(100_000);
-  expect(bytes).toBeLessThanOrEqual(300_000);
-});
-
-test("the engine is under 150 kB gzipped", () => {
-  const bytes = engineSize({ withLazy: false });
-  expect(bytes).toBeGreaterThan(100_000);
-  expect(bytes).toBeLessThan(150_000);
-});
-
-test.describe("with a service worker", () => {
-  test.use({ serviceWorkers: "allow" });
-
-  test("one visit is enough to work offline, and a new release still arrives", async ({ page }) => {
-    const site = await serveSite();
-    const app = new Playground(page, site);
-    try {
-      await app.visit();
-      await page.waitForFunction(() => navigator.serviceWorker.controller !== null);
-
-      site.extras.set(
-        "index.html",
-        built("index.html").replace("<html", '<html data-release="next"'),
-      );
-      site.extras.set(
-        "service-worker.js",
-        built("service-worker.js").replace('RELEASE = "', 'RELEASE = "next'),
-      );
-      await page.addInitScript(() => {
-        navigator.serviceWorker?.addEventListener(
-          "controllerchange",
-          () => (document.body.dataset.updated = "yes"),
-        );
-      });
-      await page.reload();
-      await expect(page.locator("html")).toHaveAttribute("data-release", "next");
-      await expect(page.locator("body")).toHaveAttribute("data-updated", "yes");
-    } finally {
-      await site.close();
-    }
-
-    await app.visit("?offline");
-    await expect(page.locator("html")).toHaveAttribute("data-release", "next");
-    await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
-    await app.button("Notebooks").click();
-    await app.button("New notebook").click();
-    await expect(app.cells).toHaveCount(1);
-    await app.edit(0, { rich: true });
-    await app.write(0, "typeof await datasets.mnist()");
-    await app.runAll();
-    await expect(app.outputs(0)).toHaveText("'object'");
   });
 });

@@ -12,25 +12,31 @@ test("the widget's script is under 15 kB gzipped", () => {
   expect(gzipped("embed.js")).toBeLessThan(15_000);
 });
 
-test("the first lesson is readable within 300 kB gzipped", async ({ page, site }) => {
+test("the first lesson is readable within 300 kB gzipped, fonts included", async ({
+  page,
+  site,
+}) => {
   const html = read("index.html").toString();
   const served = new Set<string>();
-  // All else is held back, so the text cannot depend on a file that is not counted.
+  // Scripts that load on demand are held back, so the text cannot depend on one. All else counts.
   await page.route("**", async (route) => {
     const file = route.request().url().slice(site.url.length) || "index.html";
-    if (!html.includes(file) && !/^index\.html$|^lessons\/|source-.*woff2$/.test(file)) return;
+    if (file.endsWith(".js") && !html.includes(file)) return;
     served.add(file);
     await route.continue();
   });
   await page.goto(site.url, { waitUntil: "commit" });
   await expect(page.locator("main h1")).toBeVisible();
   await page.waitForFunction(() => [...document.fonts].every(({ status }) => status !== "loading"));
-  expect([...served].reduce((sum, file) => sum + gzipped(file), 0)).toBeLessThan(300_000);
+  const bytes = [...served].reduce((sum, file) => sum + gzipped(file), 0);
+  // Far less would mean that the count has missed the page's scripts.
+  expect(bytes).toBeGreaterThan(100_000);
+  expect(bytes).toBeLessThan(300_000);
 });
 
 test("the bundled widget takes MNIST and the kernel's script from the rest of the package", () => {
   const index = read("../embed/index.js").toString();
   const shared = Array.from(index.matchAll(/import\("\.\.\/(.+?)"\)/g), ([, name]) => name);
-  expect(shared.map((name) => name.split("-")[0]).sort()).toEqual(["mnist", "worker"]);
+  expect(new Set(shared.map((name) => name.split("-")[0]))).toEqual(new Set(["mnist", "worker"]));
   expect(readdirSync(path.join(SITE_FOLDER, ".."))).toEqual(expect.arrayContaining(shared));
 });

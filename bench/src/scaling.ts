@@ -1,7 +1,7 @@
 // What the engine costs to load and to start, and how its time and memory grow.
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { engineSize } from "../../scripts/engine-size.js";
+import { engineSize } from "./engine-size.ts";
 
 export interface ScalingRow {
   name: string;

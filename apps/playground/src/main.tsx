@@ -2,6 +2,7 @@ import { startKernel } from "@halfstep/kernel";
 import type { KernelStatus } from "@halfstep/kernel";
 import { createRoot } from "react-dom/client";
 import { loadMonaco } from "./editor/monaco-loader.ts";
+import { storeForOffline } from "./offline.ts";
 import { saveAs } from "./save-as.ts";
 import { App } from "./shell/App.tsx";
 import { Library } from "./storage/library.ts";
@@ -42,11 +43,6 @@ function whenKernel(isFit: (status: KernelStatus) => boolean, work: () => void):
     clearInterval(timer);
     work();
   }, CHECK_MS);
-}
-
-function storeForOffline(): void {
-  // Plain HTTP and some private windows have no service workers, and so no offline copy.
-  navigator.serviceWorker?.register("service-worker.js").catch(() => undefined);
 }
 
 createRoot(document.getElementById("root")!).render(<App workspace={workspace} />);

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 
-const DIST = new URL("../dist/", import.meta.url);
+const DIST = new URL("../../dist/", import.meta.url);
 
 /** The gzipped bytes of the built engine's entry and the chunks it imports, at once or also on demand. */
-export function engineSize({ withLazy }) {
+export function engineSize({ withLazy }: { withLazy: boolean }): number {
   const files = new Set(["index.js"]);
   const pattern = withLazy
     ? /(?:from|import)\s*\(?["`]\.\/([^"`]+)/g

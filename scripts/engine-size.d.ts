@@ -1,1 +1,0 @@
-export function engineSize(options: { withLazy: boolean }): number;
