@@ -23,7 +23,7 @@ const ENGINE_LAYERS = [
 ];
 
 /** The workspaces, lowest first, under the same rule. */
-const WORKSPACES = ["engine", "viz", "kernel", "playground", "cli"];
+const WORKSPACES = ["engine", "viz", "kernel", "export", "playground", "cli"];
 
 const workspaceOf = (file) => /^(?:packages|apps)\/([^/]+)\//.exec(file)?.[1];
 const layerOf = (file) => /^packages\/engine\/src\/([^/]+)\//.exec(file)?.[1];

@@ -2,11 +2,15 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import type { Plugin } from "vite";
-import { PAGE_ASSETS_FILE, type PageAssets } from "../src/export/assets.ts";
+// By its path, since Vite leaves a package that its configuration imports for Node to load.
+import { PAGE_ASSETS_FILE, type PageAssets } from "../../../packages/export/src/assets.ts";
 
 const { resolve } = createRequire(import.meta.url);
 
-const SHEETS = ["styles/tokens", "styles/cells", "styles/markup", "styles/outputs", "export/page"];
+const SHEETS = [
+  ...["tokens", "cells", "markup", "outputs"].map((name) => `../src/styles/${name}.css`),
+  "@halfstep/export/page.css",
+];
 const TEXT_FONTS = [
   "@fontsource/source-serif-4/400.css",
   "@fontsource/source-serif-4/400-italic.css",
@@ -49,9 +53,7 @@ function maths(): PageAssets["optional"] {
 
 export function readPageAssets(): PageAssets {
   const fonts = TEXT_FONTS.map((name) => embeddedFaces(resolve(name), /-latin-(?!ext)/));
-  const sheets = SHEETS.map((name) =>
-    readFileSync(path.join(import.meta.dirname, `../src/${name}.css`), "utf8"),
-  );
+  const sheets = SHEETS.map((name) => readFileSync(resolve(name), "utf8"));
   return { styles: [CREDIT, ...fonts, ...sheets].join("\n"), optional: maths() };
 }
 

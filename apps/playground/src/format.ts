@@ -13,12 +13,3 @@ export function formatBytes(bytes: number): string {
 }
 
 export const formatCount = (count: number): string => count.toLocaleString("en");
-
-/** Part of an address as it reads. One with a stray "%" stays as it is. */
-export function decodeAddress(part: string): string {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
-}

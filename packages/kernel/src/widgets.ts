@@ -59,3 +59,9 @@ export interface Download {
   name: string;
   bytes: number;
 }
+
+export function formatSliderValue(value: number): string {
+  const size = Math.abs(value);
+  const short = Number.isInteger(value) ? value : Number(value.toPrecision(6));
+  return size !== 0 && (size < 1e-4 || size >= 1e9) ? short.toExponential() : String(short);
+}

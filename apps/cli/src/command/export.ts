@@ -1,7 +1,7 @@
 import { readFile, realpath } from "node:fs/promises";
 import path from "node:path";
 import { hasNeverRun, titleOf } from "@halfstep/kernel/notebook";
-import { PAGE_ASSETS_FILE, type PageAssets } from "@halfstep/playground/export/assets";
+import { PAGE_ASSETS_FILE, type PageAssets } from "@halfstep/export/assets";
 import { checkWritable, readNotebook, writeAtomically } from "../disk.ts";
 import { picturesIn } from "./pictures.ts";
 import { runCells, STOPPED_BY_USER } from "./run.ts";
@@ -42,7 +42,7 @@ export async function exportNotebook(
   const title = titleOf(notebook) ?? path.parse(file).name;
   const pictures = picturesIn(path.dirname(file), (text) => terminal.err(text));
   // The other commands start faster without the exporter.
-  const { renderPage } = await import("@halfstep/playground/export/page");
+  const { renderPage } = await import("@halfstep/export");
   const assets = JSON.parse(
     await readFile(path.join(site, PAGE_ASSETS_FILE), "utf8"),
   ) as PageAssets;

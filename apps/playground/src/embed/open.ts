@@ -1,7 +1,7 @@
+import { decodeAddress } from "@halfstep/export/shared";
 import { createCell, createNotebook, parseNotebook } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
 import type { Source } from "../element/protocol.ts";
-import { decodeAddress } from "../format.ts";
 import { messageOf } from "../session/state.ts";
 import { unpackNotebook } from "../storage/share.ts";
 import { readPlace } from "../workspace/places.ts";

@@ -1,8 +1,8 @@
+import { PAGE_ASSETS_FILE, type PageAssets } from "@halfstep/export/assets";
 import { hasNeverRun } from "@halfstep/kernel/notebook";
 import { saveAs } from "../save-as.ts";
 import { dismiss, messageOf } from "../session/state.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
-import { PAGE_ASSETS_FILE, type PageAssets } from "./assets.ts";
 
 const NOTICE = "export";
 
@@ -10,7 +10,7 @@ async function save(open: OpenNotebook): Promise<void> {
   dismiss(open.session.store, NOTICE);
   try {
     const [{ renderPage }, response] = await Promise.all([
-      import("./page.ts"),
+      import("@halfstep/export"),
       fetch(PAGE_ASSETS_FILE),
     ]);
     if (!response.ok) throw new Error(`The server answered ${response.status}.`);

@@ -1,12 +1,9 @@
+import { anchorOf, decodeAddress, highlightInto, markdownToHtml } from "@halfstep/export/shared";
 import type { MimeBundle } from "@halfstep/kernel";
 import { memo, useLayoutEffect, useRef } from "react";
 import type { ReactNode } from "react";
-import { decodeAddress } from "../format.ts";
 import { useSessionState } from "../session/context.ts";
-import { highlightInto } from "./highlight.ts";
-import { markdownToHtml } from "./markdown.ts";
 import { paced } from "./paced.ts";
-import { anchorOf } from "./rules.ts";
 import { sanitize } from "./sanitize.ts";
 
 interface MarkupProps {

@@ -1,7 +1,8 @@
+// The sanitising policy, applied to the DOM.
+import { ALLOWED_ATTRIBUTES, ALLOWED_TAGS, attachmentAddress } from "@halfstep/export/shared";
+import { INPUT_ATTRIBUTES, safeValue, TAGS_DROPPED_WHOLE } from "@halfstep/export/shared";
 import type { MimeBundle } from "@halfstep/kernel";
 import DOMPurify from "dompurify";
-import { attachmentAddress } from "./images.ts";
-import { FETCHING_CSS } from "./rules.ts";
 
 export interface SanitizeOptions {
   /** Lets pictures load from addresses. Otherwise a cell could send data out in a picture's URL. */
@@ -10,40 +11,37 @@ export interface SanitizeOptions {
 }
 
 const CONFIG = {
-  FORBID_TAGS:
-    "style form button label textarea select dialog template audio video source track".split(" "),
-  FORBID_ATTR: ["srcset", "background", "poster", "action", "popover", "role", "tabindex"],
+  ALLOWED_TAGS,
+  ALLOWED_ATTR: ALLOWED_ATTRIBUTES,
+  FORBID_CONTENTS: TAGS_DROPPED_WHOLE,
+  ALLOW_ARIA_ATTR: false,
   ALLOW_DATA_ATTR: false,
-  ADD_ATTR: ["data-math"],
+  // `safeValue` checks it, and lets `attachment:` through.
   ADD_URI_SAFE_ATTR: ["src"],
   RETURN_DOM_FRAGMENT: true as const,
 };
 
-const ADDRESS_ATTRIBUTES = new Set(["src", "href", "xlink:href"]);
-/** Attributes that are shown as they are, and never read as CSS. */
-const TEXT_ATTRIBUTES = /^(alt|title|aria-.*)$/;
+/** Within the notebook, or to another lesson. */
+const LOCAL_LINK = /^(#|\?lesson=[\w-]+$)/;
 
 function pictureAddress(address: string, options: SanitizeOptions): string | undefined {
   if (address.startsWith("attachment:")) return attachmentAddress(address, options.attachments);
-  if (/^data:image\//i.test(address)) return address;
   const isWeb = /^https?:/i.test(address) || !address.includes(":");
   return options.allowNetwork && isWeb ? address : undefined;
+}
+
+function setAttributes(element: Element, attributes: Record<string, string>): void {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
 }
 
 function confine(element: Element, options: SanitizeOptions): void {
   const tag = element.localName;
   for (const { name, value } of Array.from(element.attributes)) {
-    if (!ADDRESS_ATTRIBUTES.has(name)) {
-      if (!TEXT_ATTRIBUTES.test(name) && FETCHING_CSS.test(value)) element.removeAttribute(name);
-    } else if (tag === "a" || tag === "area") {
-      if (/^(#|\?lesson=[\w-]+$)/.test(value)) continue;
-      element.setAttribute("target", "_blank");
-      element.setAttribute("rel", "noopener noreferrer");
-    } else if (name === "src" || !value.startsWith("#")) {
-      const isPicture = tag === "img" || tag === "image";
-      const address = isPicture ? pictureAddress(value, options) : undefined;
-      if (address !== undefined) element.setAttribute(name, address);
-      else element.removeAttribute(name);
+    const safe = safeValue(tag, name, value, (address) => pictureAddress(address, options));
+    if (safe === undefined) element.removeAttribute(name);
+    else if (safe !== value) element.setAttribute(name, safe);
+    else if (tag === "a" && name.endsWith("href") && !LOCAL_LINK.test(value)) {
+      setAttributes(element, { target: "_blank", rel: "noopener noreferrer" });
     }
   }
   if (tag === "img" && !element.hasAttribute("src")) {
@@ -53,12 +51,7 @@ function confine(element: Element, options: SanitizeOptions): void {
     if (!options.allowNetwork) note.title = 'Pictures from the web need "Allow network".';
     element.replaceWith(note);
   }
-  // Only the boxes of Markdown's task lists stay: a text field could pose as ours.
-  if (tag === "input") {
-    element.setAttribute("type", "checkbox");
-    element.setAttribute("disabled", "");
-    element.setAttribute("aria-label", "Done");
-  }
+  if (tag === "input") setAttributes(element, INPUT_ATTRIBUTES);
 }
 
 /** A stranger's HTML as nodes that run no script and fetch nothing unasked. */

@@ -1,6 +1,6 @@
+import { MATH_OPTIONS } from "@halfstep/export/shared";
 import katex from "katex";
 import "katex/dist/katex.min.css";
-import { MATH_OPTIONS } from "./rules.ts";
 
 /** Draws the formulas that the Markdown renderer marked. A bad one shows as its source. */
 export function typeset(formulas: Iterable<HTMLElement>): void {

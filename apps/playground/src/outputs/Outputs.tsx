@@ -1,3 +1,4 @@
+import { errorParts } from "@halfstep/export/shared";
 import type { ErrorOutput, Output } from "@halfstep/kernel";
 import { memo, useState } from "react";
 import type { ReactNode } from "react";
@@ -6,7 +7,6 @@ import { useSession, useSessionState } from "../session/context.ts";
 import { indexOfCell } from "../session/state.ts";
 import { Fallback } from "./Fallback.tsx";
 import { RichOutput } from "./RichOutput.tsx";
-import { errorParts } from "./text.ts";
 import { TextOutput } from "./TextOutput.tsx";
 
 const PAGE = 100;

@@ -1,3 +1,4 @@
+import { standardForm } from "@halfstep/export/shared";
 import { CONTROL_MIME, DOWNLOAD_MIME, PROGRESS_MIME } from "@halfstep/kernel";
 import type { Control, Download, MimeBundle, Progress } from "@halfstep/kernel";
 import { VIEW_MIME_TYPE } from "@halfstep/viz/mime";
@@ -6,7 +7,6 @@ import type { ReactNode } from "react";
 import { Markup } from "../markup/Markup.tsx";
 import { useSession, useSessionState } from "../session/context.ts";
 import { Fallback } from "./Fallback.tsx";
-import { standardForm } from "./standard-form.ts";
 import { TextOutput } from "./TextOutput.tsx";
 import { ControlView, DownloadView, ProgressView } from "./widgets.tsx";
 

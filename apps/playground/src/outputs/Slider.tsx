@@ -1,7 +1,8 @@
+import { formatSliderValue } from "@halfstep/kernel/widgets";
 import type { SliderControl } from "@halfstep/kernel";
 import { useState } from "react";
 import type { CSSProperties, ReactNode } from "react";
-import { formatSliderValue, sliderScale } from "./slider-scale.ts";
+import { sliderScale } from "./slider-scale.ts";
 
 interface SliderProps {
   inputId: string;

@@ -1,8 +1,8 @@
+import { abridge, applyReturns } from "@halfstep/export/shared";
 import Anser from "anser";
 import { useLayoutEffect, useRef, useState } from "react";
 import type { ReactNode } from "react";
 import { formatCount } from "../format.ts";
-import { abridge, applyReturns } from "./text.ts";
 
 function coloured(text: string): ReactNode {
   if (!text.includes("\u001b")) return text;

@@ -1,7 +1,7 @@
+import { abridge, applyReturns } from "@halfstep/export/shared";
 import { expect, test } from "vitest";
 import { formatBytes, formatDuration } from "../format.ts";
 import { sliderScale } from "./slider-scale.ts";
-import { abridge, applyReturns } from "./text.ts";
 
 test("a log slider reaches both ends exactly, through round values", () => {
   const scale = sliderScale({ min: 1.2345e-4, max: 1.2345, step: null, scale: "log" });

@@ -1,7 +1,7 @@
+import { decodeAddress } from "@halfstep/export/shared";
 import type { LocalFile } from "@halfstep/kernel/local-file";
 import { parseNotebook, titleOf } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
-import { decodeAddress } from "../format.ts";
 import type { Head, Library, Work } from "../storage/library.ts";
 import { unpackNotebook } from "../storage/share.ts";
 import { readDiskFile } from "./disk-file.ts";

@@ -1,5 +1,5 @@
 import type { MimeBundle } from "@halfstep/kernel";
-import { imageAddress } from "../markup/images.ts";
+import { imageAddress } from "./images.ts";
 
 export type StandardForm =
   | { kind: "markup"; syntax: "html" | "markdown"; source: string }

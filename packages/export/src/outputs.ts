@@ -1,13 +1,14 @@
 import type { Control, ErrorOutput, MimeBundle, Output } from "@halfstep/kernel";
-import { CONTROL_MIME } from "@halfstep/kernel/widgets";
+import { CONTROL_MIME, formatSliderValue } from "@halfstep/kernel/widgets";
 import { drawStill, stillBundle, stillTable, type StillTable } from "@halfstep/viz/still";
 import Anser from "anser";
 import type { Element } from "hast";
 import { h } from "hastscript";
-import { formatSliderValue } from "../outputs/slider-scale.ts";
-import { standardForm } from "../outputs/standard-form.ts";
-import { applyReturns, errorParts } from "../outputs/text.ts";
-import { markup, type Pictures, serialize, trusted } from "./markup.ts";
+import { markup } from "./markup.ts";
+import type { Pictures } from "./shared/policy.ts";
+import { standardForm } from "./shared/standard-form.ts";
+import { applyReturns, errorParts } from "./shared/text.ts";
+import { serialize, trusted } from "./tree.ts";
 
 /** A figure is drawn twice, since one that is scaled down to a phone cannot be read. */
 const WIDTHS = { wide: 760, narrow: 330 };

@@ -1,10 +1,12 @@
 import { type Cell, foreignLanguage, type Notebook } from "@halfstep/kernel/notebook";
 import type { Element } from "hast";
 import { h } from "hastscript";
-import { attachmentAddress } from "../markup/images.ts";
 import type { PageAssets } from "./assets.ts";
-import { codeBlock, markup, type Pictures, serialize, trusted } from "./markup.ts";
+import { codeBlock, markup } from "./markup.ts";
 import { outputElement } from "./outputs.ts";
+import { attachmentAddress } from "./shared/images.ts";
+import type { Pictures } from "./shared/policy.ts";
+import { serialize, trusted } from "./tree.ts";
 
 /** A second guard, behind the sanitiser. */
 const POLICY =
