@@ -1,31 +1,15 @@
 // Stored views as still pictures, for hosts that have no React.
-import { bitsKind } from "./bits/kind.ts";
 import type { MimeBundle } from "./cells/host.ts";
 import { type Kind, parse, VERSION } from "./data/kind.ts";
 import type { Theme } from "./figure/colors.ts";
 import { STATIC_WIDTH, toSvg } from "./figure/figure.ts";
-import { graphKind } from "./graph/kind.ts";
 import { VIEW_MIME_TYPE } from "./mime.ts";
-import { plotKind } from "./plot/kind.ts";
-import { precisionKind } from "./precision/kind.ts";
-import { raceKind } from "./race/kind.ts";
-import { rangesKind } from "./ranges/kind.ts";
-import { recordingKind } from "./recording/kind.ts";
+import * as registry from "./registry.ts";
 import { numericColumns, rowTexts } from "./table/data.ts";
 import { labelColor, tableKind } from "./table/kind.ts";
 import { tensorKind } from "./tensor/kind.ts";
 
-const KINDS: Kind<unknown, { title: string }>[] = [
-  bitsKind,
-  graphKind,
-  plotKind,
-  precisionKind,
-  raceKind,
-  rangesKind,
-  recordingKind,
-  tableKind,
-  tensorKind,
-];
+const KINDS: Kind<unknown, { title: string }>[] = Object.values(registry);
 
 export interface StillTable {
   title: string;

@@ -3,7 +3,7 @@ import { useMemo, useState, type CSSProperties, type ReactNode } from "react";
 import { neighbour } from "../data/floats.ts";
 import { brief } from "../figure/format.ts";
 import { Select } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
 import { numberLine } from "./figure.ts";
@@ -26,7 +26,7 @@ export function parseNumber(text: string): number | undefined {
 
 const spell = (value: number): string => (Object.is(value, -0) ? brief(value) : String(value));
 
-export function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode {
+function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode {
   const [edit, setEdit] = useState<{ of: BitsData; data: BitsData; typed?: string }>();
   const { data, typed } = edit?.of === given ? edit : { data: given, typed: undefined };
   const change = (next: BitsData, text?: string): void =>
@@ -116,3 +116,5 @@ export function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode
     </Frame>
   );
 }
+
+export default viewOf(bitsKind, BitsView);

@@ -1,6 +1,6 @@
 import { useMemo, useState, type ReactNode } from "react";
 import { Checkbox } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
 import type { GraphData } from "./data.ts";
@@ -9,7 +9,7 @@ import { graphFigure } from "./figure.ts";
 import { graphKind } from "./kind.ts";
 import { countVisible, MOST_VISIBLE, scopeTree, unfold, type Item } from "./scopes.ts";
 
-export function GraphView({ data, width }: KindProps<GraphData>): ReactNode {
+function GraphView({ data, width }: KindProps<GraphData>): ReactNode {
   const [whole, setWhole] = useState(false);
   const nodes = useMemo(() => (whole ? data.nodes : essentials(data.nodes)), [data, whole]);
   const roots = useMemo(() => scopeTree(nodes), [nodes]);
@@ -64,3 +64,5 @@ export function GraphView({ data, width }: KindProps<GraphData>): ReactNode {
     </Frame>
   );
 }
+
+export default viewOf(graphKind, GraphView);

@@ -1,5 +1,5 @@
 import { useMemo, type ReactNode } from "react";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { useToggles } from "../react/hooks.ts";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
@@ -7,7 +7,7 @@ import type { PlotData } from "./data.ts";
 import { plotFigure } from "./figure.ts";
 import { plotKind } from "./kind.ts";
 
-export function PlotView({ data, width }: KindProps<PlotData>): ReactNode {
+function PlotView({ data, width }: KindProps<PlotData>): ReactNode {
   const toggles = useToggles();
   const { hidden } = toggles;
   const figure = useMemo(() => plotFigure(data, width, { hidden }), [data, width, hidden]);
@@ -26,3 +26,5 @@ export function PlotView({ data, width }: KindProps<PlotData>): ReactNode {
     </Frame>
   );
 }
+
+export default viewOf(plotKind, PlotView);

@@ -1,7 +1,7 @@
 import { useMemo, useState, type ReactNode } from "react";
 import { brief, plural } from "../figure/format.ts";
 import { Checkbox, Tabs } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
 import { useQuery } from "../react/use-query.ts";
@@ -65,7 +65,7 @@ function OpDetail(props: KindProps<PrecisionData> & { index: number }): ReactNod
   );
 }
 
-export function PrecisionView(props: KindProps<PrecisionData>): ReactNode {
+function PrecisionView(props: KindProps<PrecisionData>): ReactNode {
   const { data, width } = props;
   const [showAll, setShowAll] = useState(false);
   const [picked, setPicked] = useState<number>();
@@ -123,3 +123,5 @@ export function PrecisionView(props: KindProps<PrecisionData>): ReactNode {
     </Frame>
   );
 }
+
+export default viewOf(precisionKind, PrecisionView);

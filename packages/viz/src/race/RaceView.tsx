@@ -1,6 +1,6 @@
 import { useMemo, useState, type ReactNode } from "react";
 import { stack } from "../figure/figure.ts";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { useToggles } from "../react/hooks.ts";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
@@ -10,11 +10,11 @@ import { backdrop, lossFigure, stageChart, stageFigure, withPlayhead } from "./f
 import { raceKind } from "./kind.ts";
 import { dtypesOf, lanesOf, legendOf } from "./lanes.ts";
 import { Panner, Player, Rates, Standings } from "./RaceControls.tsx";
-import { StageView } from "./StageView.tsx";
+import { Stage } from "./Stage.tsx";
 import { fieldOf, terrainOf } from "./terrain.ts";
 import { closeUp, coarsest, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
 
-export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode {
+function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode {
   const [changed, setChanged] = useState<Setup>();
   const [moved, setMoved] = useState<Viewport>();
   const [scrubbed, setStep] = useState(Infinity);
@@ -79,7 +79,7 @@ export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode
       sheet={() => raceKind.sheet(current)}
       text={text}
     >
-      <StageView
+      <Stage
         figure={stage}
         under={under.shapes}
         frame={frame}
@@ -128,3 +128,5 @@ export function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode
     </Frame>
   );
 }
+
+export default viewOf(raceKind, RaceView);

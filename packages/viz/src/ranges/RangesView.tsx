@@ -1,14 +1,14 @@
 import { useState, type ReactNode } from "react";
 import { whole } from "../figure/format.ts";
 import { Slider, Tabs } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
 import { MAX_SHIFT, type RangesData } from "./data.ts";
 import { rangesFigure } from "./figure.ts";
 import { rangesKind } from "./kind.ts";
 
-export function RangesView({ data, width }: KindProps<RangesData>): ReactNode {
+function RangesView({ data, width }: KindProps<RangesData>): ReactNode {
   const [dtype, setDtype] = useState("");
   const [slid, setSlid] = useState<{ of: RangesData; shift: number }>();
   const shift = slid?.of === data ? slid.shift : Math.log2(data.lossScale);
@@ -48,3 +48,5 @@ export function RangesView({ data, width }: KindProps<RangesData>): ReactNode {
     </Frame>
   );
 }
+
+export default viewOf(rangesKind, RangesView);

@@ -1,7 +1,7 @@
 import { useId, useRef, useState, type FocusEvent, type KeyboardEvent } from "react";
-import type { ReactNode } from "react";
+import type { ComponentType, ReactNode } from "react";
 import { toCsv } from "../data/csv.ts";
-import type { Sheet } from "../data/kind.ts";
+import type { Kind, Sheet } from "../data/kind.ts";
 import { toSvg, type Figure } from "../figure/figure.ts";
 import { download, themeOf, toPng } from "./download.ts";
 
@@ -11,6 +11,19 @@ export interface KindProps<Data> {
   width: number;
   query?: (id: string, request: unknown) => Promise<unknown>;
   onRevealSource?: (place: { file: string; line: number }) => void;
+}
+
+export interface ViewDefinition<Data = unknown> {
+  kind: Kind<unknown, Data>;
+  KindView: ComponentType<KindProps<Data>>;
+}
+
+/** The default export of each folder's `*View.tsx`. */
+export function viewOf<Data>(
+  kind: Kind<unknown, Data>,
+  KindView: ComponentType<KindProps<Data>>,
+): ViewDefinition<Data> {
+  return { kind, KindView };
 }
 
 interface FrameProps {

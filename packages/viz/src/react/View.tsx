@@ -1,24 +1,6 @@
-import { Component, useMemo, type ComponentType, type ReactNode } from "react";
-import { BitsView } from "../bits/BitsView.tsx";
-import { bitsKind } from "../bits/kind.ts";
-import { precisionKind } from "../precision/kind.ts";
-import { PrecisionView } from "../precision/PrecisionView.tsx";
-import { raceKind } from "../race/kind.ts";
-import { RaceView } from "../race/RaceView.tsx";
-import { recordingKind } from "../recording/kind.ts";
-import { RecordingView } from "../recording/RecordingView.tsx";
-import { GraphView } from "../graph/GraphView.tsx";
-import { graphKind } from "../graph/kind.ts";
-import { rangesKind } from "../ranges/kind.ts";
-import { RangesView } from "../ranges/RangesView.tsx";
-import { tensorKind } from "../tensor/kind.ts";
-import { TensorView } from "../tensor/TensorView.tsx";
-import { parse, VERSION, type Kind } from "../data/kind.ts";
-import { plotKind } from "../plot/kind.ts";
-import { PlotView } from "../plot/PlotView.tsx";
-import { tableKind } from "../table/kind.ts";
-import { TableView } from "../table/TableView.tsx";
-import type { KindProps } from "./Frame.tsx";
+import { Component, useMemo, type ReactNode } from "react";
+import { parse, VERSION } from "../data/kind.ts";
+import type { KindProps, ViewDefinition } from "./Frame.tsx";
 import { useWidth } from "./hooks.ts";
 import { STYLES } from "./styles.ts";
 
@@ -38,30 +20,12 @@ interface StageProps extends ViewProps {
 
 type Draw = (props: Omit<KindProps<never>, "data">) => ReactNode;
 
-function entry<Stored, Data>(
-  kind: Kind<Stored, Data>,
-  KindView: ComponentType<KindProps<Data>>,
-): [string, (stored: unknown) => Draw] {
-  const read = (stored: unknown): Draw => {
-    const data = parse(kind.schema, stored);
-    // What the reader did to one run's view does not carry over to the next run's.
-    const { source } = stored as { source?: unknown };
-    return (props) => <KindView key={String(source)} data={data} {...props} />;
-  };
-  return [kind.name, read];
-}
-
-const READERS = new Map<unknown, (stored: unknown) => Draw>([
-  entry(plotKind, PlotView),
-  entry(tableKind, TableView),
-  entry(bitsKind, BitsView),
-  entry(tensorKind, TensorView),
-  entry(raceKind, RaceView),
-  entry(recordingKind, RecordingView),
-  entry(precisionKind, PrecisionView),
-  entry(rangesKind, RangesView),
-  entry(graphKind, GraphView),
-]);
+const VIEWS = Object.values(
+  import.meta.glob<ViewDefinition>(["../*/*View.tsx", "!../react/*"], {
+    eager: true,
+    import: "default",
+  }),
+);
 
 function Refusal({ children }: { children: string }): ReactNode {
   return (
@@ -75,16 +39,18 @@ function read(stored: unknown, store: StageProps["store"]): Draw {
   const refuse = (reason: string): Draw => {
     return () => <Refusal>{reason}</Refusal>;
   };
-  const { version, kind } = Object(stored) as Record<string, unknown>;
+  const { version, kind, source } = Object(stored) as Record<string, unknown>;
   if (typeof version !== "number" || typeof kind !== "string") {
     return refuse("Its data has no version or no kind.");
   }
-  const reader = READERS.get(kind);
-  if (version > VERSION || reader === undefined) {
+  const view = VIEWS.find((each) => each.kind.name === kind);
+  if (version > VERSION || view === undefined) {
     return refuse("It needs a newer version of Halfstep. Run its cell to draw it again.");
   }
   try {
-    return reader(store ? store(stored) : stored);
+    const data = parse(view.kind.schema, store ? store(stored) : stored);
+    // What the reader did to one run's view does not carry over to the next run's.
+    return (props) => <view.KindView key={String(source)} data={data} {...props} />;
   } catch (error) {
     return refuse(`Its data is malformed (${(error as Error).message}).`);
   }

@@ -1,13 +1,13 @@
 import { useMemo, useState, type ReactNode } from "react";
 import { Select } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { useToggles } from "../react/hooks.ts";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
 import type { RecordingData } from "./data.ts";
 import { namesOf, projectionFigure, recordingKind, trackFigures, wholeFigure } from "./kind.ts";
 
-export function RecordingView({ data, width }: KindProps<RecordingData>): ReactNode {
+function RecordingView({ data, width }: KindProps<RecordingData>): ReactNode {
   const toggles = useToggles();
   const { hidden } = toggles;
   const measures = namesOf(data, "measure");
@@ -46,3 +46,5 @@ export function RecordingView({ data, width }: KindProps<RecordingData>): ReactN
     </Frame>
   );
 }
+
+export default viewOf(recordingKind, RecordingView);

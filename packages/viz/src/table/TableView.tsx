@@ -2,7 +2,7 @@ import { ascending, descending, sort } from "d3-array";
 import { useMemo, useState, type ReactNode } from "react";
 import { plural } from "../figure/format.ts";
 import { Named, Scroller } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { cellText, numericColumns, type TableCell, type TableData } from "./data.ts";
 import { tableKind } from "./kind.ts";
 
@@ -26,7 +26,7 @@ function nextOrder(order: Order | undefined, column: number): Order | undefined 
   return order.direction === "ascending" ? { column, direction: "descending" } : undefined;
 }
 
-export function TableView({ data: given, width }: KindProps<TableData>): ReactNode {
+function TableView({ data: given, width }: KindProps<TableData>): ReactNode {
   const [order, setOrder] = useState<Order>();
   const [limit, setLimit] = useState(PAGE);
   const data = useMemo(() => sorted(given, order), [given, order]);
@@ -96,3 +96,5 @@ export function TableView({ data: given, width }: KindProps<TableData>): ReactNo
     </Frame>
   );
 }
+
+export default viewOf(tableKind, TableView);

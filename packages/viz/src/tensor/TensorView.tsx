@@ -1,13 +1,13 @@
 import { range } from "d3-array";
 import { useMemo, useState, type ReactNode } from "react";
 import { Checkbox, Named, Scroller, Tabs } from "../react/controls.tsx";
-import { Frame, type KindProps } from "../react/Frame.tsx";
+import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
 import { useQuery } from "../react/use-query.ts";
 import { sampleSchema, sizeOf, type Mode, type TensorData } from "./data.ts";
 import { tensorFigure } from "./figure.ts";
-import { captioned, sceneSheet, sceneText } from "./kind.ts";
+import { captioned, sceneSheet, sceneText, tensorKind } from "./kind.ts";
 import { gridOf, type Region } from "./region.ts";
 import { firstScene, localSample, modesOf, readElement, signature } from "./scene.ts";
 import { statistics, textAt, type Scene } from "./scene.ts";
@@ -71,7 +71,7 @@ function Scalar({ scene }: { scene: Scene }): ReactNode {
   );
 }
 
-export function TensorView({ data, width, query }: KindProps<TensorData>): ReactNode {
+function TensorView({ data, width, query }: KindProps<TensorData>): ReactNode {
   const { shape } = data;
   const first = useMemo(() => firstScene(data), [data]);
   const [choice, setChoice] = useState<{ of: string; region: Region }>();
@@ -149,3 +149,5 @@ export function TensorView({ data, width, query }: KindProps<TensorData>): React
     </Frame>
   );
 }
+
+export default viewOf(tensorKind, TensorView);

@@ -24,7 +24,7 @@ interface Props {
 }
 
 /** The paths over the contours: drag the start to move it, and the ground to pan. */
-export function StageView(props: Props): ReactNode {
+export function Stage(props: Props): ReactNode {
   const { figure, under, frame, start, onViewport, onStart } = props;
   const { box, x, y } = frame;
   const backdrop = useMemo(() => toElements(under), [under]);
