@@ -5,6 +5,7 @@ import { toOperand } from "../core/convert.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { callSynchronously } from "../numeric/options.ts";
@@ -14,6 +15,7 @@ import { unary, type UnaryFunction } from "../ops/elementwise.ts";
 
 /** x itself, but taken as a constant: no gradient passes through it. */
 export const stopGradient: UnaryFunction = unary("StopGradient", {
+  traits: { kind: "identity", passesOn: 0 },
   exact: true,
   lower: (_b, x) => x,
 });
@@ -32,8 +34,9 @@ function checkGradient(given: TensorLike | null, argument: Tensor): Tensor | nul
   );
 }
 
-const customGradientOp: Op<{ backward: GradientFunction }> = defineOp({
+export const customGradientOp: Op<{ backward: GradientFunction }> = defineOp({
   type: "CustomGradient",
+  traits: identityTraits(),
   exact: true,
   infer: sameAsFirst,
   lower: (_b, [value]) => value,

@@ -6,6 +6,7 @@ import type { Dimension, Shape, StaticShape } from "../numeric/shape.ts";
 import type { IndexedSlices } from "./indexed-slices.ts";
 import type { Origin } from "./origin.ts";
 import type { Tensor } from "./tensor.ts";
+import type { Traits } from "./traits.ts";
 
 export interface Spec {
   readonly dtype: DType;
@@ -45,7 +46,8 @@ export interface Op<Attrs = unknown> {
   readonly defaultName?: string;
   /** What the user calls it, for error messages. */
   readonly label: string;
-  /** It only moves or picks values, so its operands are not widened nor its result rounded. */
+  readonly traits: Traits<NoInfer<Attrs>>;
+  /** Its lowering keeps to the dtype by itself, so its operands are not widened nor its result rounded. */
   readonly exact?: boolean;
   /** Its first input is a variable, which it reads, changes, or replaces without reading. */
   readonly variable?: "read" | "change" | "replace";
@@ -60,16 +62,41 @@ export interface Op<Attrs = unknown> {
   staticValue?(inputs: readonly Tensor[], attrs: Attrs): readonly Dimension[] | undefined;
 }
 
-const registry = new Map<string, Op>();
+export type OpDefinition<Attrs> = Omit<Op<Attrs>, "label"> & { readonly label?: string };
 
-export function defineOp<Attrs = undefined>(
-  definition: Omit<Op<Attrs>, "label"> & { label?: string },
-): Op<Attrs> {
+/** A function, such as `add`, that applies one op. */
+type OpCaller = (...args: never[]) => Tensor;
+
+const registry = new Map<string, Op>();
+const opsByCaller = new WeakMap<OpCaller, Op>();
+
+export function defineOp<Attrs = undefined>(definition: OpDefinition<Attrs>): Op<Attrs> {
   const { type, label = type[0].toLowerCase() + type.slice(1) } = definition;
   if (registry.has(type)) throw new Error(`The op ${type} is defined twice.`);
   const op = { ...definition, label };
   registry.set(type, op);
   return op;
+}
+
+/** The op under the name of another function that applies it, as `zeros` does `fill`'s. */
+export function withLabel<Attrs>(op: Op<Attrs>, label: string): Op<Attrs> {
+  return label === op.label ? op : { ...op, label };
+}
+
+/** Lets the function stand for its op in `isOp`, and returns the function. */
+export function callerOf<Attrs, Caller extends OpCaller>(op: Op<Attrs>, caller: Caller): Caller {
+  opsByCaller.set(caller, op);
+  return caller;
+}
+
+/** Whether the op, under any label, is one of these: `isOp(op, castOp, add, multiply)`. */
+export function isOp(op: Op | undefined, ...candidates: (Op | OpCaller)[]): boolean {
+  const registered = op && registry.get(op.type);
+  return candidates.some((candidate) => {
+    const other = typeof candidate === "function" ? opsByCaller.get(candidate) : candidate;
+    if (other === undefined) throw new Error("isOp: that function stands for no single op.");
+    return other === registered;
+  });
 }
 
 export function findOp(type: string): Op | undefined {

@@ -13,10 +13,12 @@ import { apply } from "./apply.ts";
 import { commonDType } from "./checks.ts";
 import { defineOp, type Op } from "./op.ts";
 import { staticIntegers } from "./static-value.ts";
+import { plainTraits } from "./traits.ts";
 
 export const pack: Op<{ axis: number }> = defineOp({
   type: "Pack",
   label: "stack",
+  traits: plainTraits("move"),
   exact: true,
   infer(inputs, { axis }) {
     const shape = inputs.reduce<StaticShape>((known, { staticShape }) => {
@@ -49,6 +51,7 @@ export const pack: Op<{ axis: number }> = defineOp({
 export const unpackOne: Op<{ axis: number; index: number }> = defineOp({
   type: "UnpackOne",
   label: "unstack",
+  traits: plainTraits("move"),
   exact: true,
   infer([{ dtype, staticShape }], { axis, index }) {
     if (staticShape === null) return { dtype, shape: null };
@@ -67,6 +70,7 @@ export const unpackOne: Op<{ axis: number; index: number }> = defineOp({
 
 const unpackOneGrad: Op<{ axis: number; index: number }> = defineOp({
   type: "UnpackOneGrad",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [1],
   infer: ([dy, like]) => ({ dtype: dy.dtype, shape: like.staticShape }),

@@ -3,6 +3,7 @@ import { toOperand } from "../core/convert.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
@@ -37,6 +38,7 @@ export function placeholder(
 
 export const placeholderWithDefaultOp: Op<{ shape: StaticShape }> = defineOp({
   type: "PlaceholderWithDefault",
+  traits: identityTraits(),
   exact: true,
   infer([{ dtype, staticShape }], { shape }) {
     if (shapesAgree(staticShape, shape)) return { dtype, shape };

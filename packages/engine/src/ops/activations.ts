@@ -6,7 +6,7 @@ import { apply } from "../core/apply.ts";
 import { checkKind, FLOATS, REALS } from "../core/checks.ts";
 import { toOperand, toOperands } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
-import { defineOp } from "../core/op.ts";
+import { callerOf, defineOp } from "../core/op.ts";
 import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -26,6 +26,7 @@ import { erfc, exp, sigmoid } from "./transcendental.ts";
 
 /** max(x, 0). Its gradient at 0 is 0. */
 export const relu: UnaryFunction = unary("Relu", {
+  traits: { kind: "select" },
   accepts: REALS,
   exact: true,
   lower: (b, x) => b.select(b.lt(x, 0), 0, x),
@@ -34,6 +35,7 @@ export const relu: UnaryFunction = unary("Relu", {
 
 /** x held between 0 and 6. */
 export const relu6: UnaryFunction = unary("Relu6", {
+  traits: { kind: "select" },
   accepts: REALS,
   lower: (b, x) => b.clamp(x, 0, 6),
   gradients: [(dy, x) => where(logicalAnd(greater(x, 0), less(x, 6)), dy, 0)],
@@ -133,6 +135,12 @@ function normalizer(
 ): Normalizer {
   const op = defineOp<{ axis: number }>({
     type,
+    traits: {
+      kind: "arithmetic",
+      autocast: "float32",
+      contracts: ([x], { axis }) => [[normalizeAxis(axis, x.rank)]],
+      poles: [],
+    },
     infer([x], { axis }) {
       if (x.staticShape !== null) normalizeAxis(axis, x.rank);
       return { dtype: checkKind(x.dtype, FLOATS), shape: x.staticShape };
@@ -141,7 +149,7 @@ function normalizer(
       finish(b, softmaxParts(b, x, normalizeAxis(attrs.axis, x.shape.length))),
     gradient: (dy, { inputs: [x], attrs, output }) => [gradient(dy, x, output, attrs.axis)],
   });
-  return (logits, ...options) => {
+  return callerOf(op, (logits, ...options) => {
     const { axis = -1, name } = readShortOptions<AxisOptions>(op.label, options, ["axis", "name"]);
     return apply(
       op,
@@ -149,7 +157,7 @@ function normalizer(
       { axis: toInteger(op.label, "axis", axis) },
       name,
     );
-  };
+  });
 }
 
 /** exp(x) / sum(exp(x)) along an axis, the last by default, without overflow. */

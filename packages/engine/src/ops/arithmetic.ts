@@ -3,6 +3,7 @@ import type { Value } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
 import { FLOATS, INEXACT, NUMBERS, REALS } from "../core/checks.ts";
 import { toOperands } from "../core/convert.ts";
+import type { Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { isFloatType } from "../ir/scalar.ts";
@@ -26,6 +27,7 @@ export const isFloatValue = (x: Value): boolean => isFloatType(x.type);
 export const add: BinaryFunction = binary("AddV2", {
   label: "add",
   defaultName: "Add",
+  traits: { addendSign: 1 },
   accepts: [...NUMBERS, "string"],
   lower: (b, x, y) => b.add(x, y),
   gradients: [(dy) => dy, (dy) => dy],
@@ -34,6 +36,7 @@ export const add: BinaryFunction = binary("AddV2", {
 /** x − y, with broadcasting. */
 export const subtract: BinaryFunction = binary("Sub", {
   label: "subtract",
+  traits: { addendSign: -1 },
   accepts: NUMBERS,
   lower: (b, x, y) => b.sub(x, y),
   gradients: [(dy) => dy, (dy) => negative(dy)],
@@ -72,6 +75,7 @@ export const squaredDifference: BinaryFunction = binary("SquaredDifference", {
 
 /** The greater of x and y. NaN wins, and a tie sends the gradient to x. */
 export const maximum: BinaryFunction = binary("Maximum", {
+  traits: { kind: "select" },
   accepts: REALS,
   exact: true,
   lower: (b, x, y) => b.max(x, y),
@@ -83,6 +87,7 @@ export const maximum: BinaryFunction = binary("Maximum", {
 
 /** The lesser of x and y. NaN wins, and a tie sends the gradient to x. */
 export const minimum: BinaryFunction = binary("Minimum", {
+  traits: { kind: "select" },
   accepts: REALS,
   exact: true,
   lower: (b, x, y) => b.min(x, y),
@@ -92,7 +97,8 @@ export const minimum: BinaryFunction = binary("Minimum", {
   ],
 });
 
-const clipByValueOp = elementwiseOp("ClipByValue", {
+export const clipByValueOp: Op<undefined> = elementwiseOp("ClipByValue", {
+  traits: { kind: "select" },
   accepts: REALS,
   exact: true,
   lower: (b, x, low, high) => b.max(b.min(x, high), low),
@@ -136,6 +142,7 @@ export const abs: UnaryFunction = unary("Abs", {
 
 /** −1, 0 or 1. Both zeros give +0, and NaN gives NaN. */
 export const sign: UnaryFunction = unary("Sign", {
+  traits: { kind: "compare" },
   accepts: REALS,
   exact: true,
   lower(b, x) {
@@ -172,6 +179,7 @@ export const sqrt: UnaryFunction = unary("Sqrt", {
 
 /** 1 / √x. */
 export const rsqrt: UnaryFunction = unary("Rsqrt", {
+  traits: { poles: [{ input: 0, at: 0 }] },
   accepts: FLOATS,
   lower: (b, x) => b.div(1, b.sqrt(x)),
   gradients: [(dy, _x, y) => multiply(multiply(-0.5, multiply(dy, y)), square(y))],
@@ -179,6 +187,7 @@ export const rsqrt: UnaryFunction = unary("Rsqrt", {
 
 /** 1 / x. */
 export const reciprocal: UnaryFunction = unary("Reciprocal", {
+  traits: { poles: [{ input: 0, at: 0 }] },
   accepts: INEXACT,
   lower: (b, x) => b.div(1, x),
   gradients: [(dy, _x, y) => multiply(negative(dy), square(y))],

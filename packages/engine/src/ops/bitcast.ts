@@ -4,6 +4,7 @@ import { toOperand } from "../core/convert.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo, realDType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { HostArray } from "../numeric/host-array.ts";
@@ -30,8 +31,9 @@ function withPlainNaNs(dtype: DType, bytes: Uint8Array): Uint8Array {
 
 const WORDS: readonly DType[] = ["float32", "int32", "uint32"];
 
-const bitcastOp: Op<{ dtype: DType }> = defineOp({
+export const bitcastOp: Op<{ dtype: DType }> = defineOp({
   type: "Bitcast",
+  traits: plainTraits("reinterpret"),
   exact: true,
   infer([{ dtype: from, staticShape: shape }], { dtype }) {
     for (const side of [from, dtype]) checkKind(side, [...NUMBERS, "quantized"]);

@@ -3,7 +3,8 @@ import { reduce } from "../compiler/folds.ts";
 import { apply } from "../core/apply.ts";
 import { defineOp, type Op, type Spec } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
-import { allAxes, surelySameShape } from "../numeric/shape.ts";
+import { plainTraits } from "../core/traits.ts";
+import { allAxes, type Dimension, surelySameShape } from "../numeric/shape.ts";
 
 /** `infer` for an op whose result has its first input's dtype and its second input's shape. */
 export function shapedLikeSecond([x, like]: readonly Tensor[]): Spec {
@@ -15,22 +16,31 @@ export function sameAsFirst([x]: readonly Tensor[]): Spec {
   return { dtype: x.dtype, shape: x.staticShape };
 }
 
+/** The axes of `to` along which a tensor of shape `from` is repeated to fill it. */
+function broadcastAxes(from: readonly Dimension[], to: readonly Dimension[]): number[] {
+  const extra = to.length - from.length;
+  return allAxes(to.length).filter((axis) => to[axis] !== (axis < extra ? 1 : from[axis - extra]));
+}
+
 const sumLikeOp: Op<undefined> = defineOp({
   type: "SumLike",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: ([x, like]) => [broadcastAxes(like.staticShape!, x.staticShape!)],
+    poles: [],
+  },
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [x], { shape }) {
-    const extra = x.shape.length - shape.length;
-    const axes = allAxes(x.shape.length).filter(
-      (axis) => x.shape[axis] !== (shape[axis - extra] ?? 1),
-    );
-    return b.reshape(reduce(b, "sum", x, axes), shape);
+    return b.reshape(reduce(b, "sum", x, broadcastAxes(shape, x.shape)), shape);
   },
   gradient: (dy, { inputs: [x] }) => [broadcastLike(dy, x)],
 });
 
 const broadcastLikeOp: Op<undefined> = defineOp({
   type: "BroadcastLike",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [1],
   infer: shapedLikeSecond,
@@ -40,6 +50,7 @@ const broadcastLikeOp: Op<undefined> = defineOp({
 
 const reshapeLikeOp: Op<undefined> = defineOp({
   type: "ReshapeLike",
+  traits: plainTraits("layout"),
   exact: true,
   shapeOnly: [1],
   infer: shapedLikeSecond,

@@ -5,10 +5,11 @@ import type { Value } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import type { CastOptions, Rounding } from "../core/methods.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { defineOp, type Op, withLabel } from "../core/op.ts";
 import { staticIntegers } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo, integerRange } from "../numeric/dtype.ts";
 import {
   checkBoolean,
@@ -53,8 +54,9 @@ function saturateInteger(b: Builder, x: Value, from: DType, to: DType): Value {
   return b.clamp(x, bound(low > ownLow ? low : ownLow), bound(high < ownHigh ? high : ownHigh));
 }
 
-const castOp: Op<CastAttrs> = defineOp({
+export const castOp: Op<CastAttrs> = defineOp({
   type: "Cast",
+  traits: { ...plainTraits("convert"), isElementwise: true },
   infer([x, seed], { dtype }) {
     if (seed !== undefined) checkSeed(seed);
     const holdsObjects = [x.dtype, dtype].some((side) => dtypeInfo(side).storage === "object");
@@ -114,12 +116,7 @@ export function cast(x: TensorLike, dtype: DType, options?: CastOptions): Tensor
 /** The one rounding of an op that works in a wider dtype. A fault in it is reported as the op's. */
 export function roundResult(caller: string, wide: Tensor, dtype: DType, name?: string): Tensor {
   if (wide.dtype === dtype && name === undefined) return wide;
-  return apply(
-    { ...castOp, label: caller },
-    [wide],
-    { dtype, rounding: null, saturate: false },
-    name,
-  );
+  return apply(withLabel(castOp, caller), [wide], { dtype, rounding: null, saturate: false }, name);
 }
 
 /** `cast`, with what is out of range turned into the dtype's nearest limit. */

@@ -7,6 +7,7 @@ import { observeLiteral } from "../core/observer.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -28,6 +29,7 @@ const LONGEST_SHAPE = 64;
 export const constOp: Op<{ value: Tensor }> = defineOp({
   type: "Const",
   label: "constant",
+  traits: plainTraits("source"),
   infer: (_inputs, { value }) => ({ dtype: value.dtype, shape: value.shape }),
   lower() {
     throw new Error("A session replaces each constant by its value.");

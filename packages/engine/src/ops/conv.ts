@@ -41,6 +41,15 @@ function asMatrix(b: Builder, x: Value): Value {
 const conv2dOp: Op<ConvAttrs> = defineOp({
   type: "Conv2D",
   label: "conv2d",
+  traits: {
+    kind: "arithmetic",
+    autocast: "narrow",
+    contracts: () => [
+      [1, 2, 3],
+      [0, 1, 2],
+    ],
+    poles: [],
+  },
   infer(inputs, attrs) {
     const dtype = commonDType(inputs, FLOATS);
     checkAccumulate(dtype, attrs.accumulate);
@@ -70,6 +79,12 @@ const conv2dOp: Op<ConvAttrs> = defineOp({
 
 const imageGradOp: Op<ConvAttrs> = defineOp({
   type: "Conv2DBackpropInput",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: () => [[1, 2, 3], [], [0, 1, 3]],
+    poles: [],
+  },
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy, , filters], { attrs, shape }) {
@@ -95,6 +110,12 @@ const imageGradOp: Op<ConvAttrs> = defineOp({
 
 const filterGradOp: Op<ConvAttrs> = defineOp({
   type: "Conv2DBackpropFilter",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: () => [[0, 1, 2], [], [0, 1, 2]],
+    poles: [],
+  },
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy, , image], { attrs, shape }) {

@@ -28,6 +28,12 @@ import { sigmoid } from "./transcendental.ts";
 
 const sparseOp: Op<undefined> = defineOp({
   type: "SparseSoftmaxCrossEntropyWithLogits",
+  traits: {
+    kind: "arithmetic",
+    autocast: "float32",
+    contracts: ([logits]) => [[logits.rank - 1]],
+    poles: [],
+  },
   infer([logits, labels]) {
     checkIndexDType(labels, "labels");
     checkRank(logits, "logits", 1, Infinity);
@@ -72,6 +78,12 @@ export function sparseSoftmaxCrossEntropyWithLogits(
 
 const denseOp: Op<{ axis: number }> = defineOp({
   type: "SoftmaxCrossEntropyWithLogits",
+  traits: {
+    kind: "arithmetic",
+    autocast: "float32",
+    contracts: (inputs, { axis }) => inputs.map((x) => [normalizeAxis(axis, x.rank)]),
+    poles: [],
+  },
   infer(inputs, { axis }) {
     const [logits, labels] = inputs.map((input) => input.staticShape);
     if (!shapesAgree(logits, labels)) {
@@ -127,6 +139,7 @@ export function softmaxCrossEntropyWithLogits(
 export const sigmoidCrossEntropyWithLogits: BinaryFunction = binary(
   "SigmoidCrossEntropyWithLogits",
   {
+    traits: { autocast: "float32" },
     accepts: FLOATS,
     lower(b, labels, x) {
       const linear = b.sub(b.select(b.lt(x, 0), 0, x), b.mul(x, labels));

@@ -5,6 +5,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import { formatElements } from "../core/print.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits } from "../core/traits.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
 import { type NameOption, readName, readOptions } from "../numeric/options.ts";
@@ -12,6 +13,7 @@ import { sameAsFirst } from "./broadcast.ts";
 
 const checkNumericsOp: Op<{ message: string }> = defineOp({
   type: "CheckNumerics",
+  traits: identityTraits(),
   exact: true,
   infer: ([x]) => ({ dtype: checkKind(x.dtype, FLOATS), shape: x.staticShape }),
   lower(b, [x], { attrs: { message }, dtype }) {
@@ -49,8 +51,9 @@ export function checkNumerics(x: TensorLike, message: string = "", options?: Nam
 }
 
 /** In `parts`, null stands for the next input. */
-const printOp: Op<{ parts: readonly (string | null)[]; sep: string }> = defineOp({
+export const printOp: Op<{ parts: readonly (string | null)[]; sep: string }> = defineOp({
   type: "Print",
+  traits: identityTraits(),
   exact: true,
   infer: sameAsFirst,
   lower(b, inputs, { attrs: { parts, sep }, inputDtypes }) {

@@ -15,6 +15,7 @@ export function checkDivisor(b: Builder, label: string, divisor: Value): void {
 export const divide: BinaryFunction = binary("RealDiv", {
   label: "divide",
   defaultName: "truediv",
+  traits: { poles: [{ input: 1, at: 0 }] },
   accepts: NUMBERS,
   result(dtype) {
     const { kind, bits } = dtypeInfo(dtype);
@@ -51,6 +52,7 @@ function truncatedRemainder(b: Builder, label: string, x: Value, y: Value): [Val
 /** x / y, rounded down. A zero integer divisor is an `InvalidArgumentError`. */
 export const floordiv: BinaryFunction = binary("FloorDiv", {
   label: "floordiv",
+  traits: { poles: [{ input: 1, at: 0 }] },
   accepts: REALS,
   lower(b, x, y) {
     if (isFloatValue(x)) return b.unary("floor", b.div(x, y));

@@ -124,8 +124,18 @@ function gradientsOf(
   });
 }
 
+function contractedAxes({ terms, result }: Equation): number[][] {
+  return terms.map((term) => allAxes(term.length).filter((axis) => !result.includes(term[axis])));
+}
+
 const einsumOp: Op<EinsumAttrs> = defineOp({
   type: "Einsum",
+  traits: {
+    kind: "arithmetic",
+    autocast: "narrow",
+    contracts: (_inputs, equation) => contractedAxes(equation),
+    poles: [],
+  },
   infer(inputs, { terms, result, accumulate }) {
     const dtype = commonDType(inputs, NUMBERS);
     checkAccumulate(dtype, accumulate);
@@ -153,6 +163,12 @@ const einsumOp: Op<EinsumAttrs> = defineOp({
 /** Its result has the shape of its first input, and so may have letters that no operand has. */
 const einsumLikeOp: Op<EinsumAttrs> = defineOp({
   type: "EinsumLike",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: (_inputs, equation) => [[], ...contractedAxes(equation)],
+    poles: [],
+  },
   shapeOnly: [0],
   infer: ([like, x]) => ({ dtype: x.dtype, shape: like.staticShape }),
   lower: (b, [, ...operands], { attrs, shape }) => lowerEinsum(b, operands, attrs, shape),

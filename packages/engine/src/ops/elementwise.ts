@@ -3,9 +3,10 @@ import type { Value } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
 import { commonDType } from "../core/checks.ts";
 import { toOperand, toOperands } from "../core/convert.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { callerOf, defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits, type Traits } from "../core/traits.ts";
 import type { DType, DTypeKind } from "../numeric/dtype.ts";
 import { type NameOption, readName } from "../numeric/options.ts";
 import { broadcastShapes, type StaticShape } from "../numeric/shape.ts";
@@ -17,6 +18,8 @@ export type BinaryFunction = (x: TensorLike, y: TensorLike, options?: NameOption
 export interface Elementwise {
   readonly label?: string;
   readonly defaultName?: string;
+  /** Where it differs from arithmetic with no pole, in the widest of its operands' dtypes. */
+  readonly traits?: Partial<Omit<Traits, "contracts" | "isElementwise">>;
   /** Every dtype, if absent. */
   readonly accepts?: readonly DTypeKind[];
   readonly exact?: boolean;
@@ -35,6 +38,7 @@ export function elementwiseOp(type: string, definition: Elementwise): Op<undefin
     type,
     label,
     defaultName,
+    traits: { ...plainTraits("arithmetic"), isElementwise: true, ...definition.traits },
     exact,
     infer(inputs) {
       const dtype = commonDType(inputs, accepts);
@@ -58,12 +62,14 @@ export function elementwiseOp(type: string, definition: Elementwise): Op<undefin
 
 export function unary(type: string, definition: Elementwise): UnaryFunction {
   const op = elementwiseOp(type, definition);
-  return (x, options) =>
-    apply(op, [toOperand(op.label, x)], undefined, readName(op.label, options));
+  return callerOf(op, (x, options) =>
+    apply(op, [toOperand(op.label, x)], undefined, readName(op.label, options)),
+  );
 }
 
 export function binary(type: string, definition: Elementwise): BinaryFunction {
   const op = elementwiseOp(type, definition);
-  return (x, y, options) =>
-    apply(op, toOperands(op.label, [x, y]), undefined, readName(op.label, options));
+  return callerOf(op, (x, y, options) =>
+    apply(op, toOperands(op.label, [x, y]), undefined, readName(op.label, options)),
+  );
 }

@@ -2,9 +2,10 @@ import { apply } from "../core/apply.ts";
 import { checkKind, checkRank } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { ShapeLike } from "../core/methods.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { defineOp, type Op, withLabel } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { type NameOption, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { sumLike } from "./broadcast.ts";
@@ -17,6 +18,7 @@ export interface DTypeOptions extends NameOption {
 
 const fillOp: Op<undefined> = defineOp({
   type: "Fill",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [0],
   infer([dims, value]) {
@@ -53,7 +55,7 @@ export function zeros(
     "name",
   ]);
   const operands = [toLengthOrShape("zeros", shape), zeroScalar(dtype)];
-  return apply({ ...fillOp, label: "zeros" }, operands, undefined, name);
+  return apply(withLabel(fillOp, "zeros"), operands, undefined, name);
 }
 
 /** A tensor of ones: float32 by default, and true for bool. */
@@ -66,13 +68,14 @@ export function ones(
     "name",
   ]);
   const operands = [toLengthOrShape("ones", shape), toOperand("ones", 1, dtype)];
-  return apply({ ...fillOp, label: "ones" }, operands, undefined, name);
+  return apply(withLabel(fillOp, "ones"), operands, undefined, name);
 }
 
 function fillLike(type: string, defaultName: string, isOne: boolean): FillLike {
   const op = defineOp<{ dtype: DType }>({
     type,
     defaultName,
+    traits: plainTraits("source"),
     exact: true,
     shapeOnly: [0],
     infer([like], { dtype }) {

@@ -9,6 +9,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
   type NameOption,
@@ -16,7 +17,7 @@ import {
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
-import { formatShape, normalizeAxis, type Shape, shapesAgree } from "../numeric/shape.ts";
+import { allAxes, formatShape, normalizeAxis, type Shape, shapesAgree } from "../numeric/shape.ts";
 import { gatherInBatches } from "./batch-gather.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import {
@@ -54,8 +55,9 @@ interface GatherAttrs {
   readonly isLenient?: boolean;
 }
 
-const gathering: Pick<Op<GatherAttrs>, "label" | "exact" | "infer" | "lower"> = {
+const gathering: Pick<Op<GatherAttrs>, "label" | "traits" | "exact" | "infer" | "lower"> = {
   label: "gather",
+  traits: plainTraits("move"),
   exact: true,
   infer([params, indices], { axis }) {
     checkIndexDType(indices);
@@ -81,6 +83,14 @@ const gatherOp: Op<GatherAttrs> = defineOp({
 
 const gatherGradOp: Op<GatherAttrs> = defineOp({
   type: "GatherGrad",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: ([, params, indices], { axis }) => [
+      allAxes(indices.rank).map((i) => i + normalizeAxis(axis, params.rank)),
+    ],
+    poles: [],
+  },
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy, , indices], { attrs, shape }) {
@@ -129,6 +139,12 @@ export function densify(gradient: Tensor | IndexedSlices): Tensor {
 
 const segmentSumOp: Op<undefined> = defineOp({
   type: "UnsortedSegmentSum",
+  traits: {
+    kind: "arithmetic",
+    autocast: "float32",
+    contracts: ([, ids]) => [allAxes(ids.rank)],
+    poles: [],
+  },
   shapeOnly: [2],
   infer([data, ids, segments]) {
     checkIndexDType(ids, "segment ids");
@@ -172,6 +188,7 @@ export function unsortedSegmentSum(
 
 const gatherNdOp: Op<undefined> = defineOp({
   type: "GatherNd",
+  traits: plainTraits("move"),
   exact: true,
   infer: ([params, indices]) => ({
     dtype: params.dtype,
@@ -192,6 +209,12 @@ export function gatherNd(params: TensorLike, indices: TensorLike, options?: Name
 
 const scatterNdOp: Op<undefined> = defineOp({
   type: "ScatterNd",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: ([indices]) => [[], allAxes(indices.rank - 1)],
+    poles: [],
+  },
   shapeOnly: [2],
   infer([indices, updates, dims]) {
     const shape = sizesIn(dims);

@@ -3,9 +3,10 @@ import { roundToDType, widen } from "../compiler/rounding.ts";
 import { narrow, type Value } from "../compiler/value.ts";
 import { checkKind, checkRank } from "../core/checks.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { plainTraits, type Traits } from "../core/traits.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
-import { formatShape, type Shape, type StaticShape } from "../numeric/shape.ts";
+import { allAxes, formatShape, type Shape, type StaticShape } from "../numeric/shape.ts";
 import { isFloatValue } from "./arithmetic.ts";
 
 export function checkIndexDType({ dtype }: Tensor, role: string = "indices"): void {
@@ -81,6 +82,23 @@ export function flattenCoordinates(
 }
 
 export type ScatterKind = "Update" | "Add" | "Sub" | "Mul" | "Div" | "Min" | "Max";
+
+/** The traits of a scatter on (table, indices, updates). */
+export function scatterTraits(kind: ScatterKind, byCoordinates: boolean): Traits {
+  if (kind === "Update") return plainTraits("move");
+  const selects = kind === "Min" || kind === "Max";
+  return {
+    kind: selects ? "select" : "arithmetic",
+    autocast: "widest",
+    contracts: ([, indices, updates]) => {
+      const leading = indices.rank - (byCoordinates ? 1 : 0);
+      return [[], [], allAxes(Math.min(leading, updates.rank))];
+    },
+    poles: kind === "Div" ? [{ input: 2, at: 0 }] : [],
+    addendSign: kind === "Add" ? 1 : kind === "Sub" ? -1 : undefined,
+    roundsEachTerm: !selects,
+  };
+}
 
 /** How a scatter joins an update to the element that it meets. It rounds each time. */
 export function combining(

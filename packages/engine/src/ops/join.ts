@@ -9,6 +9,7 @@ import { pack } from "../core/pack.ts";
 import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
@@ -57,6 +58,7 @@ const concatOp: Op<{ axis: number }> = defineOp({
   type: "ConcatV2",
   label: "concat",
   defaultName: "concat",
+  traits: plainTraits("move"),
   exact: true,
   infer(inputs, { axis }) {
     const unknown = inputs.find((x) => x.staticShape !== null)?.staticShape?.map(() => null);
@@ -98,6 +100,7 @@ const concatOp: Op<{ axis: number }> = defineOp({
 /** The share of the first input that lies where input `index` of the rest would, once joined. */
 const concatPartOp: Op<{ axis: number; index: number }> = defineOp({
   type: "ConcatPart",
+  traits: plainTraits("move"),
   exact: true,
   infer: ([whole, ...parts], { index }) => ({
     dtype: whole.dtype,

@@ -6,6 +6,7 @@ import { toOperand, toOperands } from "../core/convert.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import type { DTypeKind } from "../numeric/dtype.ts";
 import { UnimplementedError } from "../numeric/errors.ts";
@@ -25,7 +26,7 @@ function predicate(
   accepts: readonly DTypeKind[] | undefined,
   lower: Elementwise["lower"],
 ): Elementwise {
-  return { accepts, exact: true, result: () => "bool", lower };
+  return { accepts, traits: { kind: "compare" }, exact: true, result: () => "bool", lower };
 }
 
 /** Variants are equal when their labels are and they hold the same JavaScript value. */
@@ -106,9 +107,10 @@ export const isFinite: UnaryFunction = unary(
   predicate(FLOATS, (b, x) => b.lt(b.abs(x), Infinity)),
 );
 
-const selectOp: Op<undefined> = defineOp({
+export const selectOp: Op<undefined> = defineOp({
   type: "SelectV2",
   label: "where",
+  traits: { ...plainTraits("select"), isElementwise: true },
   exact: true,
   infer(inputs) {
     checkKind(inputs[0].dtype, BOOLS, "conditions");

@@ -76,6 +76,15 @@ function productShape(
 const matmulOp: Op<MatmulAttrs> = defineOp({
   type: "MatMul",
   label: "matmul",
+  traits: {
+    kind: "arithmetic",
+    autocast: "narrow",
+    contracts: ([a, b], { transposeA, transposeB }) => [
+      [a.rank - (transposeA ? 2 : 1)],
+      [b.rank - (transposeB ? 1 : 2)],
+    ],
+    poles: [],
+  },
   infer(inputs, attrs) {
     const dtype = commonDType(inputs, NUMBERS);
     checkAccumulate(dtype, attrs.accumulate);

@@ -6,6 +6,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { readOptions } from "../numeric/options.ts";
@@ -16,6 +17,7 @@ import { where } from "./logic.ts";
 
 const oneHotOp: Op<{ axis: number }> = defineOp({
   type: "OneHot",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [1],
   infer([indices, depth, on, off], { axis }) {

@@ -7,6 +7,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import { staticIntegers } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { checkChoice, type NameOption, readOptions } from "../numeric/options.ts";
 import { allAxes, formatShape, isFullyKnown } from "../numeric/shape.ts";
@@ -26,6 +27,7 @@ const padOp: Op<{ paddings: Paddings }> = defineOp({
   type: "PadV2",
   label: "pad",
   defaultName: "Pad",
+  traits: plainTraits("move"),
   exact: true,
   infer([x, filler], { paddings }) {
     checkRank(x, `with ${paddings.length} pairs of paddings, the input`, paddings.length);

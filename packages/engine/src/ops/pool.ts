@@ -32,6 +32,7 @@ interface PoolAttrs extends WindowAttrs {
   readonly ksize: Pair;
 }
 
+const HEIGHT_AND_WIDTH = [1, 2];
 const WINDOW_AXES = [3, 4];
 
 function inferPool([x]: readonly Tensor[], attrs: PoolAttrs): Spec {
@@ -61,6 +62,7 @@ function winners(b: Builder, image: Value, attrs: PoolAttrs): Value {
 
 const maxPoolOp: Op<PoolAttrs> = defineOp({
   type: "MaxPool",
+  traits: { kind: "select", autocast: "widest", contracts: () => [HEIGHT_AND_WIDTH], poles: [] },
   exact: true,
   infer: inferPool,
   lower: (b, [image], { attrs }) =>
@@ -70,6 +72,12 @@ const maxPoolOp: Op<PoolAttrs> = defineOp({
 
 const maxPoolGradOp: Op<PoolAttrs> = defineOp({
   type: "MaxPoolGrad",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: () => [HEIGHT_AND_WIDTH, HEIGHT_AND_WIDTH],
+    poles: [],
+  },
   infer: shapedLikeSecond,
   lower: (b, [dy, image], { attrs, shape }) =>
     b.reshape(addRows(b, [sizeOf(shape)], winners(b, image, attrs), dy), shape),
@@ -78,6 +86,12 @@ const maxPoolGradOp: Op<PoolAttrs> = defineOp({
 
 const maxPoolGradGradOp: Op<PoolAttrs> = defineOp({
   type: "MaxPoolGradGrad",
+  traits: {
+    kind: "select",
+    autocast: "widest",
+    contracts: () => [[], HEIGHT_AND_WIDTH],
+    poles: [],
+  },
   exact: true,
   infer: inferPool,
   lower: (b, [ddx, image], { attrs }) =>
@@ -102,6 +116,12 @@ function windowSizes(
 
 const avgPoolOp: Op<PoolAttrs> = defineOp({
   type: "AvgPool",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: () => [HEIGHT_AND_WIDTH],
+    poles: [],
+  },
   infer: inferPool,
   lower: (b, [image], { attrs }) =>
     b.div(
@@ -113,6 +133,12 @@ const avgPoolOp: Op<PoolAttrs> = defineOp({
 
 const avgPoolGradOp: Op<PoolAttrs> = defineOp({
   type: "AvgPoolGrad",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: () => [HEIGHT_AND_WIDTH],
+    poles: [],
+  },
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy], { attrs, shape }) {

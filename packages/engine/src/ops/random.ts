@@ -8,9 +8,10 @@ import { apply } from "../core/apply.ts";
 import { checkKind, FLOATS } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { ShapeLike } from "../core/methods.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { defineOp, type Op, withLabel } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo, type DTypeKind, formatOf } from "../numeric/dtype.ts";
 import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
 import { type NameOption, readOptions } from "../numeric/options.ts";
@@ -38,6 +39,7 @@ function sampler(
 ): Sampler {
   const op: Sampler = defineOp({
     type,
+    traits: plainTraits("draw"),
     shapeOnly: [0],
     infer([dims, seed, ...parameters], { dtype }) {
       checkSeed(seed);
@@ -201,7 +203,7 @@ function draw(
     toShapeOperand(label, shape),
     toSeedOperand(label, seed === FROM_OPTIONS ? settings.seed : seed),
   ];
-  return apply({ ...op, label }, [...operands, ...parameters], { dtype }, name);
+  return apply(withLabel(op, label), [...operands, ...parameters], { dtype }, name);
 }
 
 /** Uniform values from `minval` up to, but not including, `maxval`. */

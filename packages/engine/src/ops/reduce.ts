@@ -6,9 +6,10 @@ import { apply } from "../core/apply.ts";
 import { BOOLS, checkKind, FLOATS, NUMBERS, ORDERED } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Axes, ReduceOptions, SumOptions } from "../core/methods.ts";
-import { type Application, defineOp, type Op } from "../core/op.ts";
+import { type Application, callerOf, defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits, type Traits } from "../core/traits.ts";
 import { type DType, dtypeInfo, type DTypeKind, isFloat } from "../numeric/dtype.ts";
 import { checkBoolean, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { normalizeAxes, type Shape, sizeOf, type StaticShape } from "../numeric/shape.ts";
@@ -47,7 +48,7 @@ function reducedShape(shape: StaticShape, { axes, keepdims }: ReduceAttrs): Stat
   return shape.filter((_, axis) => !reduced.includes(axis));
 }
 
-interface Reduction {
+interface Reduction extends Pick<Traits, "kind" | "autocast"> {
   readonly accepts: readonly DTypeKind[];
   readonly accumulates?: boolean;
   lower(b: Builder, x: Value, axes: number[], accumulate: DType | null): Value;
@@ -59,10 +60,16 @@ export function reduction(
   label: string,
   definition: Reduction,
 ): ReduceFunction<SumOptions> {
-  const { accepts, accumulates, gradient } = definition;
+  const { kind, autocast, accepts, accumulates, gradient } = definition;
   const op = defineOp<ReduceAttrs>({
     type,
     label,
+    traits: {
+      kind,
+      autocast,
+      contracts: ([x], { axes }) => [normalizeAxes(axes, x.rank)],
+      poles: [],
+    },
     infer([x], attrs) {
       checkAccumulate(x.dtype, attrs.accumulate);
       return { dtype: checkKind(x.dtype, accepts), shape: reducedShape(x.staticShape, attrs) };
@@ -79,7 +86,7 @@ export function reduction(
     ...(accumulates ? (["accumulate"] as const) : []),
     "name",
   ] as const;
-  return (x, ...options) => {
+  return callerOf(op, (x, ...options) => {
     const {
       axis = null,
       keepdims,
@@ -89,7 +96,7 @@ export function reduction(
     const axes = axis === null ? null : toAxisList(label, axis);
     const attrs = { axes, keepdims: checkBoolean(label, "keepdims", keepdims), accumulate };
     return apply(op, [toOperand(label, x)], attrs, name);
-  };
+  });
 }
 
 export const countOf = (shape: Shape, axes: readonly number[]): number =>
@@ -98,6 +105,7 @@ export const countOf = (shape: Shape, axes: readonly number[]): number =>
 /** The mean's share is taken before rounding, as float16 could not even hold a count of 70,000. */
 const spreadOp: Op<ReduceAttrs & { isMean: boolean }> = defineOp({
   type: "Spread",
+  traits: plainTraits("arithmetic"),
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [reduced], { attrs, shape }) {
@@ -129,6 +137,8 @@ function sum(b: Builder, x: Value, axes: number[], accumulate: DType | null): Va
 
 /** The sum over some axes, or all. It runs in at least float32 unless `accumulate` says otherwise. */
 export const reduceSum: ReduceFunction<SumOptions> = reduction("Sum", "reduceSum", {
+  kind: "arithmetic",
+  autocast: "float32",
   accepts: NUMBERS,
   accumulates: true,
   lower: sum,
@@ -137,6 +147,8 @@ export const reduceSum: ReduceFunction<SumOptions> = reduction("Sum", "reduceSum
 
 /** The mean over some axes, or all. An integer mean is truncated. */
 export const reduceMean: ReduceFunction<SumOptions> = reduction("Mean", "reduceMean", {
+  kind: "arithmetic",
+  autocast: "float32",
   accepts: NUMBERS,
   accumulates: true,
   lower(b, x, axes, accumulate) {
@@ -150,6 +162,8 @@ export const reduceMean: ReduceFunction<SumOptions> = reduction("Mean", "reduceM
 
 /** The product over some axes, or all. */
 export const reduceProd: ReduceFunction = reduction("Prod", "reduceProd", {
+  kind: "arithmetic",
+  autocast: "float32",
   accepts: NUMBERS,
   lower: (b, x, axes) => b.reduce([x], axes, foldFor(b, "prod", x.type)),
   gradient: (dy, application) =>
@@ -170,6 +184,8 @@ function splitAmongTies(dy: Tensor, application: Application<ReduceAttrs>): Tens
 
 function extreme(type: string, which: "max" | "min"): ReduceFunction {
   return reduction(type, `reduce${type}`, {
+    kind: "select",
+    autocast: "widest",
     accepts: ORDERED,
     lower: (b, x, axes) => reduce(b, which, x, axes),
     gradient: splitAmongTies,
@@ -183,18 +199,24 @@ export const reduceMin: ReduceFunction = extreme("Min", "min");
 
 /** Whether all the elements are true, over some axes or all. */
 export const reduceAll: ReduceFunction = reduction("All", "reduceAll", {
+  kind: "select",
+  autocast: "widest",
   accepts: BOOLS,
   lower: (b, x, axes) => reduce(b, "min", x, axes),
 });
 
 /** Whether any element is true, over some axes or all. */
 export const reduceAny: ReduceFunction = reduction("Any", "reduceAny", {
+  kind: "select",
+  autocast: "widest",
   accepts: BOOLS,
   lower: (b, x, axes) => reduce(b, "max", x, axes),
 });
 
 /** log(sum(exp(x))), without overflow. */
 export const reduceLogsumexp: ReduceFunction = reduction("LogSumExp", "reduceLogsumexp", {
+  kind: "arithmetic",
+  autocast: "float32",
   accepts: FLOATS,
   lower(b, x, axes) {
     const peak = reduceKeeping(b, "max", x, axes);

@@ -9,6 +9,7 @@ import { defineOp, type Op, type Spec } from "../core/op.ts";
 import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import type { AutocastClass, Traits } from "../core/traits.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { checkBoolean, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { normalizeAxis } from "../numeric/shape.ts";
@@ -52,10 +53,20 @@ function lowerScan(b: Builder, operands: Value[], attrs: ScanAttrs, fold: Fold):
   return inOrder(b.assemble(x.shape, [shifted], b.constant(totals.type, fold.initial)));
 }
 
+function scanTraits(autocast: AutocastClass): Traits<ScanAttrs> {
+  return {
+    kind: "arithmetic",
+    autocast,
+    contracts: (inputs, { axis }) => inputs.map((x) => [normalizeAxis(axis, x.rank)]),
+    poles: [],
+  };
+}
+
 const backwards = (attrs: ScanAttrs): ScanAttrs => ({ ...attrs, reverse: !attrs.reverse });
 
 const cumsumOp: Op<ScanAttrs> = defineOp({
   type: "Cumsum",
+  traits: scanTraits("float32"),
   infer: inferScan,
   lower(b, [x], { attrs }) {
     const fold =
@@ -67,6 +78,7 @@ const cumsumOp: Op<ScanAttrs> = defineOp({
 
 const cumprodOp: Op<ScanAttrs> = defineOp({
   type: "Cumprod",
+  traits: scanTraits("float32"),
   infer: inferScan,
   lower: (b, [x], { attrs }) => lowerScan(b, [x], attrs, foldFor(b, "prod", x.type)),
   gradient(dy, { inputs: [x], attrs, output }) {
@@ -80,6 +92,7 @@ const cumprodOp: Op<ScanAttrs> = defineOp({
 /** From 0, each next element is `factor × this + term`: a product's gradient, with no division. */
 const recurrenceOp: Op<ScanAttrs> = defineOp({
   type: "LinearRecurrence",
+  traits: scanTraits("widest"),
   infer: inferScan,
   lower: (b, inputs, { attrs }) =>
     lowerScan(b, inputs, attrs, {

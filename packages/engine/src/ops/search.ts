@@ -33,6 +33,12 @@ function argReduce(type: string, which: "max" | "min"): ArgReduce {
   const op = defineOp<{ axis: number; outputType: DType }>({
     type,
     label,
+    traits: {
+      kind: "compare",
+      autocast: "widest",
+      contracts: ([x], { axis }) => [[normalizeAxis(axis, x.rank)]],
+      poles: [],
+    },
     infer([{ dtype, staticShape }], { axis, outputType }) {
       checkKind(dtype, [...ORDERED, "bool"]);
       checkKind(outputType, ["int"], "output types");

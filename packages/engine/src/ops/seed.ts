@@ -7,6 +7,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import { Cell } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits, plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { checkInteger } from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
@@ -22,6 +23,7 @@ cell.replace(startOfStream(Math.floor(Math.random() * 2 ** 53)).store(), { isSha
 
 const advanceOp: Op<undefined> = defineOp({
   type: "NextSeed",
+  traits: plainTraits("arithmetic"),
   variable: "change",
   infer: sameAsFirst,
   lower: (b, [state]) => b.add(state, b.convert(b.iota([2]), "i64")),
@@ -29,6 +31,7 @@ const advanceOp: Op<undefined> = defineOp({
 
 const restartOp: Op<undefined> = defineOp({
   type: "SetSeed",
+  traits: identityTraits(1),
   variable: "replace",
   exact: true,
   infer: sameAsFirst,
@@ -48,6 +51,7 @@ export function setSeed(seed: number | bigint): void {
 
 const readStreamOp: Op<undefined> = defineOp({
   type: "ReadSeed",
+  traits: identityTraits(),
   variable: "read",
   exact: true,
   infer: sameAsFirst,

@@ -3,10 +3,11 @@ import { onCpu } from "../core/backend.ts";
 import { checkKind, checkRank, commonDType, FLOATS, REALS } from "../core/checks.ts";
 import { eagerly } from "../core/context.ts";
 import { toIndexTensor, toOperand } from "../core/convert.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { defineOp, type Op, withLabel } from "../core/op.ts";
 import { staticIntegers, toInteger } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -27,6 +28,7 @@ import { broadcastTo } from "./shape.ts";
 const iotaOp: Op<undefined> = defineOp({
   type: "Iota",
   label: "range",
+  traits: plainTraits("source"),
   exact: true,
   shapeOnly: [0],
   infer([count]) {
@@ -42,7 +44,7 @@ const iotaOp: Op<undefined> = defineOp({
 
 /** 0, 1, … up to `count`, in int32. */
 export function iota(label: string, count: number | Tensor): Tensor {
-  return apply({ ...iotaOp, label }, [toIndexTensor(label, count)], undefined);
+  return apply(withLabel(iotaOp, label), [toIndexTensor(label, count)], undefined);
 }
 
 /** The scalars in the dtype in which a sequence of `dtype` is worked out: float32 for narrow floats. */
@@ -162,6 +164,7 @@ export function eye(
 const bandPartOp: Op<{ numLower: number; numUpper: number }> = defineOp({
   type: "MatrixBandPart",
   label: "bandPart",
+  traits: plainTraits("move"),
   exact: true,
   infer([x]) {
     checkRank(x, "the input", 2, Infinity);

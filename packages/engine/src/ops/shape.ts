@@ -7,6 +7,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import { staticIntegers, toInteger } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits, plainTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -38,6 +39,7 @@ export function toAxisList(caller: string, axes: Axes | Tensor): number[] {
 
 export const identityOp: Op<undefined> = defineOp({
   type: "Identity",
+  traits: identityTraits(),
   exact: true,
   infer: sameAsFirst,
   lower: (_b, [x]) => x,
@@ -65,6 +67,7 @@ function measure(
 ): Measure {
   const op = defineOp<{ outType: DType }>({
     type,
+    traits: plainTraits("source"),
     exact: true,
     shapeOnly: [0],
     infer: ([x], { outType }) => ({
@@ -121,6 +124,7 @@ function reshapingOp<Attrs>(
 ): Op<Attrs> {
   return defineOp<Attrs>({
     type,
+    traits: plainTraits("layout"),
     exact: true,
     shapeOnly: [1],
     infer: (inputs, attrs) => ({ dtype: inputs[0].dtype, shape: inferShape(inputs, attrs) }),
@@ -190,6 +194,7 @@ function axisOrder(perm: number[] | null, axisCount: number): number[] {
 
 const transposeOp: Op<{ perm: number[] | null }> = defineOp({
   type: "Transpose",
+  traits: plainTraits("layout"),
   exact: true,
   infer([{ dtype, staticShape }], { perm }) {
     const dims = staticShape ?? perm?.map(() => null);
@@ -221,6 +226,7 @@ export function transpose(
 
 const broadcastToOp: Op<undefined> = defineOp({
   type: "BroadcastTo",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [1],
   infer([x, to]) {
@@ -244,6 +250,7 @@ export function broadcastTo(x: TensorLike, to: ShapeLike, options?: NameOption):
 const reverseOp: Op<{ axes: number[] }> = defineOp({
   type: "ReverseV2",
   label: "reverse",
+  traits: plainTraits("layout"),
   exact: true,
   infer(inputs, { axes }) {
     if (inputs[0].staticShape !== null) normalizeAxes(axes, inputs[0].rank);

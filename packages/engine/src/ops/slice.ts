@@ -1,8 +1,9 @@
 import { canvas } from "../compiler/builder.ts";
 import { apply } from "../core/apply.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { defineOp, type Op, type OpDefinition } from "../core/op.ts";
 import { staticIntegers } from "../core/static-value.ts";
 import type { Index, Tensor } from "../core/tensor.ts";
+import { plainTraits } from "../core/traits.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { parseSlice, type SliceEntry, slicedShape, sliceView } from "./slice-spec.ts";
 
@@ -10,9 +11,10 @@ export interface SliceAttrs {
   readonly entries: readonly SliceEntry[];
 }
 
-export const slicing: Omit<Op<SliceAttrs>, "type"> = {
+export const slicing: Omit<OpDefinition<SliceAttrs>, "type"> = {
   label: "at",
   defaultName: "strided_slice",
+  traits: plainTraits("move"),
   exact: true,
   infer: ([x], { entries }) => ({ dtype: x.dtype, shape: slicedShape(entries, x.staticShape) }),
   lower: (_b, [x], { attrs }) => sliceView(attrs.entries, x),
@@ -32,6 +34,7 @@ const sliceOp: Op<SliceAttrs> = defineOp({
 
 const sliceGradOp: Op<SliceAttrs> = defineOp({
   type: "StridedSliceGrad",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [1],
   infer: shapedLikeSecond,

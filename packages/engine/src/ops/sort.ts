@@ -5,10 +5,11 @@ import { checkKind, checkRank, ORDERED } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { type NamedPair, namedPair } from "../core/named-pair.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { defineOp, type Op, withLabel } from "../core/op.ts";
 import { toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { HostArray } from "../numeric/host-array.ts";
 import {
@@ -53,6 +54,12 @@ function orderRows(
 
 const argsortOp: Op<{ axis: number; isDescending: boolean }> = defineOp({
   type: "Argsort",
+  traits: {
+    kind: "compare",
+    autocast: "widest",
+    contracts: ([x], { axis }) => [[normalizeAxis(axis, x.rank)]],
+    poles: [],
+  },
   exact: true,
   infer([x], { axis }) {
     checkKind(x.dtype, ORDERED);
@@ -80,6 +87,7 @@ function flatPositions(b: Builder, indices: Value, shape: Shape, axis: number): 
 /** x at indices that `argsort` gave, each within its own line. */
 const takeAlongOp: Op<{ axis: number }> = defineOp({
   type: "TakeAlongAxis",
+  traits: plainTraits("move"),
   exact: true,
   infer: shapedLikeSecond,
   lower: (b, [x, indices], { attrs }) =>
@@ -89,6 +97,7 @@ const takeAlongOp: Op<{ axis: number }> = defineOp({
 
 const putAlongOp: Op<{ axis: number }> = defineOp({
   type: "TakeAlongAxisGrad",
+  traits: plainTraits("move"),
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower: (b, [dy, , indices], { attrs, shape }) =>
@@ -109,7 +118,7 @@ function sortOrder(
   const isDescending =
     checkChoice(caller, "direction", direction, ["ASCENDING", "DESCENDING"]) === "DESCENDING";
   return apply(
-    { ...argsortOp, label: caller },
+    withLabel(argsortOp, caller),
     [x],
     { axis: toInteger(caller, "axis", axis), isDescending },
     name,

@@ -11,7 +11,7 @@ import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { negative } from "./arithmetic.ts";
 import { zerosLike } from "./fill.ts";
 import { gatherNd } from "./gather.ts";
-import { combining, flattenCoordinates, pickedNdShape } from "./indices.ts";
+import { combining, flattenCoordinates, pickedNdShape, scatterTraits } from "./indices.ts";
 
 export type TensorScatter = (
   tensor: TensorLike,
@@ -25,6 +25,7 @@ function tensorScatter(kind: "Update" | "Add" | "Sub"): TensorScatter {
   const op = defineOp({
     type: `TensorScatter${kind}`,
     label,
+    traits: scatterTraits(kind, true),
     exact: true,
     infer([x, indices, updates]) {
       const dtype = commonDType([x, updates], kind === "Update" ? undefined : NUMBERS);

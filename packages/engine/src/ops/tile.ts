@@ -7,8 +7,9 @@ import type { ShapeLike } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { plainTraits } from "../core/traits.ts";
 import { type NameOption, readName } from "../numeric/options.ts";
-import type { Shape } from "../numeric/shape.ts";
+import { allAxes, type Shape } from "../numeric/shape.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { sizesIn, toShapeOperand } from "./shape-operand.ts";
 
@@ -19,6 +20,7 @@ function splitByCopy(one: Shape, tiled: Shape): Shape {
 
 const tileOp: Op<undefined> = defineOp({
   type: "Tile",
+  traits: plainTraits("move"),
   exact: true,
   shapeOnly: [1],
   infer([x, multiples]) {
@@ -40,6 +42,12 @@ const tileOp: Op<undefined> = defineOp({
 
 const tileGradOp: Op<undefined> = defineOp({
   type: "TileGrad",
+  traits: {
+    kind: "arithmetic",
+    autocast: "widest",
+    contracts: ([dy]) => [allAxes(dy.rank)],
+    poles: [],
+  },
   shapeOnly: [1, 2],
   infer: shapedLikeSecond,
   lower: (b, [dy], { shape }) =>

@@ -32,6 +32,7 @@ function complexLog(b: Builder, z: Value): Value {
 
 /** e to the power x. */
 export const exp: UnaryFunction = unary("Exp", {
+  traits: { autocast: "float32" },
   accepts: INEXACT,
   lower: (b, x) => (x.type === "complex" ? complexExp(b, x) : functions.exp(b, x)),
   gradients: [(dy, _x, y) => multiply(dy, y)],
@@ -39,6 +40,7 @@ export const exp: UnaryFunction = unary("Exp", {
 
 /** The natural logarithm. */
 export const log: UnaryFunction = unary("Log", {
+  traits: { autocast: "float32", poles: [{ input: 0, at: 0 }] },
   accepts: INEXACT,
   lower: (b, x) => (x.type === "complex" ? complexLog(b, x) : functions.log(b, x)),
   gradients: [(dy, x) => divide(dy, x)],
@@ -46,6 +48,7 @@ export const log: UnaryFunction = unary("Log", {
 
 /** exp(x) − 1, accurate near 0. */
 export const expm1: UnaryFunction = unary("Expm1", {
+  traits: { autocast: "float32" },
   accepts: FLOATS,
   lower: functions.expm1,
   gradients: [(dy, x) => multiply(dy, exp(x))],
@@ -53,6 +56,7 @@ export const expm1: UnaryFunction = unary("Expm1", {
 
 /** log(1 + x), accurate near 0. */
 export const log1p: UnaryFunction = unary("Log1p", {
+  traits: { autocast: "float32", poles: [{ input: 0, at: -1 }] },
   accepts: FLOATS,
   lower: functions.log1p,
   gradients: [(dy, x) => divide(dy, add(1, x))],
@@ -140,6 +144,7 @@ function integerPower(b: Builder, base: Value, exponent: Value): Value {
 
 /** x to the power y. As in C, pow(1, NaN) is 1. */
 export const pow: BinaryFunction = binary("Pow", {
+  traits: { poles: [{ input: 0, at: 0 }] },
   accepts: NUMBERS,
   lower(b, x, y) {
     if (isFloatValue(x)) return b.call("pow", x, y);

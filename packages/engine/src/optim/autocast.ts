@@ -18,29 +18,6 @@ export interface AutocastOptions {
   gradientDtype?: DType;
 }
 
-/** Ops, by type, that run in the narrow dtype when they have two operands. */
-const PRODUCTS = new Set(["MatMul", "Conv2D", "Einsum"]);
-
-/** Ops, by type, whose results outgrow or outrun a narrow dtype. They run in at least float32. */
-const IN_FLOAT32 = new Set([
-  "Softmax",
-  "LogSoftmax",
-  "SoftmaxCrossEntropyWithLogits",
-  "SparseSoftmaxCrossEntropyWithLogits",
-  "SigmoidCrossEntropyWithLogits",
-  "Sum",
-  "Mean",
-  "Prod",
-  "Cumsum",
-  "Cumprod",
-  "UnsortedSegmentSum",
-  "LogSumExp",
-  "Exp",
-  "Expm1",
-  "Log",
-  "Log1p",
-]);
-
 const floatsAmong = (operands: readonly Tensor[]): DType[] =>
   operands.map(({ dtype }) => dtype).filter(isFloat);
 
@@ -63,7 +40,8 @@ function widened<Attrs>(
   attrs: Attrs,
 ): readonly Tensor[] {
   const dtypes = floatsAmong(operands);
-  if (IN_FLOAT32.has(op.type)) return castFloats(operands, dtypes.reduce(widerFloat, "float32"));
+  if (op.traits.autocast === "float32")
+    return castFloats(operands, dtypes.reduce(widerFloat, "float32"));
   if (dtypes.every((dtype) => dtype === dtypes[0]) || accepts(op, operands, attrs)) return operands;
   const all = castFloats(operands.slice(op.variable ? 1 : 0), dtypes.reduce(widerFloat));
   return op.variable ? [operands[0], ...all] : all;
@@ -83,7 +61,7 @@ function policyFor(dtype: DType, options: AutocastOptions | undefined): Autocast
   return {
     key: isScaled ? `${dtype}/${backward}` : dtype,
     apply(op, operands, attrs, name) {
-      const isProduct = PRODUCTS.has(op.type) && floatsAmong(operands).length === 2;
+      const isProduct = op.traits.autocast === "narrow" && floatsAmong(operands).length === 2;
       if (!isProduct) return apply(op, widened(op, operands, attrs), attrs, name);
       if (!isScaled) return apply(op, castFloats(operands, dtype), attrs, name);
       const rounded = operands.map((x) => throughScaledCast(x, dtype));

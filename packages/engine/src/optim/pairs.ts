@@ -4,6 +4,7 @@ import { IndexedSlices } from "../core/indexed-slices.ts";
 import { defineOp, type Gradient, type Op } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, isFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -52,6 +53,7 @@ function checkShape({ staticShape }: Tensor, { variable, shape }: Expected): voi
 const ensureShapeOp: Op<Expected> = defineOp({
   type: "EnsureGradientShape",
   label: "applyGradients",
+  traits: identityTraits(),
   exact: true,
   infer([gradient, indices], { variable, shape }) {
     const rows = indices?.staticShape?.[0] ?? null;

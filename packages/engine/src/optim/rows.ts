@@ -3,6 +3,7 @@ import { apply } from "../core/apply.ts";
 import type { IndexedSlices } from "../core/indexed-slices.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { plainTraits } from "../core/traits.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { sameAsFirst } from "../ops/broadcast.ts";
 import { cast } from "../ops/cast.ts";
@@ -12,6 +13,7 @@ import { checkedIndices, checkIndexDType } from "../ops/indices.ts";
 const checkRowsOp: Op<{ extent: number }> = defineOp({
   type: "CheckRows",
   label: "applyGradients",
+  traits: plainTraits("convert"),
   exact: true,
   infer([indices]) {
     checkIndexDType(indices);
@@ -23,6 +25,7 @@ const checkRowsOp: Op<{ extent: number }> = defineOp({
 /** Each row becomes the sum of those with its index. The shape stays, so one program serves. */
 const sumRepeatsOp: Op<undefined> = defineOp({
   type: "SumRepeatedRows",
+  traits: { kind: "arithmetic", autocast: "widest", contracts: () => [[0]], poles: [] },
   infer: sameAsFirst,
   lower(b, [rows, indices], { shape }) {
     const firsts = b.host([indices], "i32", indices.shape, (picks, positions) => {
@@ -38,6 +41,7 @@ const sumRepeatsOp: Op<undefined> = defineOp({
 
 const replaceRowsOp: Op<undefined> = defineOp({
   type: "ReplaceRows",
+  traits: plainTraits("move"),
   exact: true,
   infer: sameAsFirst,
   lower: (b, [table, indices, rows]) => b.scatter(table, indices, rows, (_held, row) => row),

@@ -8,6 +8,7 @@ import { type NamedPair, namedPair } from "../core/named-pair.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
+import { identityTraits } from "../core/traits.ts";
 import { type DType, finfo, widerFloat } from "../numeric/dtype.ts";
 import { abs, maximum } from "../ops/arithmetic.ts";
 import { sameAsFirst } from "../ops/broadcast.ts";
@@ -40,6 +41,7 @@ export function scaledCast(
 /** Its first input, with the gradient going to its second. */
 const straightThroughOp: Op<undefined> = defineOp({
   type: "StraightThrough",
+  traits: identityTraits(),
   exact: true,
   infer: sameAsFirst,
   lower: (_b, [value]) => value,
@@ -59,6 +61,7 @@ export function throughScaledCast(x: Tensor, dtype: DType): Tensor {
 
 const scaledGradientOp: Op<{ dtype: DType }> = defineOp({
   type: "ScaledCastGradient",
+  traits: identityTraits(),
   exact: true,
   infer: sameAsFirst,
   lower: (_b, [value]) => value,

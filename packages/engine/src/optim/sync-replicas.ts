@@ -2,6 +2,7 @@ import { apply } from "../core/apply.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { plainTraits } from "../core/traits.ts";
 import { controlDependencies } from "../graph/control.ts";
 import { colocatedWith } from "../graph/device.ts";
 import { widerFloat } from "../numeric/dtype.ts";
@@ -43,8 +44,9 @@ export interface Meeting {
 }
 
 /** In a cluster it waits for the other replicas, and the ops that depend on it run in only one. */
-const meetReplicasOp: Op<Meeting> = defineOp({
+export const meetReplicasOp: Op<Meeting> = defineOp({
   type: "MeetReplicas",
+  traits: plainTraits("source"),
   infer: () => ({ dtype: "int32", shape: [] }),
   lower(b, _inputs, { attrs: { needed } }) {
     if (needed === 1) return b.full("i32", [], 0);
@@ -55,8 +57,9 @@ const meetReplicasOp: Op<Meeting> = defineOp({
 });
 
 /** Its input in each of the replicas that met, joined along axis 0. */
-const joinReplicasOp: Op<{ key: string; needed: number }> = defineOp({
+export const joinReplicasOp: Op<{ key: string; needed: number }> = defineOp({
   type: "JoinReplicas",
+  traits: plainTraits("move"),
   exact: true,
   infer: ([{ dtype, staticShape }], { needed }) => ({
     dtype,

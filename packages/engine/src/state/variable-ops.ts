@@ -4,6 +4,7 @@ import { broadcast, type Value } from "../compiler/value.ts";
 import { checkRank, commonDType, NUMBERS } from "../core/checks.ts";
 import { defineOp, type Op, type Spec } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { identityTraits, plainTraits } from "../core/traits.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
 import { broadcastsTo, formatShape, shapesAgree, type StaticShape } from "../numeric/shape.ts";
@@ -16,6 +17,7 @@ import {
   flattenCoordinates,
   pickedNdShape,
   type ScatterKind,
+  scatterTraits,
 } from "../ops/indices.ts";
 import { type SliceAttrs, slicing } from "../ops/slice.ts";
 import { slicedShape, sliceView } from "../ops/slice-spec.ts";
@@ -23,6 +25,7 @@ import { slicedShape, sliceView } from "../ops/slice-spec.ts";
 export const readOp: Op<undefined> = defineOp({
   type: "ReadVariableOp",
   label: "readValue",
+  traits: identityTraits(),
   variable: "read",
   exact: true,
   infer: sameAsFirst,
@@ -55,6 +58,7 @@ function checkFits(
 export const assignOp: Op<undefined> = defineOp({
   type: "AssignVariableOp",
   label: "assign",
+  traits: identityTraits(1),
   variable: "replace",
   exact: true,
   infer([variable, value]) {
@@ -68,6 +72,11 @@ function accumulatingOp(kind: "Add" | "Sub"): Op<undefined> {
   return defineOp({
     type: `Assign${kind}VariableOp`,
     label: `assign${kind}`,
+    traits: {
+      ...plainTraits("arithmetic"),
+      isElementwise: true,
+      addendSign: kind === "Add" ? 1 : -1,
+    },
     variable: "change",
     infer([variable, value]) {
       commonDType([variable, value], NUMBERS);
@@ -83,6 +92,7 @@ export const assignSubOp: Op<undefined> = accumulatingOp("Sub");
 export const assignSliceOp: Op<SliceAttrs> = defineOp({
   type: "ResourceStridedSliceAssign",
   label: "assign",
+  traits: plainTraits("move"),
   variable: "change",
   exact: true,
   infer([variable, value], { entries }) {
@@ -120,6 +130,7 @@ export function scatterOp(kind: ScatterKind, byCoordinates: boolean): Op<undefin
   return defineOp({
     type: `Resource${label[0].toUpperCase()}${label.slice(1)}`,
     label,
+    traits: scatterTraits(kind, byCoordinates),
     variable: "change",
     exact: true,
     infer([variable, indices, updates]) {

@@ -1,6 +1,7 @@
 import { apply } from "../../core/apply.ts";
 import { defineOp, type Op } from "../../core/op.ts";
 import type { Tensor } from "../../core/tensor.ts";
+import { plainTraits } from "../../core/traits.ts";
 import type { DType } from "../../numeric/dtype.ts";
 import { UnimplementedError, ValueError } from "../../numeric/errors.ts";
 import { allAxes } from "../../numeric/shape.ts";
@@ -36,6 +37,7 @@ interface Deferred {
 /** One output of a node whose axes or bounds are computed by the graph. Each run reads it anew. */
 export const deferredOp: Op<Deferred> = defineOp({
   type: "Deferred",
+  traits: plainTraits("arithmetic"),
   infer: (_inputs, { dtype }) => ({ dtype, shape: null }),
   lower() {
     throw new Error("A session replaces it by the ops that it stands for.");
