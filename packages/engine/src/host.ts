@@ -7,7 +7,7 @@ export {
   setPackageLoader,
   watchBackend,
 } from "./core/backend.ts";
-export { context, type Listener, withContext } from "./core/context.ts";
+export { type Observation, type Observer, withObserver } from "./core/observer.ts";
 export { formatElement } from "./core/print.ts";
 export { printWithValues } from "./core/print-later.ts";
 export { summarize, type TensorSummary } from "./core/summary.ts";

@@ -1,6 +1,6 @@
 import { context, withContext } from "../core/context.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
-import { annotate, isAnnotating } from "../core/observer.ts";
+import { annotate } from "../core/observer.ts";
 import type { Application, Gradient } from "../core/op.ts";
 import { type Origin, withOrigin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -11,7 +11,7 @@ import { densify } from "../ops/gather.ts";
 import { concat } from "../ops/join.ts";
 
 /** Marks the finished gradient for the source at a position. */
-export interface GradientNote {
+export interface GradientAnnotation {
   readonly type: "gradient";
   readonly position: number;
   /** The source of the variable that it is for, if it is for one. */
@@ -19,7 +19,7 @@ export interface GradientNote {
 }
 
 /** Marks what a backward pass starts from: its loss, and the gradient that a loss scale multiplies. */
-export interface SeedNote {
+export interface SeedAnnotation {
   readonly type: "loss" | "seed";
 }
 
@@ -88,10 +88,8 @@ export function backpropagate(
     else pending.set(tensor, [sum([...parts, gradient])]);
   };
   for (const [result, gradient] of seeds) {
-    if (isAnnotating()) {
-      annotate<SeedNote>(result, { type: "loss" });
-      annotate<SeedNote>(gradient, { type: "seed" });
-    }
+    annotate<SeedAnnotation>(result, { type: "loss" });
+    annotate<SeedAnnotation>(gradient, { type: "seed" });
     contribute(result, gradient);
   }
 
@@ -116,11 +114,9 @@ export function backpropagate(
   return sources.map((source, position) => {
     if (!live.has(source) || !pending.has(source)) return null;
     const gradient = sum(pending.get(source)!);
-    if (isAnnotating()) {
-      const variable = source.isVariable ? source.source : undefined;
-      const values = gradient instanceof IndexedSlices ? gradient.values : gradient;
-      annotate<GradientNote>(values, { type: "gradient", position, variable });
-    }
+    const variable = source.isVariable ? source.source : undefined;
+    const values = gradient instanceof IndexedSlices ? gradient.values : gradient;
+    annotate<GradientAnnotation>(values, { type: "gradient", position, variable });
     return gradient;
   });
 }

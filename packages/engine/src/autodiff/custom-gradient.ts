@@ -1,8 +1,8 @@
 import { apply, labelled } from "../core/apply.ts";
 import { commonDType } from "../core/checks.ts";
-import { context, type Listener, withContext } from "../core/context.ts";
+import { context, withContext } from "../core/context.ts";
 import { toOperand } from "../core/convert.ts";
-import { defineOp, type Op } from "../core/op.ts";
+import { type Application, defineOp, type Op } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits } from "../core/traits.ts";
@@ -52,13 +52,13 @@ export const customGradientOp: Op<{ backward: GradientFunction }> = defineOp({
   },
 });
 
-const refuseTrainable: Listener = ({ op, inputs: [variable] }) => {
+function refuseTrainable({ op, inputs: [variable] }: Application): void {
   if (op.variable !== "read" || !("trainable" in variable && variable.trainable)) return;
   throw new ValueError(
     `customGradient: the function reads the variable "${variable.name}", which would get no gradient. ` +
       `Pass it as an argument, and return its gradient too.`,
   );
-};
+}
 
 /**
  * A function with a gradient of your own. `f` returns `[value, (dy) => gradients]`, with one
@@ -71,10 +71,8 @@ export function customGradient<Args extends unknown[] = Tensor[]>(
 ): (...args: Args) => Tensor {
   return (...given) => {
     const args = given.map((arg) => (arg instanceof Tensor ? arg.snapshot() : arg)) as Args;
-    const listeners = [...context().listeners, refuseTrainable];
-    const returned = withContext({ listeners }, () =>
-      callSynchronously("customGradient", f, ...args),
-    );
+    const tapes = [...context().tapes, { takesGradient: false, record: refuseTrainable }];
+    const returned = withContext({ tapes }, () => callSynchronously("customGradient", f, ...args));
     const fields = (returned ?? {}) as { value?: unknown; grad?: unknown };
     const [value, backward]: unknown[] = Array.isArray(returned)
       ? returned

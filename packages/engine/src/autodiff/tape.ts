@@ -10,17 +10,15 @@ export interface Tape<Result> {
   readonly applications: readonly Application[];
 }
 
-const tapes = new WeakSet<object>();
-
 /** Whether a gradient is being taken of the running code. */
 export function isTaping(): boolean {
-  return context().listeners.some((listener) => tapes.has(listener));
+  return context().tapes.some(({ takesGradient }) => takesGradient);
 }
 
-/** Runs the callback unseen by the tapes, and seen by any other listener. */
+/** Runs the callback with no gradient being taken of it. */
 export function withoutTapes<T>(callback: () => T): T {
   return withContext(
-    { listeners: context().listeners.filter((each) => !tapes.has(each)) },
+    { tapes: context().tapes.filter(({ takesGradient }) => !takesGradient) },
     callback,
   );
 }
@@ -33,15 +31,14 @@ export function recordTape<Result>(
 ): Tape<Result> {
   const applications: Application[] = [];
   const derived = new Set<Tensor>();
-  const listener = (application: Application): void => {
+  const record = (application: Application): void => {
     if (!carriesGradient(application, (x) => derived.has(x) || isSource(x))) return;
     applications.push(application);
     derived.add(application.output);
   };
-  tapes.add(listener);
-  const listeners = [...context().listeners, listener];
+  const tapes = [...context().tapes, { takesGradient: true, record }];
   return {
-    result: withContext({ listeners }, () => callSynchronously(caller, callback)),
+    result: withContext({ tapes }, () => callSynchronously(caller, callback)),
     applications,
   };
 }

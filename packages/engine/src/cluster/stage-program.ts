@@ -7,7 +7,7 @@ import type { Stage } from "./protocol.ts";
 /** A context in which ops run at once, whatever the program is in the middle of. */
 export const UNSEEN: Partial<Context> = {
   recorder: undefined,
-  listeners: [],
+  tapes: [],
   namePrefix: "",
   autocast: undefined,
 };

@@ -64,7 +64,7 @@ function runNow(use: Omit<Application, "output">, spec: Spec, name: string | und
   return origin === undefined ? run() : observe({ ...use, origin }, run);
 }
 
-/** Every op goes through here: it is checked, then run or recorded, and the listeners are told. */
+/** Every op goes through here: it is checked, then run or recorded, and the tapes are told. */
 export function apply<Attrs>(
   op: Op<Attrs>,
   operands: readonly Tensor[],
@@ -93,6 +93,6 @@ export function apply<Attrs>(
   const output = recorder
     ? recorder.record(op, inputs, attrs, spec, name)
     : runNow({ op, inputs, attrs, origin }, spec, name);
-  for (const listener of context().listeners) listener({ op, inputs, attrs, output, origin });
+  for (const tape of context().tapes) tape.record({ op, inputs, attrs, output, origin });
   return output;
 }

@@ -5,7 +5,7 @@ import type { WebGpuBackend } from "../backends/webgpu/backend.ts";
 import type { Backend } from "../ir/program.ts";
 import { UnavailableError } from "../numeric/errors.ts";
 import { checkBoolean, checkChoice, readOptions } from "../numeric/options.ts";
-import { isObserving } from "./observer.ts";
+import { isObservingElements } from "./observer.ts";
 
 export type BackendName = "cpu" | "webgpu";
 
@@ -15,9 +15,9 @@ let packageLoader: PackageLoader | undefined;
 let lastChange: Promise<void> | undefined;
 let watcher: ((loss?: Error) => void) | undefined;
 
-/** An observer reads every result at once, so what it watches runs on the CPU. */
+/** What an observer reads at once must run on the CPU. */
 export function activeBackend(): Backend {
-  return active === gpu && isObserving() ? cpuBackend : active;
+  return active === gpu && isObservingElements() ? cpuBackend : active;
 }
 
 /** Runs the callback on another back end. */

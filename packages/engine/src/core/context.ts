@@ -2,8 +2,12 @@ import type { Application, Op } from "./op.ts";
 import type { Recorder } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
 
-/** Hears of each op as it is applied, as a gradient tape does. */
-export type Listener = (application: Application) => void;
+/** Sees each op as it is applied, whether it runs or is recorded in a trace or a graph. */
+export interface ActiveTape {
+  /** False for one that only checks the ops, as a custom gradient's does. */
+  readonly takesGradient: boolean;
+  record(application: Application): void;
+}
 
 /** Chooses the dtypes in which ops run. */
 export interface Autocast {
@@ -17,13 +21,13 @@ export interface Autocast {
 export interface Context {
   /** Undefined when ops run at once. */
   readonly recorder: Recorder | undefined;
-  readonly listeners: readonly Listener[];
+  readonly tapes: readonly ActiveTape[];
   /** The enclosing name scopes, each followed by a slash. */
   readonly namePrefix: string;
   readonly autocast?: Autocast | undefined;
 }
 
-let current: Context = { recorder: undefined, listeners: [], namePrefix: "" };
+let current: Context = { recorder: undefined, tapes: [], namePrefix: "" };
 
 export function context(): Context {
   return current;
@@ -39,9 +43,9 @@ export function withContext<T>(changes: Partial<Context>, callback: () => T): T 
   }
 }
 
-/** Runs ops at once and unseen, whatever is being recorded: for state that is made only once. */
+/** Runs ops at once and off the tapes, whatever is being recorded: for state that is made only once. */
 export function eagerly<T>(callback: () => T): T {
-  return withContext({ recorder: undefined, listeners: [] }, callback);
+  return withContext({ recorder: undefined, tapes: [] }, callback);
 }
 
 /** Whether ops run at once, as they do outside graphs and `jit`. */

@@ -1,19 +1,21 @@
-// The tap on every op that runs. Unlike a listener it stays on across awaits, and while it is on
-// `jit` and sessions run op by op, which gives the same bits.
+// The observation stream: each op that runs, each number that is rounded on its way into a tensor,
+// and what the higher layers know about a tensor. While an observer is on, `jit` and sessions run
+// op by op, which gives the same bits.
 import { Store } from "../ir/store.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { context } from "./context.ts";
 import { defaultDType, type Literal, toElements } from "./elements.ts";
 import type { Application } from "./op.ts";
-import { type Origin, type Phase, presentOrigin, withOrigin } from "./origin.ts";
+import { type Origin, type Phase, presentOrigin, presentPhase, withOrigin } from "./origin.ts";
 import { Cell } from "./source.ts";
 import { Tensor } from "./tensor.ts";
 
 /** An op that has run. A variable among its inputs is replaced by the value that it had before. */
-export interface Observed extends Application {
+export interface ObservedOp extends Application {
+  readonly kind: "op";
   readonly origin: Origin;
-  /** The variable that it read or wrote. */
-  readonly cell: Cell | undefined;
+  /** The storage of the variable that it read or wrote. */
+  readonly variable: Cell | undefined;
 }
 
 /** Plain numbers that were rounded on their way into a tensor. */
@@ -22,20 +24,32 @@ export interface RoundedLiteral {
   readonly origin: Origin;
 }
 
-/** Something that a higher layer knows about a tensor, such as that it is a gradient. */
-export interface Note {
+export interface ObservedLiteral extends RoundedLiteral {
+  readonly kind: "literal";
+  readonly tensor: Tensor;
+}
+
+/**
+ * Something that a higher layer knows about a tensor, such as that it is a gradient. Its other
+ * fields may hold tensors, which must be computed before the one that it describes.
+ */
+export interface Annotation {
   readonly type: string;
 }
 
-interface Annotation {
-  readonly note: Note;
-  readonly related: readonly Tensor[];
+export interface ObservedAnnotation {
+  readonly kind: "annotation";
+  readonly tensor: Tensor;
+  readonly annotation: Annotation;
+  readonly origin: Origin;
 }
 
+export type Observation = ObservedOp | ObservedLiteral | ObservedAnnotation;
+
 export interface Observer {
-  op(observed: Observed): void;
-  literal(tensor: Tensor): void;
-  note(tensor: Tensor, note: Note, related: readonly Tensor[]): void;
+  /** Whether it reads elements as they are made, so that what it observes must run on the CPU. */
+  readonly readsElements: boolean;
+  observe(observation: Observation): void;
 }
 
 /** A graph keeps the unrounded values of its constants up to this size. */
@@ -43,20 +57,33 @@ const LARGEST_GRAPH_LITERAL = 1 << 16;
 
 let observers: readonly Observer[] = [];
 const literals = new WeakMap<Store, RoundedLiteral>();
-const graphNotes = new WeakMap<Tensor, Annotation[]>();
+const graphAnnotations = new WeakMap<Tensor, Annotation[]>();
 
 export function isObserving(): boolean {
   return observers.length > 0;
 }
 
-/** Whether origins and notes are wanted. A graph keeps them, as it may be observed when it runs. */
-export function isAnnotating(): boolean {
-  return observers.length > 0 || context().recorder?.kind === "graph";
+export function isObservingElements(): boolean {
+  return observers.some(({ readsElements }) => readsElements);
+}
+
+function isBuildingGraph(): boolean {
+  return context().recorder?.kind === "graph";
+}
+
+/** Whether origins and annotations are wanted. A graph keeps them, as its runs may be observed. */
+function isAnnotating(): boolean {
+  return isObserving() || isBuildingGraph();
 }
 
 /** Counts the callback's ops as part of a phase, and as called from here. */
 export function inPhase<T>(phase: Phase, callback: () => T): T {
   return isAnnotating() ? withOrigin({ phase, site: presentOrigin().site }, callback) : callback();
+}
+
+/** Counts the callback's ops as part of the update of the variable with this name. */
+export function inUpdateOf<T>(variable: string, callback: () => T): T {
+  return isAnnotating() ? withOrigin({ ...presentOrigin(), variable }, callback) : callback();
 }
 
 /** Turns an observer on, and returns what turns it off. */
@@ -67,6 +94,20 @@ export function addObserver(observer: Observer): () => void {
   };
 }
 
+/** Observes a synchronous callback. */
+export function withObserver<T>(observer: Observer, callback: () => T): T {
+  const remove = addObserver(observer);
+  try {
+    return callback();
+  } finally {
+    remove();
+  }
+}
+
+function publish(observation: Observation): void {
+  for (const observer of observers) observer.observe(observation);
+}
+
 function valueBefore(input: Tensor): Tensor {
   const { source } = input;
   if (!(source instanceof Cell) || !source.isInitialized) return input;
@@ -74,13 +115,15 @@ function valueBefore(input: Tensor): Tensor {
 }
 
 /** Runs an op, and tells the observers. */
-export function observe(use: Omit<Observed, "output" | "cell">, run: () => Tensor): Tensor {
+export function observe(
+  use: Omit<ObservedOp, "kind" | "output" | "variable">,
+  run: () => Tensor,
+): Tensor {
   const inputs = use.inputs.map(valueBefore);
   const output = run();
   const source = use.op.variable && use.inputs[0].source;
-  const cell = source instanceof Cell ? source : undefined;
-  const observed = { ...use, inputs, output, cell };
-  for (const observer of observers) observer.op(observed);
+  const variable = source instanceof Cell ? source : undefined;
+  publish({ ...use, kind: "op", inputs, output, variable });
   return output;
 }
 
@@ -99,8 +142,9 @@ export function observeLiteral(tensor: Tensor, literal: Literal): Tensor {
   exact.fill(exact[count - 1], count);
   const rounded = tensor.store().readSync();
   if (exact.every((value, i) => Object.is(value, rounded[i]))) return tensor;
-  literals.set(source as Store, { exact, origin: presentOrigin() });
-  if (context().recorder?.kind !== "graph") for (const each of observers) each.literal(tensor);
+  const origin = presentOrigin();
+  literals.set(source as Store, { exact, origin });
+  if (!isBuildingGraph()) publish({ kind: "literal", tensor, exact, origin });
   return tensor;
 }
 
@@ -108,30 +152,28 @@ export function roundedLiteralOf({ source }: Tensor): RoundedLiteral | undefined
   return source instanceof Store ? literals.get(source) : undefined;
 }
 
-/**
- * Tells the observers about a tensor: now, or in a graph each time that it is computed. The related
- * tensors must be computed before it.
- */
-export function annotate<N extends Note>(
-  tensor: Tensor,
-  note: N,
-  related: readonly Tensor[] = [],
-): void {
-  if ("operation" in tensor.source || context().recorder?.kind === "graph") {
-    graphNotes.set(tensor, [...(graphNotes.get(tensor) ?? []), { note, related }]);
+/** Tells any observers about a tensor: now, or in a graph each time that it is computed. */
+export function annotate<A extends Annotation>(tensor: Tensor, annotation: A): void {
+  if (!isAnnotating()) return;
+  if ("operation" in tensor.source || isBuildingGraph()) {
+    graphAnnotations.set(tensor, [...(graphAnnotations.get(tensor) ?? []), annotation]);
   } else if (tensor.source instanceof Store) {
-    for (const each of observers) each.note(tensor, note, related);
+    publish({ kind: "annotation", tensor, annotation, origin: presentPhase() });
   }
 }
 
-/** Passes on the notes that a graph's tensor, or constant, has: now that it has a value. */
-export function replayNotes(
+/** Publishes the annotations of a graph's tensor or constant, now that it has a value. */
+export function replayAnnotations(
   tensor: Tensor,
   value: Tensor,
   values: ReadonlyMap<Tensor, Tensor>,
 ): void {
-  for (const { note, related } of graphNotes.get(tensor) ?? []) {
-    const known = related.map((each) => values.get(each) ?? each);
-    if (known.every(({ source }) => source instanceof Store)) annotate(value, note, known);
+  for (const annotation of graphAnnotations.get(tensor) ?? []) {
+    const tensorFields = Object.entries(annotation as object)
+      .filter(([, field]) => field instanceof Tensor)
+      .map(([key, field]): [string, Tensor] => [key, values.get(field) ?? field]);
+    if (tensorFields.every(([, { source }]) => source instanceof Store)) {
+      annotate(value, { ...annotation, ...Object.fromEntries(tensorFields) });
+    }
   }
 }

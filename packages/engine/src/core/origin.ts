@@ -50,8 +50,3 @@ export function withOrigin<T>(origin: Origin | undefined, callback: () => T): T 
     imposed = outer;
   }
 }
-
-/** Changes the origin for the rest of the enclosing `withOrigin`. */
-export function amendOrigin(changes: Partial<Origin>): void {
-  imposed &&= { ...imposed, ...changes };
-}

@@ -1,6 +1,6 @@
 import { apply } from "../core/apply.ts";
 import { toTensor } from "../core/convert.ts";
-import { isObserving, replayNotes } from "../core/observer.ts";
+import { isObserving, replayAnnotations } from "../core/observer.ts";
 import type { Application } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { withOrigin } from "../core/origin.ts";
@@ -64,8 +64,8 @@ export function replay(
       const value = evaluate(application, operands);
       values.set(output, value);
       if (!isObserving()) return;
-      if (op === constOp) replayNotes(value, value, values);
-      replayNotes(output, value, values);
+      if (op === constOp) replayAnnotations(value, value, values);
+      replayAnnotations(output, value, values);
     });
   }
   return values;

@@ -91,7 +91,7 @@ function stateOf({ variables, optimizer }: Subject): Map<string, State> {
 
 function inGraphOf<T>(session: Session | undefined, callback: () => T): T {
   const recorder = session?.graph.recorder;
-  return withContext({ recorder, listeners: [], autocast: undefined }, () =>
+  return withContext({ recorder, tapes: [], autocast: undefined }, () =>
     recorder ? recorder.recordAfter([], callback) : callback(),
   );
 }

@@ -3,7 +3,7 @@ import { checkLoss } from "../autodiff/grad.ts";
 import { recordTape, type Tape } from "../autodiff/tape.ts";
 import { recorderOf } from "../core/apply.ts";
 import { withContext } from "../core/context.ts";
-import { inPhase } from "../core/observer.ts";
+import { annotate, inPhase } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -22,7 +22,7 @@ import { cast } from "../ops/cast.ts";
 import { behindView } from "../state/bfloat16-scope.ts";
 import { nameScope } from "../state/name-scope.ts";
 import { Variable } from "../state/variable.ts";
-import { emit } from "./events.ts";
+import type { LossScaleAnnotation } from "./annotations.ts";
 import { checkTrainable } from "./pairs.ts";
 
 /** A function that computes the loss, or in a graph the loss itself. One that is no scalar is summed. */
@@ -97,14 +97,12 @@ export function differentiate(
   const value = tape.result;
   const backward = (): [Gradient | null, Variable][] => {
     const scale = scaleFor(variables);
-    emit({ kind: "beginBackward", loss: value, scale });
+    if (scale !== undefined) annotate<LossScaleAnnotation>(scale, { type: "lossScale" });
     const seed = seedFor(caller, value, gradLoss);
     const seeds = [[value, scale === undefined ? seed : scaled(seed, scale)] as const];
-    const gradients = backpropagate(tape.applications, seeds, variables).map(
+    return backpropagate(tape.applications, seeds, variables).map(
       (gradient, i): [Gradient | null, Variable] => [gradient, variables[i]],
     );
-    emit({ kind: "endBackward", gradients });
-    return gradients;
   };
   const run = (): [Gradient | null, Variable][] => inPhase("backward", backward);
   const recorder = recorderOf(value);

@@ -1,6 +1,7 @@
 // The one driver: it owns the slots, the step count and the rate, and runs a rule over variables.
 import { checkName, labelled } from "../core/apply.ts";
 import { toTensor } from "../core/convert.ts";
+import { inUpdateOf } from "../core/observer.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import type { DType } from "../numeric/dtype.ts";
@@ -25,7 +26,7 @@ export interface Step {
   readonly globalStep: Variable | undefined;
 }
 
-/** Leaves each variable of a step a stream of lots to itself. */
+/** Leaves each variable of a step its own range of rounding seeds. */
 const MOST_VARIABLES = 2n ** 24n;
 
 const mapValues = <T, U>(
@@ -51,7 +52,10 @@ export class Driver {
     const caller = `${rule.name}Optimizer`;
     const { name, remedies, given } = configure(caller, rule, options);
     labelled(caller, () => checkName(name));
-    [this.rule, this.name, this.remedies, this.given] = [rule, name, remedies, given];
+    this.rule = rule;
+    this.name = name;
+    this.remedies = remedies;
+    this.given = given;
     this.rate = new RateHolder(caller, (learningRate ?? rule.learningRate)!);
     this.#firstValues = (rule.slots?.(given) ?? {}) as Record<string, number>;
     const isStateless =
@@ -135,7 +139,7 @@ export class Driver {
     return this.rate.evaluate(() => iterations);
   }
 
-  #seedFor(iterations: Tensor, position: number): Tensor | undefined {
+  #roundingSeedFor(iterations: Tensor, position: number): Tensor | undefined {
     const { seed, isStochastic } = this.remedies;
     if (seed === undefined || !isStochastic) return undefined;
     const draw = cast(iterations, "int64").mul(MOST_VARIABLES).add(position);
@@ -144,26 +148,24 @@ export class Driver {
 
   plan({ pairs, rate, globalStep }: Step): Write[] {
     const { iterations, ...products } = this.shared.in(homeOf(pairs.map(([, each]) => each)));
-    const [count, clock] = [iterations.add(1), this.rule.clock?.(this.given)];
-    const moment = {
+    const count = iterations.add(1);
+    const clock = this.rule.clock?.(this.given);
+    const stepContext = {
       rate: rate.snapshot(),
-      rateAsGiven: () => (rate === this.rate.held ? (this.rate.get() as number | Tensor) : rate),
       step: clock === undefined ? count : clock.reshape([]).add(1),
       products: mapValues(products, (product) => product.snapshot()),
     };
     const writes = pairs.flatMap(([gradient, variable], position) =>
-      colocatedWith(variable, () =>
-        updateVariable(this, moment, {
-          gradient,
-          variable,
-          slots: this.slotsOf(variable),
-          seed: this.#seedFor(iterations, position),
-        }),
-      ),
+      colocatedWith(variable, () => {
+        const slots = this.slotsOf(variable);
+        const roundingSeed = this.#roundingSeedFor(iterations, position);
+        const target = { gradient, variable, slots, roundingSeed };
+        return inUpdateOf(bareName(variable), () => updateVariable(this, stepContext, target));
+      }),
     );
     for (const [name, variable] of Object.entries(products)) {
       const factor = this.#factor(name, () => count.add(1));
-      writes.push({ variable, value: moment.products[name].mul(factor) });
+      writes.push({ variable, value: stepContext.products[name].mul(factor) });
     }
     writes.push({ variable: iterations, value: count });
     if (globalStep !== undefined) {

@@ -1,5 +1,6 @@
 import { toTensor } from "../core/convert.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
+import { annotate } from "../core/observer.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import { ValueError } from "../numeric/errors.ts";
@@ -8,8 +9,8 @@ import { maximum } from "../ops/arithmetic.ts";
 import { greaterEqual, isFinite, logicalAnd, logicalNot, where } from "../ops/logic.ts";
 import { reduceAll } from "../ops/reduce.ts";
 import type { Variable } from "../state/variable.ts";
+import type { DynamicScaleStepAnnotation, FixedScaleStepAnnotation } from "./annotations.ts";
 import type { Step, Write } from "./driver.ts";
-import { emit } from "./events.ts";
 import type { Optimizer } from "./optimizer.ts";
 import { checkNumber } from "./options.ts";
 import { readRows } from "./rows.ts";
@@ -96,7 +97,8 @@ export class LossScaleOptimizer extends WrappingOptimizer {
     const state = this.#state.in(home);
     const before = state.loss_scale.snapshot();
     if (this.#growthSteps === undefined) {
-      emit({ kind: "lossScale", before, after: before, isFinite: isGood });
+      // A session would never compute the read of a fixed scale, on which nothing depends.
+      annotate<FixedScaleStepAnnotation>(isGood, { type: "fixedScaleStep" });
       return [];
     }
     const run = state.good_steps.add(1);
@@ -104,7 +106,11 @@ export class LossScaleOptimizer extends WrappingOptimizer {
     const doubled = before.mul(2);
     const grown = where(logicalAnd(isDue, isFinite(doubled)), doubled, before);
     const after = where(isGood, grown, maximum(before.div(2), this.#leastScale));
-    emit({ kind: "lossScale", before, after, isFinite: isGood });
+    annotate<DynamicScaleStepAnnotation>(after, {
+      type: "dynamicScaleStep",
+      before,
+      isFinite: isGood,
+    });
     return [
       { variable: state.loss_scale, value: after },
       { variable: state.good_steps, value: where(logicalAnd(isGood, logicalNot(isDue)), run, 0) },

@@ -2,9 +2,8 @@ import { describe, expect, test } from "vitest";
 import { expectError } from "../../test/errors.ts";
 import { failureOf, MODES } from "../../test/modes.ts";
 import { SignumOptimizer, stateOf, TRAINERS } from "../../test/optimizers.ts";
-import { withContext } from "../core/context.ts";
+import { withObserver } from "../core/observer.ts";
 import * as tf from "../index.ts";
-import { listenToOptimizers } from "./events.ts";
 
 const { AdamOptimizer: Adam, GradientDescentOptimizer: Descent } = tf.train;
 
@@ -113,7 +112,7 @@ describe("state", () => {
 
 describe("a refused step changes nothing", () => {
   const rows = (indices) => new tf.IndexedSlices([1, 1], indices);
-  const listened = (f) => () => withContext({ listeners: [() => {}] }, f);
+  const observed = (f) => () => withObserver({ readsElements: false, observe() {} }, f);
 
   describe.each([Adam, tf.train.AdagradOptimizer])("%o", (Class) => {
     test.each([
@@ -137,7 +136,7 @@ describe("a refused step changes nothing", () => {
       step([1, 1]);
       const state = () => [stateOf(optimizer, a), stateOf(optimizer, b), globalStep.item()];
       const before = state();
-      for (const wrap of [(f) => f, tf.jit, listened])
+      for (const wrap of [(f) => f, tf.jit, observed])
         expectError(
           wrap(() => step(bad())),
           message,
@@ -261,26 +260,23 @@ describe("defineOptimizer", () => {
   });
 });
 
-test("a listener hears of every step, with the hyper-parameters before and after rounding", () => {
-  const [w, optimizer] = [new tf.Variable(1, "bfloat16"), new Adam(0.1)];
-  const events = [];
+test("an observer is told of a step's hyper-parameters and weights, though it was compiled before", () => {
+  const optimizer = new Adam(0.1);
+  const w = new tf.Variable(1, { dtype: "bfloat16", name: "w" });
+  const told = [];
+  const observe = ({ kind, annotation, tensor, origin }) => {
+    if (kind !== "annotation" || origin.phase !== "update") return;
+    told.push([annotation.name ?? annotation.type, tensor.item(), origin.variable]);
+  };
   optimizer.minimize(() => w);
-  const stop = listenToOptimizers((event) => events.push(event));
+  withObserver({ readsElements: true, observe }, () => optimizer.minimize(() => w));
+  const weight = w.item();
   optimizer.minimize(() => w);
-  stop();
-  optimizer.minimize(() => w);
-  const rounded = events.filter(({ kind }) => kind === "hyperparameter");
-  expect(
-    rounded.map(({ name, before, after }) => [name, before, after.item()]).slice(0, 3),
-  ).toEqual([
-    ["learningRate", 0.1, 0.10009765625],
-    ["beta1", 0.9, 0.8984375],
-    ["beta2", 0.999, 1],
+  expect(told).toEqual([
+    ["learningRate", 0.10009765625, "w"],
+    ["beta1", 0.8984375, "w"],
+    ["beta2", 1, "w"],
+    ["epsilon", tf.constant(1e-8, "bfloat16").item(), "w"],
+    ["weight", weight, "w"],
   ]);
-  expect(
-    events
-      .filter((event) => !rounded.includes(event))
-      .map(({ kind }) => kind)
-      .join(" "),
-  ).toBe("beginBackward endBackward beginStep beginUpdate beginRounding endUpdate endStep");
 });

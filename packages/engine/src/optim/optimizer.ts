@@ -26,7 +26,6 @@ import {
   type Loss,
 } from "./differentiate.ts";
 import type { Driver, Step, Write } from "./driver.ts";
-import { emit, isHeard } from "./events.ts";
 import type { LearningRate } from "./learning-rate.ts";
 import { type GradientAndVariable, noGradients, type Pair, readPairs } from "./pairs.ts";
 import { type Home, homeOf, settle } from "./state.ts";
@@ -139,15 +138,9 @@ export abstract class Optimizer {
   }
 
   #take(step: Step): Tensor[] {
-    const optimizer = this.driver.rule.name;
-    emit({ kind: "beginStep", optimizer });
-    try {
-      return this.permit(step, () => this.plan(step)).map(({ variable, rows, value }) =>
-        rows === undefined ? variable.assign(value) : scatterUpdate(variable, rows, value),
-      );
-    } finally {
-      emit({ kind: "endStep", optimizer });
-    }
+    return this.permit(step, () => this.plan(step)).map(({ variable, rows, value }) =>
+      rows === undefined ? variable.assign(value) : scatterUpdate(variable, rows, value),
+    );
   }
 
   /** In a graph, returns the writes. All of a step runs beside its variables, and so is atomic there. */
@@ -160,8 +153,7 @@ export abstract class Optimizer {
       settle(Object.values(state), variables);
       return colocatedWith(state.iterations, () => this.#take(stepFor()));
     }
-    if (isHeard()) this.#take(stepFor());
-    else this.#compiledStep(stepFor());
+    this.#compiledStep(stepFor());
     return undefined;
   }
 

@@ -10,9 +10,9 @@ import type { Outcome } from "./rule.ts";
 export interface RemedyOptions {
   /** Keeps a float32 copy of each narrower weight, with float32 slots and arithmetic. */
   masterWeights?: boolean;
-  /** `"stochastic"` rounds the new weight up or down by lot, so that on average nothing is lost. */
+  /** `"stochastic"` rounds the new weight up or down at random, so that on average nothing is lost. */
   rounding?: Choice<"nearestEven" | "stochastic">;
-  /** Fixes the lots of stochastic rounding. Without it they come from `tf.random.setSeed`'s stream. */
+  /** Fixes the random draws of stochastic rounding. Without it they come from `tf.random.setSeed`'s stream. */
   seed?: number;
   /** Keeps what rounding took from each update in the slot `compensation`, for the next one. */
   kahan?: boolean;
@@ -59,13 +59,13 @@ export function dtypesFor(variable: DType, { masterWeights, slotDtype }: Remedie
 }
 
 /** The rule's last step, in the dtype of `weight`. */
-export function finishIn(weight: Tensor, outcome: Outcome): Tensor {
+function finishIn(weight: Tensor, outcome: Outcome): Tensor {
   const lift = (x: Tensor): Tensor => cast(x, weight.dtype);
   return "update" in outcome ? weight.sub(lift(outcome.update)) : outcome.finish(weight, lift);
 }
 
 /** A dtype with at least 13 bits to spare below the last of `dtype`, where there is one. */
-function roomierThan(dtype: DType): DType {
+function finerThan(dtype: DType): DType {
   return formatOf(dtype).mantissaBits > 10 ? "float64" : "float32";
 }
 
@@ -73,36 +73,40 @@ export interface Rounding {
   readonly arithmetic: DType;
   /** What earlier roundings took, under Kahan summation. */
   readonly compensation: Tensor | undefined;
-  /** Present under stochastic rounding. With no seed in it, the lots come from the global stream. */
-  readonly lots: { readonly seed: Tensor | undefined } | undefined;
+  readonly isStochastic: boolean;
+  /** Without one, stochastic rounding draws from the global random stream. */
+  readonly roundingSeed: Tensor | undefined;
 }
 
 /** The new weight, in the dtype of the old. */
 export function nextWeight(
   weight: Tensor,
   outcome: Outcome,
-  { arithmetic, compensation, lots }: Rounding,
+  { arithmetic, compensation, isStochastic, roundingSeed }: Rounding,
 ): { weight: Tensor; compensation?: Tensor } {
   const { dtype } = weight;
-  const drawsLots = lots !== undefined && dtypeInfo(dtype).bits < 64;
-  const needsRoom = drawsLots || (compensation !== undefined && !("update" in outcome));
-  const wide = needsRoom ? widerFloat(arithmetic, roomierThan(dtype)) : arithmetic;
+  const roundsAtRandom = isStochastic && dtypeInfo(dtype).bits < 64;
+  const needsSpareBits = roundsAtRandom || (compensation !== undefined && !("update" in outcome));
+  const wide = needsSpareBits ? widerFloat(arithmetic, finerThan(dtype)) : arithmetic;
   const round = (x: Tensor): Tensor =>
-    cast(x, dtype, drawsLots ? { rounding: "stochastic", seed: lots.seed } : undefined);
+    cast(x, dtype, roundsAtRandom ? { rounding: "stochastic", seed: roundingSeed } : undefined);
   const old = cast(weight, wide);
   if (compensation === undefined) return { weight: round(finishIn(old, outcome)) };
 
-  const owed = cast(compensation, wide);
-  const settle = (next: Tensor, lost: Tensor): { weight: Tensor; compensation: Tensor } => {
+  const carried = cast(compensation, wide);
+  const withCompensation = (
+    next: Tensor,
+    lost: Tensor,
+  ): { weight: Tensor; compensation: Tensor } => {
     // An infinite weight would otherwise leave a NaN here, which no assignment to it could clear.
     return { weight: next, compensation: cast(where(isFinite(lost), lost, 0), dtype) };
   };
   if ("update" in outcome) {
-    const change = owed.sub(cast(outcome.update, wide));
+    const change = carried.sub(cast(outcome.update, wide));
     const next = round(old.add(change));
-    return settle(next, change.sub(cast(next, wide).sub(old)));
+    return withCompensation(next, change.sub(cast(next, wide).sub(old)));
   }
-  const exact = finishIn(old.add(owed), outcome);
+  const exact = finishIn(old.add(carried), outcome);
   const next = round(exact);
-  return settle(next, exact.sub(cast(next, wide)));
+  return withCompensation(next, exact.sub(cast(next, wide)));
 }

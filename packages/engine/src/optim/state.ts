@@ -24,7 +24,7 @@ export function makeState(
   owner?: Variable,
 ): Variable {
   const make = (): Variable => new Variable(initial, { name, trainable: false });
-  return withContext({ namePrefix: "", listeners: [], autocast: undefined }, () =>
+  return withContext({ namePrefix: "", tapes: [], autocast: undefined }, () =>
     home === undefined
       ? eagerly(make)
       : home.placing({ choosers: [], anchor: owner?.op as GraphNode }, () =>

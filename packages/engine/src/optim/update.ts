@@ -1,18 +1,19 @@
 // One variable's share of a step: its rows, the casts around the rule, and what is to be written.
 import { toTensor } from "../core/convert.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
-import { isAnnotating } from "../core/observer.ts";
+import { annotate } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { cast } from "../ops/cast.ts";
 import { equal, where } from "../ops/logic.ts";
 import type { Variable } from "../state/variable.ts";
-import { emit, isHeard } from "./events.ts";
+import type { HyperparameterAnnotation, WeightAnnotation } from "./annotations.ts";
 import type { Configuration } from "./options.ts";
-import { dtypesFor, finishIn, nextWeight } from "./remedies.ts";
+import { dtypesFor, nextWeight } from "./remedies.ts";
 import { readRows, summedRows } from "./rows.ts";
 import type { Hyperparameter, Outcome, Rule, RuleInputs, Tensors } from "./rule.ts";
+import { bareName } from "./state.ts";
 
 export const MASTER = "master";
 export const COMPENSATION = "compensation";
@@ -25,18 +26,18 @@ export interface Write {
 }
 
 /** What all the variables of one step share. */
-interface Moment {
+interface StepContext {
   readonly rate: Tensor;
-  readonly rateAsGiven: () => Hyperparameter;
   readonly step: Tensor;
   readonly products: Tensors<string>;
 }
 
-interface Subject {
+/** A variable, with what its own update needs. */
+interface UpdateTarget {
   readonly variable: Variable;
   readonly gradient: Gradient;
   readonly slots: ReadonlyMap<string, Variable>;
-  readonly seed: Tensor | undefined;
+  readonly roundingSeed: Tensor | undefined;
 }
 
 type Setup = Configuration & { readonly rule: Rule };
@@ -48,18 +49,19 @@ function inDtype(value: Hyperparameter, dtype: DType): Tensor {
 
 function runRule(
   { rule, given }: Setup,
-  { rate, rateAsGiven, step, products }: Moment,
-  variable: Variable,
+  { rate, step, products }: StepContext,
   { weight, grad, slots }: { weight: Tensor; grad: Tensor; slots: Tensors<string> },
 ): Outcome {
   const { dtype } = weight;
   const unrounded: Record<string, Hyperparameter> = { ...given, learningRate: rate, step };
   const inputs: Record<string, Tensor> = { weight, grad };
   for (const name of ["learningRate", ...Object.keys(rule.hyperparameters ?? {})]) {
-    const after = (inputs[name] = inDtype(unrounded[name], dtype));
-    if (!isHeard() && !isAnnotating()) continue;
-    const before = name === "learningRate" ? rateAsGiven() : given[name];
-    emit({ kind: "hyperparameter", optimizer: rule.name, variable, name, before, after });
+    inputs[name] = inDtype(unrounded[name], dtype);
+    annotate<HyperparameterAnnotation>(inputs[name], {
+      type: "hyperparameter",
+      optimizer: rule.name,
+      name,
+    });
   }
   // A narrow dtype cannot count far, so the step is cast only for a rule that asks for it.
   Object.defineProperty(inputs, "step", { get: () => cast(step, dtype), enumerable: true });
@@ -75,12 +77,13 @@ export function reconciled(master: Tensor, weight: Tensor): Tensor {
   return where(equal(cast(master, weight.dtype), weight), master, cast(weight, master.dtype));
 }
 
-export function updateVariable(setup: Setup, moment: Moment, subject: Subject): Write[] {
+export function updateVariable(
+  setup: Setup,
+  stepContext: StepContext,
+  target: UpdateTarget,
+): Write[] {
   const { rule, remedies } = setup;
-  const { variable, gradient, slots, seed } = subject;
-  const about = { optimizer: rule.name, variable };
-  emit({ kind: "beginUpdate", ...about, gradient, remedies });
-
+  const { variable, gradient, slots, roundingSeed } = target;
   const { arithmetic } = dtypesFor(variable.dtype, remedies);
   const { grad, rows } =
     gradient instanceof IndexedSlices
@@ -91,30 +94,36 @@ export function updateVariable(setup: Setup, moment: Moment, subject: Subject): 
   const stored = readRows(variable, rows);
   const before = master === undefined ? stored : reconciled(master, stored);
   const ruleSlots = [...held].filter(([name]) => name !== MASTER && name !== COMPENSATION);
-  const outcome = runRule(setup, moment, variable, {
+  const outcome = runRule(setup, stepContext, {
     weight: cast(before, arithmetic),
     grad,
     slots: Object.fromEntries(ruleSlots.map(([name, x]) => [name, cast(x, arithmetic)])),
   });
 
   const writes: Write[] = [];
-  const write = (target: Variable | undefined, value: Tensor | undefined): void => {
-    if (target && value) writes.push({ variable: target, rows, value: cast(value, target.dtype) });
+  const write = (storage: Variable | undefined, value: Tensor | undefined): void => {
+    if (storage && value)
+      writes.push({ variable: storage, rows, value: cast(value, storage.dtype) });
   };
   for (const [name] of ruleSlots) write(slots.get(name), outcome.slots?.[name]);
-  emit({ kind: "beginRounding", ...about });
-  const lots = remedies.isStochastic ? { seed } : undefined;
-  const next = nextWeight(before, outcome, { arithmetic, compensation, lots });
+  const { isStochastic, kahan } = remedies;
+  const next = nextWeight(before, outcome, {
+    arithmetic,
+    compensation,
+    isStochastic,
+    roundingSeed,
+  });
   write(slots.get(COMPENSATION), next.compensation);
   write(slots.get(MASTER), next.weight);
   write(variable, next.weight);
-  emit({
-    kind: "endUpdate",
-    ...about,
+  annotate<WeightAnnotation>(next.weight, {
+    type: "weight",
+    optimizer: rule.name,
+    variableName: bareName(variable),
+    variable: variable.source,
     before,
     update: "update" in outcome ? outcome.update : undefined,
-    after: next.weight,
-    unrounded: () => finishIn(cast(before, "float64"), outcome),
+    isCompensated: kahan || isStochastic,
   });
   return writes;
 }

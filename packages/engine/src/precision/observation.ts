@@ -2,7 +2,6 @@ import { getBackend, moveToHost } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { addObserver, type Observer } from "../core/observer.ts";
 import { describe } from "../numeric/describe.ts";
-import { listenToOptimizers } from "../optim/events.ts";
 import { currentRun } from "../state/runs.ts";
 
 export function checkCallback(caller: string, callback: unknown, example: string): void {
@@ -26,15 +25,10 @@ export async function whileObserving<T>(
 ): Promise<T> {
   const run = currentRun();
   // A cell that is interrupted while it waits never settles, so the next cell's first op ends this.
-  const stoppers = [
-    addObserver({
-      op: (observed) => (currentRun() === run ? observer.op(observed) : stop()),
-      literal: (tensor) => observer.literal(tensor),
-      note: (tensor, note, related) => observer.note(tensor, note, related),
-    }),
-    listenToOptimizers(() => {}),
-  ];
-  const stop = (): void => stoppers.forEach((stopper) => stopper());
+  const stop = addObserver({
+    readsElements: true,
+    observe: (observation) => (currentRun() === run ? observer.observe(observation) : stop()),
+  });
   try {
     const result = callback();
     // Not awaited needlessly: the caller's own code may run before an await resumes.

@@ -1,4 +1,4 @@
-import { type Observed, type Observer, roundedLiteralOf } from "../core/observer.ts";
+import { type ObservedOp, type Observation, type Observer } from "../core/observer.ts";
 import type { Origin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { formatOf, isFloat } from "../numeric/dtype.ts";
@@ -26,6 +26,7 @@ function sampleOf(tensor: Tensor, shadow: Floats): ElementSample {
 
 /** Measures each op of a run against the shadow run. */
 export class OpErrors implements Observer {
+  readonly readsElements: boolean = true;
   readonly steps: StepErrors = new StepErrors();
   readonly #shadow = new Shadow({ outlivesWrites: true });
   readonly #entries = new Map<string, OpError>();
@@ -34,7 +35,15 @@ export class OpErrors implements Observer {
     return [...this.#entries.values()];
   }
 
-  op(observed: Observed): void {
+  observe(observation: Observation): void {
+    if (observation.kind === "op") this.#measureOp(observation);
+    else if (observation.kind === "literal") {
+      const { tensor, exact, origin } = observation;
+      this.#record("constant", origin, tensor, exact, exact);
+    }
+  }
+
+  #measureOp(observed: ObservedOp): void {
     const { op, output, origin } = observed;
     if (!isFloat(output.dtype)) return;
     const shadow = floatsOf(this.#shadow.follow(observed));
@@ -44,13 +53,6 @@ export class OpErrors implements Observer {
     const exact = floatsOf(rounds ? inFloat64(observed, widen) : output);
     this.#record(op.label, origin, output, exact, shadow);
   }
-
-  literal(tensor: Tensor): void {
-    const { exact, origin } = roundedLiteralOf(tensor)!;
-    this.#record("constant", origin, tensor, exact, exact);
-  }
-
-  note(): void {}
 
   #record(op: string, origin: Origin, output: Tensor, exact: Floats, shadow: Floats): void {
     const [values, format] = [floatsOf(output), formatOf(output.dtype)];

@@ -1,7 +1,7 @@
 // The float64 shadow run: each op again, on what its operands would be had nothing been rounded.
 import { tensorFromElements } from "../core/convert.ts";
 import { runEagerly } from "../core/eager.ts";
-import { type Observed, roundedLiteralOf } from "../core/observer.ts";
+import { type ObservedOp, roundedLiteralOf } from "../core/observer.ts";
 import { unreadInputs } from "../core/op.ts";
 import type { Cell } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -28,7 +28,7 @@ export const HANDED_ON: Partial<Record<string, number>> = {
   StraightThrough: 0,
 };
 
-export function isWrite({ op }: Observed): boolean {
+export function isWrite({ op }: ObservedOp): boolean {
   return op.variable === "change" || op.variable === "replace";
 }
 
@@ -48,7 +48,7 @@ function unrounded(attrs: unknown): unknown {
 }
 
 /** The op's result in float64 arithmetic, on what `operandFor` gives for each input. */
-export function inFloat64(observed: Observed, operandFor: (input: Tensor) => Tensor): Tensor {
+export function inFloat64(observed: ObservedOp, operandFor: (input: Tensor) => Tensor): Tensor {
   const { op, inputs, attrs, output } = observed;
   const handedOn = HANDED_ON[op.type];
   if (handedOn !== undefined) return operandFor(inputs[handedOn]);
@@ -73,7 +73,7 @@ export function inFloat64(observed: Observed, operandFor: (input: Tensor) => Ten
 /** Comparisons and indices are those of the real run, so that both take the same branches. */
 export class Shadow {
   readonly #tensors = new WeakMap<Tensor, Tensor>();
-  readonly #postponed = new WeakMap<Tensor, Observed>();
+  readonly #postponed = new WeakMap<Tensor, ObservedOp>();
   readonly #variables: WeakMap<Cell, { store: Store; shadow: Tensor }> | undefined;
 
   /** Unless drift `outlivesWrites`, a variable's value is taken as exact each time that it is read. */
@@ -98,13 +98,13 @@ export class Shadow {
   }
 
   /** As `follow`, but only if the result is ever asked for. Until then it keeps the operands alive. */
-  postpone(observed: Observed): void {
+  postpone(observed: ObservedOp): void {
     this.#postponed.set(observed.output, observed);
   }
 
   /** Takes an op with a float result into the shadow run, and returns its result there. */
-  follow(observed: Observed): Tensor {
-    const { op, cell, inputs, output } = observed;
+  follow(observed: ObservedOp): Tensor {
+    const { op, variable: cell, inputs, output } = observed;
     if (cell !== undefined && op.variable !== "replace") {
       const held = this.#variables?.get(cell);
       if (held?.store === inputs[0].source) this.#tensors.set(inputs[0], held.shadow);

@@ -28,12 +28,12 @@ export function jit<Args extends Arguments, Result>(
   const cache = new TraceCache();
   return (...args) => {
     const leaves = leavesOf(args);
-    const { recorder, listeners } = context();
+    const { recorder, tapes } = context();
     const isSymbolic = leaves.some(
       (leaf) => leaf instanceof Tensor && recorderOf(leaf) !== undefined,
     );
-    // Whatever is recording, listening or observing must see each op, so f's body becomes part of it.
-    if (recorder !== undefined || listeners.length > 0 || isSymbolic || isObserving())
+    // Whatever is recording, taping or observing must see each op, so f's body becomes part of it.
+    if (recorder !== undefined || tapes.length > 0 || isSymbolic || isObserving())
       return callSynchronously("jit", f, ...args);
 
     return cache.call(signatureOf(args), leaves.filter(isArgumentTensor), (traced) => {

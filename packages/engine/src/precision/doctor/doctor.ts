@@ -1,15 +1,20 @@
 // Keeps each tensor's history, and hands each op to the checks that concern it.
 import { isTaping } from "../../autodiff/tape.ts";
-import type { GradientNote, SeedNote } from "../../autodiff/backward.ts";
+import type { GradientAnnotation, SeedAnnotation } from "../../autodiff/backward.ts";
 import { tensorFromElements } from "../../core/convert.ts";
-import { type Note, type Observed, type Observer, roundedLiteralOf } from "../../core/observer.ts";
+import {
+  type Observation,
+  type ObservedAnnotation,
+  type ObservedOp,
+  type Observer,
+  roundedLiteralOf,
+} from "../../core/observer.ts";
 import { unreadInputs } from "../../core/op.ts";
-import { presentOrigin } from "../../core/origin.ts";
 import type { Cell } from "../../core/source.ts";
 import type { Tensor } from "../../core/tensor.ts";
 import { type DType, formatOf, isFloat } from "../../numeric/dtype.ts";
 import { unitInLastPlace } from "../../numeric/float-format.ts";
-import type { HyperparameterNote, LossScaleNote, WeightNote } from "../../optim/notes.ts";
+import type { OptimizerAnnotation } from "../../optim/annotations.ts";
 import { type Floats, floatsOf, HANDED_ON, inFloat64, isWrite, Shadow, widen } from "../shadow.ts";
 import type { Finding } from "../types.ts";
 import { ADDING, additionOf, checkAccumulation, checkAddition } from "./absorption.ts";
@@ -25,7 +30,7 @@ import { checkLiteralUse, checkRange, followLeads, tieUp } from "./range.ts";
 import { isAllFinite, surveyOf } from "./survey.ts";
 import { Weights } from "./weights.ts";
 
-type KnownNote = GradientNote | SeedNote | HyperparameterNote | WeightNote | LossScaleNote;
+type KnownAnnotation = GradientAnnotation | SeedAnnotation | OptimizerAnnotation;
 
 interface Rounding {
   readonly accumulate?: DType | null;
@@ -59,6 +64,7 @@ function isUneventful({ result }: Call, inputs: readonly History[], isExact: boo
 }
 
 export class Doctor implements Observer {
+  readonly readsElements: boolean = true;
   readonly #shadow = new Shadow({ outlivesWrites: false });
   readonly #cases = new Casebook();
   readonly #scaling = new LossScaling();
@@ -99,8 +105,10 @@ export class Doctor implements Observer {
     return known;
   }
 
-  literal(tensor: Tensor): void {
-    this.#historyOf(tensor);
+  observe(observation: Observation): void {
+    if (observation.kind === "op") this.#op(observation);
+    else if (observation.kind === "literal") this.#historyOf(observation.tensor);
+    else this.#note(observation);
   }
 
   #examineLiteral(tensor: Tensor, history: History): void {
@@ -119,8 +127,8 @@ export class Doctor implements Observer {
     checkMerging(examination, this.#cases);
   }
 
-  op(observed: Observed): void {
-    const { op, output, origin, cell } = observed;
+  #op(observed: ObservedOp): void {
+    const { op, output, origin, variable: cell } = observed;
     if (origin.phase !== "update") this.#scaling.isSkipping = false;
     if (this.#scaling.isSkipping) return;
     const unread = unreadInputs(op);
@@ -154,7 +162,7 @@ export class Doctor implements Observer {
     if (cell !== undefined && isWrite(observed)) this.#write(observed, cell, call, history);
   }
 
-  #examine(observed: Observed, call: Call, shadow: Floats, inputs: History[]): History {
+  #examine(observed: ObservedOp, call: Call, shadow: Floats, inputs: History[]): History {
     const { op, origin } = observed;
     const { accumulate, rounding, saturate = false } = (observed.attrs ?? {}) as Rounding;
     const history = historyFrom(op.type, inputs, op.exact === true || op.type === "Cast");
@@ -198,7 +206,7 @@ export class Doctor implements Observer {
     return history;
   }
 
-  #write(observed: Observed, cell: Cell, call: Call, history: History): void {
+  #write(observed: ObservedOp, cell: Cell, call: Call, history: History): void {
     const [old] = observed.inputs;
     const isFirst = old.source === cell;
     if (history.fault !== undefined) history.fault.isConfirmed = true;
@@ -225,15 +233,15 @@ export class Doctor implements Observer {
     });
   }
 
-  note(tensor: Tensor, given: Note, related: readonly Tensor[]): void {
-    const note = given as KnownNote;
-    if (this.#scaling.hear(note, tensor, related)) return;
+  #note({ tensor, annotation, origin }: ObservedAnnotation): void {
+    const note = annotation as KnownAnnotation;
+    if (this.#scaling.hear(note as OptimizerAnnotation, tensor)) return;
     const [history, result] = [this.#historyOf(tensor), valuesOf(tensor)];
     const shadow = (): Floats => floatsOf(this.#shadow.of(tensor));
     const callBy = (op: string, operands: Call["operands"]): Call => ({
       op,
       type: op,
-      origin: presentOrigin(),
+      origin,
       operands,
       result,
     });
@@ -264,11 +272,11 @@ export class Doctor implements Observer {
         return;
       }
       case "weight":
-        if (note.isMadeUp || this.#scaling.isSkipping) return;
+        if (note.isCompensated || this.#scaling.isSkipping) return;
         return this.#weights.stepByOptimizer(
           note,
-          callBy(note.optimizer, [valuesOf(related[0])]),
-          { subtracted: related.at(1) && floatsOf(related[1]), shadow },
+          callBy(note.optimizer, [valuesOf(note.before)]),
+          { subtracted: note.update && floatsOf(note.update), shadow },
           history,
         );
     }

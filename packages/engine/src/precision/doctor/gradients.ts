@@ -1,5 +1,5 @@
 // Gradients that underflow. Some always do, so it is the finished gradients that are judged.
-import type { GradientNote } from "../../autodiff/backward.ts";
+import type { GradientAnnotation } from "../../autodiff/backward.ts";
 import { type DType, finfo } from "../../numeric/dtype.ts";
 import { findHits, type Values } from "./call.ts";
 import type { Casebook, Suspicion } from "./casebook.ts";
@@ -146,7 +146,7 @@ export class Gradients {
 
   /** For a finished gradient. */
   judge(
-    { position, variable }: GradientNote,
+    { position, variable }: GradientAnnotation,
     { dtype, shape }: Values,
     survey: Survey,
     history: History,

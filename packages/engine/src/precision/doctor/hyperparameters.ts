@@ -1,5 +1,5 @@
 import { finfo } from "../../numeric/dtype.ts";
-import type { HyperparameterNote } from "../../optim/notes.ts";
+import type { HyperparameterAnnotation } from "../../optim/annotations.ts";
 import type { Call } from "./call.ts";
 import type { Account, Casebook } from "./casebook.ts";
 import { show } from "./wording.ts";
@@ -9,7 +9,11 @@ const CONSEQUENCES: Partial<Record<string, string>> = {
   "learningRate 0": "No weight can move.",
 };
 
-function account({ optimizer, name }: HyperparameterNote, call: Call, wanted: number): Account {
+function account(
+  { optimizer, name }: HyperparameterAnnotation,
+  call: Call,
+  wanted: number,
+): Account {
   const { dtype, elements } = call.result;
   const [[got], { eps, smallestNormal, max }] = [Array.from(elements), finfo(dtype)];
   const consequence =
@@ -35,7 +39,7 @@ export class Hyperparameters {
   }
 
   /** Returns whether rounding has changed what the hyper-parameter, the call's result, means. */
-  check(note: HyperparameterNote, call: Call, wanted: number): boolean {
+  check(note: HyperparameterAnnotation, call: Call, wanted: number): boolean {
     const got = call.result.elements[0];
     const isLost =
       got !== wanted && (got === 0 || (got === 1 && wanted < 1) || !Number.isFinite(got));

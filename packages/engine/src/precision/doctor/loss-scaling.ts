@@ -1,8 +1,7 @@
 // A dynamic loss scale finds its level by overflowing, which is no fault. But it answers every
 // infinity in the same way, also those that no scale can cure.
-import type { Note } from "../../core/observer.ts";
 import type { Tensor } from "../../core/tensor.ts";
-import type { LossScaleNote } from "../../optim/notes.ts";
+import type { OptimizerAnnotation } from "../../optim/annotations.ts";
 import type { Case } from "./casebook.ts";
 import { show } from "./wording.ts";
 
@@ -22,11 +21,11 @@ export class LossScaling {
   }
 
   /** Returns whether the note is about the loss scale. */
-  hear(note: Note, tensor: Tensor, [isFinite, before]: readonly Tensor[]): note is LossScaleNote {
+  hear(note: OptimizerAnnotation, tensor: Tensor): boolean {
     if (note.type === "lossScale") this.scale = tensor.item();
     else if (note.type === "fixedScaleStep") this.#step(this.scale, this.scale, tensor.item());
     else if (note.type === "dynamicScaleStep")
-      this.#step(before.item(), tensor.item(), isFinite.item());
+      this.#step(note.before.item(), tensor.item(), note.isFinite.item());
     else return false;
     return true;
   }

@@ -1,7 +1,7 @@
 // The three ways in which a weight takes a step: by an optimizer, by a write, or as a new tensor.
 import type { Cell } from "../../core/source.ts";
 import { formatOf } from "../../numeric/dtype.ts";
-import type { WeightNote } from "../../optim/notes.ts";
+import type { WeightAnnotation } from "../../optim/annotations.ts";
 import type { Floats } from "../shadow.ts";
 import type { Addition } from "./absorption.ts";
 import type { Call } from "./call.ts";
@@ -61,7 +61,7 @@ export class Weights {
 
   /** Here and below, the call has the old weight as its one operand. */
   stepByOptimizer(
-    { identity, variable }: WeightNote,
+    { variable: identity, variableName: variable }: WeightAnnotation,
     call: Call,
     { subtracted, shadow }: { subtracted: Floats | undefined; shadow: () => Floats },
     history: History,

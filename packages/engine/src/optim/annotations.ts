@@ -1,0 +1,48 @@
+// What an optimizer says of its tensors in the observation stream.
+import type { Tensor } from "../core/tensor.ts";
+
+/** On a hyper-parameter, in the dtype of the rule's arithmetic. */
+export interface HyperparameterAnnotation {
+  readonly type: "hyperparameter";
+  /** The rule's name, such as "Adam". */
+  readonly optimizer: string;
+  readonly name: string;
+}
+
+/** On a new weight, or its master copy. Under a sparse gradient the tensors hold a row for each index. */
+export interface WeightAnnotation {
+  readonly type: "weight";
+  readonly optimizer: string;
+  readonly variableName: string;
+  /** The variable's source, which tells variables of one name apart. */
+  readonly variable: object;
+  readonly before: Tensor;
+  /** What was to be subtracted. Undefined for a rule that gives the new weight instead. */
+  readonly update: Tensor | undefined;
+  /** Whether what rounding takes from an update is given back, later or on average. */
+  readonly isCompensated: boolean;
+}
+
+/** On the scale of a backward pass. */
+export interface LossScaleAnnotation {
+  readonly type: "lossScale";
+}
+
+/** On whether a step's gradients were finite, under a fixed scale. The step's updates follow it. */
+export interface FixedScaleStepAnnotation {
+  readonly type: "fixedScaleStep";
+}
+
+/** On the next value of a dynamic scale. The step's updates follow it, and are kept if `isFinite`. */
+export interface DynamicScaleStepAnnotation {
+  readonly type: "dynamicScaleStep";
+  readonly before: Tensor;
+  readonly isFinite: Tensor;
+}
+
+export type OptimizerAnnotation =
+  | HyperparameterAnnotation
+  | WeightAnnotation
+  | LossScaleAnnotation
+  | FixedScaleStepAnnotation
+  | DynamicScaleStepAnnotation;
