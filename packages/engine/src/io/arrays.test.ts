@@ -48,6 +48,41 @@ describe("files that NumPy wrote", () => {
   });
 });
 
+describe("types of ml_dtypes, which NumPy saves as raw bytes", () => {
+  const raw = (descr, ...bytes) =>
+    Buffer.concat([npyOf(`'${descr}'`, `(${bytes.length / descr.at(-1)},)`), Buffer.from(bytes)]);
+  const half = raw("|V2", 0xc0, 0x3f, 0x80, 0xff);
+  const byte = raw("|V1", 0x7e, 0x02);
+  const archive = zipSync({ "half.npy": half, "byte.npy": byte });
+  const HALF = { dtype: "bfloat16", shape: [2], values: [1.5, -Infinity] };
+  const BYTE = { dtype: "float8_e4m3fn", shape: [2], values: [448, 2 ** -8] };
+
+  test("two bytes are bfloat16, also once NumPy has loaded and saved them again", () => {
+    expect(recordOf(decodeNpy(half))).toEqual(HALF);
+    expect(recordsOf(decodeNpz(zipSync({ "x.npy": half })))).toEqual({ x: HALF });
+  });
+
+  test("one byte is what rawDtype says", () => {
+    expect(recordOf(decodeNpy(byte, { rawDtype: BYTE.dtype }))).toEqual(BYTE);
+    expect(decodeNpy(raw("<V1", 7, 9), { rawDtype: "float4_e2m1fn" }).arraySync()).toEqual([
+      6, -0.5,
+    ]);
+    for (const rawDtype of [BYTE.dtype, { byte: BYTE.dtype }]) {
+      expect(recordsOf(decodeNpz(archive, { rawDtype }))).toEqual({ half: HALF, byte: BYTE });
+    }
+  });
+
+  test.each([
+    [() => decodeNpy(byte), 'as in { rawDtype: "float8_e4m3fn" }'],
+    [() => decodeNpz(archive), '"byte.npy": the array has the dtype "|V1"'],
+    [() => decodeNpy(half, { rawDtype: BYTE.dtype }), 'the file has ["|V2"]'],
+    [() => decodeNpy(encodeNpy([1]), { rawDtype: "float32" }), 'the file has ["<f4"]'],
+    [() => decodeNpz(archive, { rawDtype: { byte: BYTE.dtype, x: "bfloat16" } }), 'names "x"'],
+  ])("doubt or a rawDtype that does not apply is refused: %#", (decode, words) => {
+    expect(decode).toThrow(words);
+  });
+});
+
 describe("round trips", () => {
   const tensors = Object.fromEntries([
     ["__proto__", tf.constant([true, false, true])],

@@ -1,10 +1,14 @@
 // Numbers as spreadsheets show them.
+import type { Complex } from "../numeric/host-array.ts";
 
 export type DecimalMark = "." | ",";
 
 const PLAIN = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/i;
-const MISSING = /^(?:|[-–—?]|#?n\/?a|-?nan|null|none|#(?:div\/0!|num!|value!|ref!|name\?))$/i;
+const MISSING =
+  /^(?:|[-–—?]|#?n\/?a|<na>|-?nan|null|none|#(?:div\/0!|null!|num!|value!|ref!|name\?))$/i;
 const INFINITE = /^([-+−]?)(?:inf|infinity|∞)$/i;
+const REAL = String.raw`(?:\d+(?:\.\d*)?(?:e[-+]?\d+)?|inf|nan)`;
+const COMPLEX = new RegExp(String.raw`^\(?(-?${REAL})([-+]${REAL})[ij]\)?$`, "i");
 const CURRENCY = /\s?\p{Sc}\s?/u;
 const LONGEST_NUMBER = 400;
 
@@ -39,8 +43,16 @@ export function plainNumber(cell: string, mark: DecimalMark): string | undefined
   return `${sign}${whole.replace(/\D/g, "")}${fraction ? `.${fraction}` : ""}${power ? `e${power}` : ""}`;
 }
 
+/** A complex number as Python writes it, `(1+2j)`, or as R does, `1+2i`. */
+export function complexNumber(cell: string): Complex | undefined {
+  const parts = cell.length > LONGEST_NUMBER ? null : COMPLEX.exec(cell);
+  if (parts === null) return undefined;
+  const [re, im] = parts.slice(1).map((part) => Number(part.replace(/inf/i, "Infinity")));
+  return { re, im };
+}
+
 export function isNumber(cell: string): boolean {
-  return (plainNumber(cell, ".") ?? plainNumber(cell, ",")) !== undefined;
+  return (plainNumber(cell, ".") ?? plainNumber(cell, ",") ?? complexNumber(cell)) !== undefined;
 }
 
 /** The decimal mark that a cell proves, or "either" for one like 1,234 that both would read. */

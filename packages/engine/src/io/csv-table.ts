@@ -1,24 +1,33 @@
-// From the text of a CSV file to its table: the separator, the header, and the rows of data.
-import Papa from "papaparse/papaparse.min.js";
+// From the text of a CSV file to its table: the columns' names, and the rows of data.
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
+import { isComment, namesInComments, withoutComments } from "./csv-comments.ts";
+import { type EmptyRows, withMissingRows } from "./csv-empty-rows.ts";
+import { looksLikeHeader, nameColumns, tableStart, withRowNames } from "./csv-header.ts";
 import {
-  filledIn,
-  looksLikeHeader,
-  nameColumns,
+  countFilled,
+  countOf,
+  hasNumbers,
+  isFilled,
   type Row,
   SAMPLE_ROWS,
-  tableStart,
-} from "./csv-header.ts";
+  splitRows,
+  textAboveNumbers,
+  usualWidth,
+} from "./csv-rows.ts";
+import { findSeparator, withSingleSpaces } from "./csv-separator.ts";
+import { withoutUnits } from "./csv-units.ts";
 import { checkLimit, MAX_TENSORS } from "./input.ts";
 
 export interface Layout {
-  /** Between cells. By default a tab, semicolon, bar or comma, whichever the rows agree on. */
+  /** Between cells. By default a tab, semicolon, bar, comma or spaces, whichever the rows agree on. */
   separator?: string;
   /** Whether the table's first row names the columns. By default it does, unless it looks like data. */
   header?: boolean;
   /** The number of lines above the table (by default titles are recognised), or a list of lines to leave out, from 1. */
   skipRows?: number | readonly number[];
+  /** Whether rows with nothing in their cells are missing values. By default `,,` and `""` are, and blank lines are not. */
+  emptyRows?: EmptyRows;
 }
 
 export interface Table {
@@ -28,71 +37,40 @@ export interface Table {
   readonly rows: readonly Row[];
 }
 
-/** The comma is last, as in a tie it is more likely a decimal mark. */
-const SEPARATORS = ["\t", ";", "|", ","];
+interface Contents {
+  readonly separator: string;
+  /** Whether a first line such as "sep=;" gave it, which Excel reads as an instruction. */
+  readonly isDeclared: boolean;
+  /** The `#` lines above everything else. */
+  readonly comments: readonly string[];
+  readonly rows: readonly Row[];
+}
+
 const MAX_CELLS = 2 ** 24;
 const MAX_LINES = 2 ** 21;
 
-function countOf(text: string, part: string): number {
-  let count = 0;
-  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + 1)) count++;
-  return count;
-}
-
-/** The rows that are not blank. With a `sample`, only the first, and bad quotes are let pass. */
-function splitRows(text: string, delimiter: string, firstLine: number, sample?: number): Row[] {
-  const { data, errors } = Papa.parse<string[]>(text, {
-    delimiter,
-    newline: "\n",
-    preview: sample,
-  });
-  const rows: Row[] = [];
-  let line = firstLine;
-  for (const [i, raw] of data.entries()) {
-    if (sample === undefined && errors[0]?.row === i) {
-      throw new ValueError(
-        `line ${line} has a quoted cell that does not end where it should. ` +
-          `The file may be truncated; inside a quoted cell, write a quotation mark twice.`,
-      );
-    }
-    const cells = raw.map((cell) => cell.trim());
-    if (cells.some((cell) => cell !== "")) rows.push({ line, cells });
-    line += raw.reduce((sum, cell) => sum + countOf(cell, "\n"), 1);
-  }
-  return rows;
-}
-
-/** The most common number of cells, above one; on a tie, that of the earlier row. */
-function usualWidth(rows: readonly Row[]): { width: number; count: number } {
-  const counts = new Map<number, number>();
-  for (const { cells } of rows) counts.set(cells.length, (counts.get(cells.length) ?? 0) + 1);
-  counts.delete(1);
-  const [[width, count] = [1, 0]] = [...counts].sort((a, b) => b[1] - a[1]);
-  return { width, count };
-}
-
-/** How many of the sample's rows the separator cuts into a table, less those that it leaves whole below. */
-function scoreOf(sample: string, separator: string): number {
-  const rows = splitRows(sample, separator, 1, SAMPLE_ROWS);
-  const { width, count } = usualWidth(rows);
-  if (count === 0) return 0;
-  const table = rows.slice(rows.findIndex(({ cells }) => cells.length === width));
-  const below = table.filter(({ cells }) => cells.length === 1).length;
-  return count === 1 && table[0] !== rows[0] ? 0 : count - below;
-}
-
-function findSeparator(text: string): string {
-  const sample = text.slice(0, 2 ** 20);
-  const lines = sample.trim().split(/\n+/, SAMPLE_ROWS);
-  // "height", "1,5", "2,25" is one column with decimal commas, not two with no names.
-  const isWhole = (line: string): boolean => !/[,\t;|]/.test(line);
-  const isDecimal = (line: string): boolean => /^\s*-?\d+,\d+\s*$/.test(line);
-  const isColumn = isWhole(lines[0]) && lines.every((line) => isWhole(line) || isDecimal(line));
-  if (isColumn && lines.some(isDecimal)) return ";";
-  const scores = SEPARATORS.map((separator) => scoreOf(sample, separator));
-  const winner = SEPARATORS.find((_, i) => scores[i] > 0 && scores[i] === Math.max(...scores));
-  // One column: any separator that it lacks will do, and the comma implies decimal points.
-  return winner ?? [",", ...SEPARATORS].find((each) => !sample.includes(each)) ?? "\x1f";
+function readContents(file: string, layout: Layout): Contents {
+  const whole = file.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  checkLimit("the file has", countOf(whole, "\n"), MAX_LINES, "lines");
+  const declared = /^"?sep=(.)"?\n/i.exec(whole)?.[1];
+  const { skipRows = [] } = layout;
+  const above = typeof skipRows === "number" ? skipRows : declared ? 1 : 0;
+  const omitted = new Set(typeof skipRows === "number" ? [] : skipRows);
+  // Lines are blanked, not removed, so that the others keep their numbers.
+  const lines = whole
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line, i) => (i < above ? "" : line));
+  const isLeftOut = (i: number): boolean => omitted.has(i + 1) || lines[i].trim() === "";
+  const top = lines.findIndex((line, i) => !isLeftOut(i) && !isComment(line));
+  const comments = lines.filter((_, i) => i < top && !isLeftOut(i));
+  const text = lines.fill("", 0, top < 0 ? lines.length : top).join("\n");
+  const kept = lines.filter((_, i) => !omitted.has(i + 1)).join("\n");
+  const separator = layout.separator ?? declared ?? findSeparator(kept, comments.length > 0);
+  const cells = separator === " " ? withSingleSpaces(text) : text;
+  checkLimit("the file has", countOf(cells, separator) + lines.length, MAX_CELLS, "cells");
+  const rows = splitRows(cells, separator).filter(({ line }) => line > top && !omitted.has(line));
+  return { separator, isDeclared: declared !== undefined, comments, rows };
 }
 
 function checkWidths(first: Row, rows: readonly Row[], separator: string): void {
@@ -101,7 +79,7 @@ function checkWidths(first: Row, rows: readonly Row[], separator: string): void 
     Math.min(first.cells.length, usualWidth(rows).width),
   );
   for (const { line, cells } of rows) {
-    if (cells.length >= width && filledIn(cells.slice(first.cells.length)) === 0) continue;
+    if (cells.length >= width && countFilled(cells.slice(first.cells.length)) === 0) continue;
     const advice =
       cells.length < width
         ? `The file may be truncated; if the line is a note, give { skipRows: [${line}] }.`
@@ -124,27 +102,56 @@ function checkNoTotals(rows: readonly Row[]): void {
   );
 }
 
+/** The columns' names, and the rows of data that have something in them. */
+function splitHeader(
+  table: readonly Row[],
+  { separator, comments }: Contents,
+  { header, skipRows }: Layout,
+): { names: readonly string[]; headerLine?: number; data: readonly Row[] } {
+  const [first, ...rest] = table;
+  const below = rest.slice(0, SAMPLE_ROWS);
+  const isAboveNumbers = textAboveNumbers(first, below.filter(hasNumbers)).length > 0;
+  const commented = namesInComments(comments, separator, first.cells.length);
+  if (header !== false && commented && !isAboveNumbers) {
+    return { names: commented, data: table };
+  }
+  if (!(header ?? looksLikeHeader(first, below))) {
+    return { names: first.cells.map(() => ""), data: table };
+  }
+  const isListed = Array.isArray(skipRows);
+  const data = isListed && skipRows.length === 0 ? rest : withoutUnits(rest, isListed);
+  return { names: first.cells, headerLine: first.line, data };
+}
+
 export function readTable(file: string, layout: Layout): Table {
-  const whole = file.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  const lines = countOf(whole, "\n");
-  checkLimit("the file has", lines, MAX_LINES, "lines");
-  // Excel reads a first line such as "sep=;" as an instruction.
-  const declared = /^"?sep=(.)"?\n/i.exec(whole)?.[1];
-  const { skipRows } = layout;
-  const above = typeof skipRows === "number" ? skipRows : undefined;
-  const omitted = new Set(typeof skipRows === "number" ? [] : skipRows);
-  const skipped = above ?? (declared ? 1 : 0);
-  const text = skipped === 0 ? whole : whole.split("\n").slice(skipped).join("\n");
-  const separator = layout.separator ?? declared ?? findSeparator(text);
-  checkLimit("the file has", countOf(text, separator) + lines, MAX_CELLS, "cells");
-  const all = splitRows(text, separator, skipped + 1).filter(({ line }) => !omitted.has(line));
-  if (all.length === 0) throw new ValueError("the file has no rows. Check the file, and skipRows.");
-  checkLimit("the file has", usualWidth(all).width, MAX_TENSORS, "columns");
-  const [first, ...rest] = all.slice(above === undefined ? tableStart(all) : 0);
-  checkWidths(first, rest, separator);
-  if (!Array.isArray(skipRows)) checkNoTotals(rest);
-  const hasHeader = layout.header ?? looksLikeHeader(first, rest.slice(0, SAMPLE_ROWS));
-  const rows = hasHeader ? rest : [first, ...rest];
-  const names = hasHeader ? first.cells : first.cells.map(() => "");
+  const contents = readContents(file, layout);
+  const { separator } = contents;
+  const filled = withoutComments(contents.rows.filter(isFilled));
+  if (filled.length === 0) {
+    throw new ValueError("the file has no rows. Check the file, and skipRows.");
+  }
+  checkLimit("the file has", usualWidth(filled).width, MAX_TENSORS, "columns");
+  const start = typeof layout.skipRows === "number" ? 0 : tableStart(filled);
+  const table = withRowNames(filled.slice(start), separator);
+  const { names, headerLine, data } = splitHeader(table, contents, layout);
+  checkWidths(table[0], data, separator);
+  if (!Array.isArray(layout.skipRows)) checkNoTotals(data);
+
+  // Empty rows count from the header or its units on; without a header, from the titles on.
+  const lastAbove = filled[filled.length - data.length - 1]?.line ?? 0;
+  const isData = new Set(data.map(({ line }) => line));
+  const candidates = contents.rows.filter(
+    (row) => isData.has(row.line) || (row.line > lastAbove && !isFilled(row)),
+  );
+  // Only a spreadsheet pads the lines above a header, and its empty rows are spacing.
+  const isPadded = contents.rows.some(
+    ({ line, cells }) => line < (headerLine ?? lastAbove + 1) && cells.length > 1 && !cells.at(-1),
+  );
+  const rows = withMissingRows(candidates, {
+    separator,
+    width: names.length,
+    mayBeFromExcel: file.includes("\r"),
+    emptyRows: layout.emptyRows ?? (isPadded || contents.isDeclared ? "skip" : undefined),
+  });
   return { separator, columns: nameColumns(names, rows), rows };
 }

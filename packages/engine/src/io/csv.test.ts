@@ -86,7 +86,6 @@ test("numbers are float32 unless told, and reach another dtype in one rounding",
 test.each([
   ["", "has no rows"],
   ["a,b\nx,1\nTotal,1", "Leave it out with { skipRows: [3] }"],
-  ["a,b\nm,kg\n1,2\n3,4", 'line 2, column "a": "m" is not'],
   ["a,b\n1,2\n3", "line 3 has 1 cells, but line 1 has 2"],
   ["a,b\n1,2\n1,5,2\n3,4", "line 3 has 3 cells"],
   ["a,b\n1,2,3\n4,5,6", "line 2 has 3 cells"],

@@ -1,12 +1,21 @@
 import { labelled } from "../core/apply.ts";
 import { toTensor } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
+import type { TensorLike } from "../core/tensor-like.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
-import { type DType, dtypeInfo, integerRange } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo, integerRange, isFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
+import type { Complex } from "../numeric/host-array.ts";
 import { pollInterrupt } from "../numeric/interrupt.ts";
 import { checkBoolean, checkChoice, checkInteger, readOptions } from "../numeric/options.ts";
-import { type DecimalMark, isMissing, isNumber, markOf, plainNumber } from "./csv-numbers.ts";
+import {
+  complexNumber,
+  type DecimalMark,
+  isMissing,
+  isNumber,
+  markOf,
+  plainNumber,
+} from "./csv-numbers.ts";
 import { type Layout, readTable, type Table } from "./csv-table.ts";
 import { type Bytes, checkLimit, kindOf, toBytes, wrongKind } from "./input.ts";
 
@@ -49,13 +58,19 @@ function toText(file: Bytes | string, encoding: string): string {
 }
 
 function inferDType(cells: readonly string[], numeric: DType): DType {
-  let [numbers, words] = [0, 0];
+  let numbers = 0;
+  let words = 0;
   for (const cell of cells) {
     if (isNumber(cell)) numbers++;
     else if (!isMissing(cell) && ++words > 1 + (1 - MOSTLY) * cells.length) break;
   }
-  if (numbers >= MOSTLY * (numbers + words) || (words === 1 && numbers > 1)) return numeric;
-  return cells.every((cell) => TRUTH.test(cell)) ? "bool" : "string";
+  if (numbers >= MOSTLY * (numbers + words) || (words === 1 && numbers > 1)) {
+    if (!isFloat(numeric) || !cells.some(complexNumber)) return numeric;
+    return numeric === "float64" ? "complex128" : "complex64";
+  }
+  if (cells.every((cell) => TRUTH.test(cell))) return "bool";
+  // A bool cannot be missing, so such a column is 1, 0 and NaN.
+  return cells.every((cell) => TRUTH.test(cell) || isMissing(cell)) ? numeric : "string";
 }
 
 function toColumns({ columns, rows }: Table, dtype: CsvOptions["dtype"] = "float32"): Column[] {
@@ -97,20 +112,35 @@ function assumedMark(cell: string, separator: string): DecimalMark {
 function toInteger(plain: string, dtype: DType): bigint | undefined {
   const isExact = Number.isSafeInteger(Number(plain));
   if (!isExact && !/^[-+]?\d+$/.test(plain)) return undefined;
-  const [value, [low, high]] = [BigInt(isExact ? Number(plain) : plain), integerRange(dtype)];
+  const value = BigInt(isExact ? Number(plain) : plain);
+  const [low, high] = integerRange(dtype);
   return value >= low && value <= high ? value : undefined;
 }
 
-function readCell(cell: string, dtype: DType, mark: DecimalMark): number | bigint | boolean {
+type Element = number | bigint | boolean | Complex;
+
+function parseCell(cell: string, dtype: DType, mark: DecimalMark): Element | undefined {
   const { kind } = dtypeInfo(dtype);
-  if (kind === "bool" && (TRUTH.test(cell) || /^[01]$/.test(cell))) return /^[t1]/i.test(cell);
-  const [plain, isWhole] = [plainNumber(cell, mark), kind === "int" || kind === "quantized"];
-  if (!isWhole && kind !== "bool" && (plain !== undefined || isMissing(cell))) return Number(plain);
-  const value = isWhole && plain !== undefined ? toInteger(plain, dtype) : undefined;
+  const plain = TRUTH.test(cell) ? String(Number(/^t/i.test(cell))) : plainNumber(cell, mark);
+  if (kind === "bool") return plain === "0" || plain === "1" ? plain === "1" : undefined;
+  if (kind === "int" || kind === "quantized") return plain ? toInteger(plain, dtype) : undefined;
+  const real = plain !== undefined || isMissing(cell) ? Number(plain) : undefined;
+  if (kind !== "complex") return real;
+  return real === undefined ? complexNumber(cell) : { re: real, im: 0 };
+}
+
+function readCell(cell: string, dtype: DType, mark: DecimalMark): Element {
+  const value = parseCell(cell, dtype, mark);
   if (value !== undefined) return value;
-  const clash = plain === undefined && isNumber(cell) ? ` with the decimal mark "${mark}"` : "";
+  if (isMissing(cell)) {
+    throw new ValueError(
+      `the value is missing, and ${dtype} has no NaN. Give the column a float dtype, ` +
+        `list its line in { skipRows: […] }, or give { emptyRows: "skip" } if the whole row is empty.`,
+    );
+  }
+  const clashes = plainNumber(cell, mark) === undefined && markOf(cell) !== undefined;
   throw new ValueError(
-    `${describe(cell)} is not a value of ${dtype}${clash}. ` +
+    `${describe(cell)} is not a value of ${dtype}${clashes ? ` with the decimal mark "${mark}"` : ""}. ` +
       `Correct it, list its line in { skipRows: […] }, or give the column the dtype "string".`,
   );
 }
@@ -129,13 +159,22 @@ function toColumnTensor(column: Column, table: Table, mark: DecimalMark | undefi
       );
     }
   });
-  return toTensor(values, dtype);
+  return toTensor(values as TensorLike, dtype);
 }
 
 function readCsvOptions(options: CsvOptions | undefined): CsvOptions {
-  const allowed = ["dtype", "separator", "decimal", "header", "skipRows", "encoding"] as const;
+  const allowed = [
+    "dtype",
+    "separator",
+    "decimal",
+    "header",
+    "skipRows",
+    "emptyRows",
+    "encoding",
+  ] as const;
   const given = readOptions(CALLER, options, allowed);
-  const { separator, decimal, header, skipRows } = given;
+  const { separator, decimal, header, skipRows, emptyRows } = given;
+  if (emptyRows !== undefined) checkChoice(CALLER, "emptyRows", emptyRows, ["keep", "skip"]);
   if (decimal !== undefined) checkChoice(CALLER, "decimal", decimal, [".", ","]);
   for (const line of [skipRows ?? []].flat()) checkInteger(CALLER, "skipRows", line, 0);
   checkBoolean(CALLER, "header", header);
@@ -146,7 +185,7 @@ function readCsvOptions(options: CsvOptions | undefined): CsvOptions {
 
 /**
  * The columns of a CSV file by name, as vectors: float32 for numbers (NaN where one is missing), bool
- * or string. It finds the separator, the decimal mark and the header as spreadsheets write them.
+ * or string. It finds the separator, the decimal mark and the header as spreadsheets, pandas, NumPy and R write them.
  */
 export function decodeCsv(file: Bytes | string, options?: CsvOptions): Record<string, Tensor> {
   const { dtype, decimal, encoding = "utf-8", ...layout } = readCsvOptions(options);

@@ -3,7 +3,7 @@ import { tensorFromElements, toTensor } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
-import { type DType, dtypeInfo } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo, formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { allocate, type HostArray } from "../numeric/host-array.ts";
 import {
@@ -13,7 +13,8 @@ import {
   type Shape,
   sizeOf,
 } from "../numeric/shape.ts";
-import { decodeElements, encodeElements } from "../numeric/packing.ts";
+import { readOptions } from "../numeric/options.ts";
+import { byteWidth, decodeElements, encodeElements } from "../numeric/packing.ts";
 import { checkMemory, itemSizeOf, storedDType } from "./binary.ts";
 import {
   type Bytes,
@@ -50,11 +51,19 @@ const CODES: Record<string, string> = {
   complex128: "c16",
 };
 
-/** What NumPy writes for these types of ml_dtypes. It writes `<V1` for all the other 8-bit floats. */
+/**
+ * What NumPy writes for these types of ml_dtypes. It knows bfloat16 only as two raw bytes, and
+ * every 8-bit type but one as one raw byte, `V1`.
+ */
 const ML_DTYPES = new Map<string, DType>([
-  ["<V2", "bfloat16"],
-  ["<f1", "float8_e5m2"],
+  ["V2", "bfloat16"],
+  ["f1", "float8_e5m2"],
 ]);
+
+export interface NpyOptions {
+  /** The dtype of an array that NumPy saved as raw bytes, as it does the 8-bit floats of ml_dtypes. */
+  rawDtype?: DType;
+}
 
 /** An array whose header has been checked against its data. */
 export interface StoredArray {
@@ -66,12 +75,42 @@ export interface StoredArray {
   readonly data: Uint8Array;
 }
 
-function readDescr(descr: string | undefined): { dtype: DType; itemSize: number } {
+function rawSizeOf(rawDtype: DType): number {
+  labelled("rawDtype", () => formatOf(rawDtype));
+  return byteWidth(rawDtype);
+}
+
+/** Refuses a `rawDtype` that none of the arrays was read as. */
+export function checkRawDtypeUsed(
+  rawDtype: DType | undefined,
+  arrays: readonly StoredArray[],
+): void {
+  if (rawDtype === undefined) return;
+  if (arrays.some(({ descr, dtype }) => descr.includes("V") && dtype === rawDtype)) return;
+  throw new ValueError(
+    `rawDtype is ${rawDtype}, for an array of raw bytes with the dtype "V${rawSizeOf(rawDtype)}", but the file has ` +
+      `${describe(arrays.map(({ descr }) => descr))}. To convert a tensor, use x.cast or tf.bitcast.`,
+  );
+}
+
+function readDescr(
+  descr: string | undefined,
+  rawDtype: DType | undefined,
+): { dtype: DType; itemSize: number } {
   const code = descr?.replace(/^[<>|=]/, "") ?? "";
+  if (rawDtype !== undefined && code === `V${rawSizeOf(rawDtype)}`) {
+    return { dtype: rawDtype, itemSize: rawSizeOf(rawDtype) };
+  }
+  if (code === "V1") {
+    throw new ValueError(
+      `the array has the dtype ${describe(descr)}, one raw byte, which NumPy writes for most types of ml_dtypes. ` +
+        `Say which it is, as in { rawDtype: "float8_e4m3fn" }, or save array.astype("float32").`,
+    );
+  }
   if (/^[US]\d+$/.test(code)) {
     return { dtype: "string", itemSize: Number(code.slice(1)) * (code[0] === "U" ? 4 : 1) };
   }
-  const dtype = Object.keys(CODES).find((name) => CODES[name] === code) ?? ML_DTYPES.get(descr!);
+  const dtype = Object.keys(CODES).find((name) => CODES[name] === code) ?? ML_DTYPES.get(code);
   if (dtype !== undefined) return { dtype, itemSize: itemSizeOf(dtype) };
   const what = descr === undefined ? "a structured dtype" : `the dtype ${describe(descr)}`;
   throw new ValueError(
@@ -96,7 +135,7 @@ function splitFile(bytes: Uint8Array): { header: string; data: Uint8Array } {
   return { header, data: bytes.subarray(start + length) };
 }
 
-export function parseNpy(bytes: Uint8Array): StoredArray {
+export function parseNpy(bytes: Uint8Array, rawDtype: DType | undefined): StoredArray {
   const { header, data } = splitFile(bytes);
   const field = (key: string, pattern: RegExp): string | undefined => {
     const match = new RegExp(`['"]${key}['"]\\s*:\\s*(?:${pattern.source})`).exec(header);
@@ -104,12 +143,13 @@ export function parseNpy(bytes: Uint8Array): StoredArray {
     return match[1];
   };
   const descr = field("descr", /['"]([^'"]*)['"]|\[/);
-  const { dtype, itemSize } = readDescr(descr);
+  const { dtype, itemSize } = readDescr(descr, rawDtype);
   const isFortran = field("fortran_order", /(True|False)/) === "True";
   const sizes = field("shape", /\(([^)]*)\)/)!.match(/[^\s,]+/g) ?? [];
   // Python 2 put an L after a long integer.
   const shape = checkStoredShape(sizes.map((size) => Number(size.replace(/(\d)L$/, "$1"))));
-  const [needed, what] = [sizeOf(shape) * itemSize, `${dtype} data of shape ${formatShape(shape)}`];
+  const needed = sizeOf(shape) * itemSize;
+  const what = `${dtype} data of shape ${formatShape(shape)}`;
   if (data.length < needed) throw truncated(what, needed, data.length);
   if (data.length > needed)
     throw damaged(`${what} needs ${needed} bytes, but it has ${data.length}`);
@@ -118,13 +158,15 @@ export function parseNpy(bytes: Uint8Array): StoredArray {
 
 /** NumPy pads each string with NULs to one width, in UTF-32 or as bytes. */
 function decodeStrings({ descr, data, itemSize, shape }: StoredArray): string[] {
-  const [view, utf8] = [viewOf(data), new TextDecoder("utf-8", { ignoreBOM: true })];
+  const view = viewOf(data);
+  const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
   const unit = descr.includes("U") ? 4 : 1;
   const codeAt = (at: number): number =>
     unit === 1 ? data[at] : view.getUint32(at, descr[0] !== ">");
   return Array.from({ length: sizeOf(shape) }, (_, i) => {
     const start = i * itemSize;
-    let [end, text] = [start + itemSize, ""];
+    let end = start + itemSize;
+    let text = "";
     while (end > start && codeAt(end - unit) === 0) end -= unit;
     if (unit === 1) return utf8.decode(data.subarray(start, end));
     for (let at = start; at < end; at += unit) {
@@ -137,7 +179,8 @@ function decodeStrings({ descr, data, itemSize, shape }: StoredArray): string[] 
 
 function fromFortranOrder(elements: HostArray, { dtype, shape }: StoredArray): HostArray {
   const ordered = allocate(dtypeInfo(dtype).storage, elements.length);
-  const [strides, index] = [denseStrides(shape), shape.map(() => 0)];
+  const strides = denseStrides(shape);
+  const index = shape.map(() => 0);
   for (let from = 0, to = 0; from < elements.length; from++) {
     ordered[to] = elements[from];
     for (let axis = 0; axis < shape.length; axis++) {
@@ -162,9 +205,11 @@ export function toStoredTensor(stored: StoredArray): Tensor {
 }
 
 /** The tensor in a NumPy .npy file, of either byte order and in C or Fortran order. */
-export function decodeNpy(bytes: Bytes): Tensor {
+export function decodeNpy(bytes: Bytes, options?: NpyOptions): Tensor {
+  const { rawDtype } = readOptions("decodeNpy", options, ["rawDtype"]);
   return labelled("decodeNpy", () => {
-    const stored = parseNpy(toBytes(bytes));
+    const stored = parseNpy(toBytes(bytes), rawDtype);
+    checkRawDtypeUsed(rawDtype, [stored]);
     checkMemory([stored]);
     return toStoredTensor(stored);
   });

@@ -1,7 +1,9 @@
 import { zipSync } from "fflate/browser";
 import { labelled } from "../core/apply.ts";
 import type { Tensor } from "../core/tensor.ts";
-import { describe } from "../numeric/describe.ts";
+import { describe, isPlainObject } from "../numeric/describe.ts";
+import type { DType } from "../numeric/dtype.ts";
+import { ValueError } from "../numeric/errors.ts";
 import { checkBoolean, readOptions } from "../numeric/options.ts";
 import { checkMemory } from "./binary.ts";
 import {
@@ -13,24 +15,40 @@ import {
   toBytes,
   toNamedTensors,
 } from "./input.ts";
-import { parseNpy, type StoredArray, toStoredTensor, writeNpy } from "./npy.ts";
+import { checkRawDtypeUsed, parseNpy, type StoredArray, toStoredTensor, writeNpy } from "./npy.ts";
 import { listZip, unpack } from "./zip.ts";
 
 /** Folders, and what macOS adds to an archive. */
 const NOT_DATA = /\/$|^__MACOSX\/|(^|\/)\.DS_Store$/;
 
+export interface NpzOptions {
+  /** The dtype of the arrays that NumPy saved as raw bytes, or of some of them by name. */
+  rawDtype?: DType | Record<string, DType>;
+}
+
 /** The tensors in a NumPy .npz file, deflated or not, by name. */
-export function decodeNpz(bytes: Bytes): Record<string, Tensor> {
+export function decodeNpz(bytes: Bytes, options?: NpzOptions): Record<string, Tensor> {
+  const { rawDtype } = readOptions("decodeNpz", options, ["rawDtype"]);
+  const named = new Map(isPlainObject(rawDtype) ? Object.entries(rawDtype) : []);
+  const common = isPlainObject(rawDtype) ? undefined : rawDtype;
   return labelled("decodeNpz", () => {
     const arrays = new Map<string, StoredArray>();
     for (const entry of listZip(toBytes(bytes))) {
       if (NOT_DATA.test(entry.name)) continue;
       const name = entry.name.replace(/\.npy$/, "");
       if (arrays.has(name)) throw damaged(`two arrays are named ${describe(name)}`);
-      arrays.set(
-        name,
-        labelled(describe(entry.name), () => parseNpy(unpack(entry))),
-      );
+      const parse = (): StoredArray => parseNpy(unpack(entry), named.get(name) ?? common);
+      arrays.set(name, labelled(describe(entry.name), parse));
+    }
+    checkRawDtypeUsed(common, [...arrays.values()]);
+    for (const [name, dtype] of named) {
+      const array = arrays.get(name);
+      if (array === undefined) {
+        throw new ValueError(
+          `rawDtype names ${describe(name)}, but the arrays are ${describe([...arrays.keys()])}.`,
+        );
+      }
+      labelled(describe(name), () => checkRawDtypeUsed(dtype, [array]));
     }
     checkMemory([...arrays.values()]);
     return Object.fromEntries([...arrays].map(([name, array]) => [name, toStoredTensor(array)]));
