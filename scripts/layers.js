@@ -13,6 +13,7 @@ const ENGINE_LAYERS = [
   "state",
   "trace",
   "graph",
+  "quant",
   "optim",
   "cluster",
   "precision",

@@ -1,15 +1,10 @@
 // What the kernel and the views need from the engine. None of it is published.
-export {
-  activeAdapter,
-  finishOnGpu,
-  moveToHost,
-  onCpu,
-  setPackageLoader,
-  watchBackend,
-} from "./core/backend.ts";
+export { activeAdapter, finishOnGpu, moveToHost, onCpu } from "./core/backend.ts";
+export { abandonOpenContexts } from "./core/context.ts";
 export { type Observation, type Observer, withObserver } from "./core/observer.ts";
 export { formatElement } from "./core/print.ts";
 export { printWithValues } from "./core/print-later.ts";
+export { startRun } from "./core/run.ts";
 export { summarize, type TensorSummary } from "./core/summary.ts";
 export { NotOnHostError } from "./ir/store.ts";
 export { dtypeInfo, formatOf, isFloat } from "./numeric/dtype.ts";
@@ -21,9 +16,6 @@ export {
   shortestDecimal,
   unitInLastPlace,
 } from "./numeric/float-format.ts";
-export { setInterruptCheck } from "./numeric/interrupt.ts";
-export { startRun } from "./state/runs.ts";
-export { setPlaceReader } from "./precision/place.ts";
+export { type HostHooks, installHost } from "./numeric/host-hooks.ts";
 export type { Comparison, Finding, OpError, StepError } from "./precision/types.ts";
 export { MASTER as MASTER_SLOT } from "./optim/update.ts";
-export { setTaskScript, watchClusters } from "./cluster/create.ts";

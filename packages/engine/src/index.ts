@@ -53,8 +53,8 @@ export {
   truncatedNormalInitializer,
   zerosInitializer,
 } from "./state/initializers.ts";
-export { autocast } from "./optim/autocast.ts";
-export { scaledCast } from "./optim/scaled-cast.ts";
+export { autocast } from "./quant/autocast.ts";
+export { scaledCast } from "./quant/scaled-cast.ts";
 export { nameScope } from "./state/name-scope.ts";
 export {
   assign,

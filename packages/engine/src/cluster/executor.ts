@@ -1,7 +1,9 @@
 // Runs one device's share of each run. Every task has one, and so has the program that started them.
+import { withContext } from "../core/context.ts";
+import { tensorFromElements } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { FailedPreconditionError } from "../numeric/errors.ts";
-import { engine } from "./engine.ts";
+import { concat } from "../ops/join.ts";
 import { pack, sizeInBytes, unpack } from "./packed.ts";
 import type { Handle, Order, Outcome, Part, Peer, Stage, Values } from "./protocol.ts";
 import { operationName, StageProgram, UNSEEN } from "./stage-program.ts";
@@ -104,7 +106,7 @@ export class Executor implements Peer {
           `Every replica must put each variable on the same server, as replicaDeviceSetter does.`,
       );
     });
-    return engine.withContext(UNSEEN, () => engine.concat(offers, 0));
+    return withContext(UNSEEN, () => concat(offers, 0));
   }
 
   /** Returns false if it is part of an update that another replica runs. */
@@ -150,7 +152,7 @@ export class Executor implements Peer {
         await inbox.waitFor(stage.waitsFor);
         if (stage.meets !== undefined) {
           const members = Int32Array.from(await host.meet!(stage.meets));
-          const list = engine.tensorFromElements("int32", [members.length], members);
+          const list = tensorFromElements("int32", [members.length], members);
           for (const name of stage.outputs) inbox.values.set(name, list);
         }
         const hasRun = this.#compute(stage, loaded.programs[i], loaded, inbox, host);

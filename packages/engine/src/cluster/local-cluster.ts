@@ -1,10 +1,13 @@
 import { transfer } from "comlink";
+import { LOCAL_DEVICE, matchesDevice, parseDevice } from "../graph/device-name.ts";
+import { clusterTargets } from "../graph/targets.ts";
 import {
   InvalidArgumentError,
   ResourceExhaustedError,
   UnavailableError,
 } from "../numeric/errors.ts";
-import { engine, setEngine } from "./engine.ts";
+import { hostHooks } from "../numeric/host-hooks.ts";
+import { checkInteger, readOptions } from "../numeric/options.ts";
 import { Master } from "./master.ts";
 import type { ClientApi } from "./protocol.ts";
 import { RemoteSession } from "./remote-session.ts";
@@ -18,7 +21,6 @@ const MOST_TASKS = 64;
 const START_LIMITS_MS = [5000, 10_000, 30_000];
 
 const living = new Set<TaskLink>();
-let clusterCount = 0;
 
 async function startTask(
   start: () => TaskLink,
@@ -60,7 +62,9 @@ class Task implements ClusterTask {
   readonly #link: TaskLink;
 
   constructor(link: TaskLink, target: string) {
-    [this.#link, this.target, this.device] = [link, target, link.name];
+    this.#link = link;
+    this.target = target;
+    this.device = link.name;
   }
 
   get isAlive(): boolean {
@@ -80,12 +84,13 @@ class LocalCluster implements Cluster {
   readonly workers: readonly ClusterTask[];
   readonly ps: readonly ClusterTask[];
   readonly #master: Master;
+  readonly #address = clusterTargets.newAddress();
 
   constructor(master: Master, workerCount: number) {
-    const address = `local://cluster-${++clusterCount}`;
-    const tasks = [...master.tasks.values()].map((link) => {
-      const target = address + link.name;
-      engine.connections.set(target, (...session) => new RemoteSession(master, link, ...session));
+    const links = [...master.tasks.values()];
+    const tasks = links.map((link) => {
+      const target = this.#address + link.name;
+      clusterTargets.add(target, (...session) => new RemoteSession(master, link, ...session));
       return new Task(link, target);
     });
     this.#master = master;
@@ -98,8 +103,8 @@ class LocalCluster implements Cluster {
   }
 
   #devicesLike(pattern: string = ""): string[] {
-    const known = [...this.#master.tasks.keys(), engine.LOCAL_DEVICE];
-    const found = known.filter((name) => engine.matchesDevice(name, engine.parseDevice(pattern)));
+    const known = [...this.#master.tasks.keys(), LOCAL_DEVICE];
+    const found = known.filter((name) => matchesDevice(name, parseDevice(pattern)));
     if (found.length > 0) return found;
     throw new InvalidArgumentError(
       `bytesSent: "${pattern}" is an unknown device. The known ones are ${known.join(", ")}.`,
@@ -107,7 +112,7 @@ class LocalCluster implements Cluster {
   }
 
   bytesSent(between?: { from?: string; to?: string }): number {
-    const { from, to } = engine.readOptions("bytesSent", between, ["from", "to"]);
+    const { from, to } = readOptions("bytesSent", between, ["from", "to"]);
     const receivers = this.#devicesLike(to);
     return this.#devicesLike(from)
       .flatMap((sender) => receivers.map((each) => this.#master.bytes.get(sender)?.get(each) ?? 0))
@@ -115,13 +120,17 @@ class LocalCluster implements Cluster {
   }
 
   // A property, so that it works when taken out of the cluster, as in `const { close } = cluster`.
-  readonly close = (): Promise<void> => this.#master.close();
+  readonly close = (): Promise<void> => {
+    for (const { target } of [...this.workers, ...this.ps]) clusterTargets.delete(target);
+    for (const link of this.#master.tasks.values()) living.delete(link);
+    return this.#master.close();
+  };
 }
 
 function readCounts(options: ClusterOptions | undefined): { workers: number; ps: number } {
-  const given = engine.readOptions(CALLER, options, ["workers", "ps"]);
-  const workers = engine.checkInteger(CALLER, "workers", given.workers ?? 1, 1);
-  const ps = engine.checkInteger(CALLER, "ps", given.ps ?? 1, 0);
+  const given = readOptions(CALLER, options, ["workers", "ps"]);
+  const workers = checkInteger(CALLER, "workers", given.workers ?? 1, 1);
+  const ps = checkInteger(CALLER, "ps", given.ps ?? 1, 0);
   for (const task of living) if (task.death !== undefined) living.delete(task);
   if (living.size + workers + ps <= MOST_TASKS) return { workers, ps };
   throw new ResourceExhaustedError(
@@ -130,13 +139,8 @@ function readCounts(options: ClusterOptions | undefined): { workers: number; ps:
   );
 }
 
-export async function startCluster(
-  parts: typeof engine,
-  options: ClusterOptions | undefined,
-  ownScript: string | undefined,
-): Promise<Cluster> {
-  setEngine(parts);
-  const script = ownScript ?? (await import("virtual:halfstep/task")).default;
+export async function startCluster(options: ClusterOptions | undefined): Promise<Cluster> {
+  const script = hostHooks().taskScript?.() ?? (await import("virtual:halfstep/task")).default;
   const counts = readCounts(options);
   const master = new Master();
   const client: ClientApi = {

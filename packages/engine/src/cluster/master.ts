@@ -1,7 +1,7 @@
 // Hands each device its share of a run, and gathers the results. The devices then talk directly.
 import type { Tensor } from "../core/tensor.ts";
+import { LOCAL_DEVICE } from "../graph/device-name.ts";
 import type { Meeting } from "../optim/sync-replicas.ts";
-import { engine } from "./engine.ts";
 import { bytesIn, Executor, type Host, packAll, unpackAll } from "./executor.ts";
 import type { Plan } from "./plan.ts";
 import type { Order, Outcome, Values } from "./protocol.ts";
@@ -77,11 +77,11 @@ export class Master {
       const outcome: Outcome = await (task?.call((api) => api.run(order)) ??
         this.executor.run(order, host));
       this.#count(
-        engine.LOCAL_DEVICE,
+        LOCAL_DEVICE,
         device,
         bytesIn(order.feeds) + bytesIn(order.part?.constants ?? {}),
       );
-      this.#count(device, engine.LOCAL_DEVICE, bytesIn(outcome.fetched));
+      this.#count(device, LOCAL_DEVICE, bytesIn(outcome.fetched));
       for (const [to, bytes] of Object.entries(outcome.bytesSent)) this.#count(device, to, bytes);
       return outcome.fetched;
     });

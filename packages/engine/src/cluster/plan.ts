@@ -1,8 +1,13 @@
 // Writes each device's share of a run as plain data.
-import type { Tensor } from "../core/tensor.ts";
-import type { GraphNode } from "../graph/node.ts";
-import type { Meeting } from "../optim/sync-replicas.ts";
-import { engine } from "./engine.ts";
+import { customGradientOp } from "../autodiff/custom-gradient.ts";
+import { isOp } from "../core/op.ts";
+import { Tensor } from "../core/tensor.ts";
+import { variableHandleOp } from "../graph/graph-ops.ts";
+import { applies, type GraphNode } from "../graph/node.ts";
+import { uniqueId } from "../numeric/unique-id.ts";
+import { constOp } from "../ops/constant.ts";
+import { identityOp } from "../ops/shape.ts";
+import { joinReplicasOp, type Meeting } from "../optim/sync-replicas.ts";
 import { pack } from "./packed.ts";
 import type { Instruction, Part, Stage } from "./protocol.ts";
 import { schedule } from "./schedule.ts";
@@ -22,15 +27,13 @@ export interface Plan {
   readonly ready: Promise<unknown>;
 }
 
-let planCount = 0;
-
 function instructionFor({ name, use }: Step): Instruction {
   const { op, attrs } = use!;
   const inputs = use!.inputs.map((input) => input.name);
   // Its attribute is a function, which only the backward pass needs, and that is built by now.
-  const isCustom = op.type === "CustomGradient";
+  const isCustom = isOp(op, customGradientOp);
   if (!isCustom) return { name, type: op.type, label: op.label, attrs, inputs };
-  return { name, type: "Identity", label: op.label, attrs: undefined, inputs: [inputs[0]] };
+  return { name, type: identityOp.type, label: op.label, attrs: undefined, inputs: [inputs[0]] };
 }
 
 class Writer {
@@ -68,7 +71,7 @@ class Writer {
 
   #addInstruction(step: Step, stage: Stage, part: Part): void {
     const { op, attrs, inputs } = step.use!;
-    if (op.type === "JoinReplicas") {
+    if (isOp(op, joinReplicasOp)) {
       const { key } = attrs as { key: string };
       [part.offers[key], stage.joins[step.name]] = [inputs[0].name, key];
       stage.inputs.add(step.name);
@@ -78,13 +81,15 @@ class Writer {
     for (const input of inputs) {
       const { name, dtype, staticShape: shape } = input;
       const operand = step.operands.find((each) => each.name === name);
-      const source = input.op.type;
       if (operand !== undefined) {
         if (!operand.use || this.#stages.get(operand) !== stage) stage.inputs.add(name);
-      } else if (source === "Const") {
+      } else if (applies(input.op, constOp)) {
         stage.constants.add(name);
         this.constants.set(input, (this.constants.get(input) ?? new Set<Part>()).add(part));
-      } else if (source === "VarHandleOp" && !stage.variables.some((v) => v.name === name)) {
+      } else if (
+        applies(input.op, variableHandleOp) &&
+        !stage.variables.some((v) => v.name === name)
+      ) {
         const first = (input.op as GraphNode).recorder.perSession.get(input)?.item();
         stage.variables.push({ name, dtype, shape, isReplaced: op.variable === "replace", first });
       }
@@ -133,10 +138,10 @@ export function writePlan({ all, fetched }: Steps): Plan {
     for (const part of parts) part.constants[tensor.name] = packed;
   });
   return {
-    id: ++planCount,
+    id: uniqueId(),
     parts: writer.parts,
     fetched: fetched.map((each) =>
-      each === null || each instanceof engine.Tensor ? each : writer.addFetch(each),
+      each === null || each instanceof Tensor ? each : writer.addFetch(each),
     ),
     meetings: all.flatMap(({ meets }) => (meets?.isOver === false ? meets.terms : [])),
     replaces: [...writer.parts.values()].flatMap(({ stages }) =>

@@ -1,10 +1,12 @@
-import type { Tensor } from "../core/tensor.ts";
+import QuickLRU from "quick-lru";
+import { isObserving } from "../core/observer.ts";
+import { Tensor } from "../core/tensor.ts";
 import type { Devices } from "../graph/device.ts";
+import { LOCAL_DEVICE } from "../graph/device-name.ts";
 import type { GraphNode } from "../graph/node.ts";
 import type { GraphRecorder } from "../graph/recorder.ts";
 import type { Remote } from "../graph/targets.ts";
 import { UnimplementedError } from "../numeric/errors.ts";
-import { engine } from "./engine.ts";
 import type { Master } from "./master.ts";
 import { type Plan, writePlan } from "./plan.ts";
 import { operationName } from "./stage-program.ts";
@@ -20,7 +22,7 @@ export class RemoteSession implements Remote {
   readonly #master: Master;
   readonly #target: TaskLink;
   readonly #variableFor: (handle: Tensor) => Tensor;
-  readonly #plans = new engine.RecentMap<Plan>(MOST_SIGNATURES);
+  readonly #plans = new QuickLRU<string, Plan>({ maxSize: MOST_SIGNATURES });
 
   constructor(
     master: Master,
@@ -29,7 +31,7 @@ export class RemoteSession implements Remote {
     variableFor: (handle: Tensor) => Tensor,
   ) {
     this.devices = {
-      known: [...master.tasks.keys(), engine.LOCAL_DEVICE],
+      known: [...master.tasks.keys(), LOCAL_DEVICE],
       home: target.device,
       isSoft,
     };
@@ -41,7 +43,7 @@ export class RemoteSession implements Remote {
     fetches: readonly (Tensor | GraphNode)[],
     feeds: ReadonlyMap<Tensor, Tensor>,
   ): Promise<unknown[]> {
-    if (engine.isObserving()) {
+    if (isObserving()) {
       throw new UnimplementedError(
         "run: the precision tools cannot see into a cluster's tasks. Give them a local session, " +
           "which has the same bits: new tf.Session({ graph, config: { allowSoftPlacement: true } }).",
@@ -51,7 +53,7 @@ export class RemoteSession implements Remote {
       this.#plans.get(signature) ?? writePlan(stepsOf(fetches, (x) => feeds.has(x), this.devices));
     this.#plans.set(signature, plan);
     const graph = (): GraphRecorder =>
-      ((fetches[0] instanceof engine.Tensor ? fetches[0].op : fetches[0]) as GraphNode).recorder;
+      ((fetches[0] instanceof Tensor ? fetches[0].op : fetches[0]) as GraphNode).recorder;
     const variableNamed = ({ name }: { name: string }): Tensor =>
       this.#variableFor(graph().byName.get(operationName(name))!.outputs[0]);
     const values = await this.#master.run(

@@ -1,7 +1,11 @@
-import type { Context } from "../core/context.ts";
-import type { Tensor } from "../core/tensor.ts";
+import { type Context, withContext } from "../core/context.ts";
+import { findOp, withLabel } from "../core/op.ts";
+import { Tensor } from "../core/tensor.ts";
+import { placeholderOp } from "../graph/graph-ops.ts";
 import type { GraphNode } from "../graph/node.ts";
-import { engine } from "./engine.ts";
+import { GraphRecorder } from "../graph/recorder.ts";
+import { replay } from "../graph/replay.ts";
+import { TraceCache } from "../trace/trace-cache.ts";
 import type { Stage } from "./protocol.ts";
 
 /** A context in which ops run at once, whatever the program is in the middle of. */
@@ -18,22 +22,21 @@ export const operationName = (name: string): string => name.slice(0, name.lastIn
 /** A stage as a small graph of its own, which is compiled as a local session's is. */
 export class StageProgram {
   readonly #stage: Stage;
-  readonly #graph = new engine.GraphRecorder();
+  readonly #graph = new GraphRecorder();
   readonly #tensors = new Map<string, Tensor>();
-  readonly #programs = new engine.TraceCache();
+  readonly #programs = new TraceCache();
 
   constructor(stage: Stage) {
     this.#stage = stage;
     const { inputs, constants, variables, instructions } = stage;
     for (const name of [...inputs, ...constants, ...variables.map((each) => each.name)]) {
-      this.#add(name, "Placeholder", []);
+      this.#add(name, placeholderOp.type, []);
     }
     for (const { name, type, label, attrs, inputs: names } of instructions) {
       const operands = names.map((input) => this.#tensors.get(input)!);
       const node = this.#add(name, type, operands);
-      const op = engine.findOp(type)!;
       node.application = {
-        op: op.label === label ? op : { ...op, label },
+        op: withLabel(findOp(type)!, label),
         inputs: operands,
         attrs,
         output: node.outputs[0],
@@ -44,7 +47,7 @@ export class StageProgram {
   /** Dtypes and shapes are left out: a replay infers them again from the values. */
   #add(name: string, type: string, inputs: Tensor[]): GraphNode {
     const operation = this.#graph.addNode(operationName(name), type, inputs, []);
-    operation.outputs = [new engine.Tensor("variant", null, { recorder: this.#graph, operation })];
+    operation.outputs = [new Tensor("variant", null, { recorder: this.#graph, operation })];
     this.#tensors.set(name, operation.outputs[0]);
     return operation;
   }
@@ -55,9 +58,9 @@ export class StageProgram {
     const body = (traced: Tensor[]): Tensor[] => {
       const given = [...fixed(), ...[...stage.inputs].map((name, i) => [name, traced[i]] as const)];
       const feeds = new Map(given.map(([name, value]) => [tensors.get(name)!, value]));
-      const values = engine.replay(this.#graph.nodes, feeds, (handle) => handle);
+      const values = replay(this.#graph.nodes, feeds, (handle) => handle);
       return [...stage.outputs].map((name) => values.get(tensors.get(name)!)!);
     };
-    return engine.withContext(UNSEEN, () => this.#programs.call("", inputs, body) as Tensor[]);
+    return withContext(UNSEEN, () => this.#programs.call("", inputs, body) as Tensor[]);
   }
 }

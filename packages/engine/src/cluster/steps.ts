@@ -1,12 +1,17 @@
 // A run as steps: what each computes, on which device, and what it must come after.
-import type { Application } from "../core/op.ts";
+import { type Application, isOp } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import type { Tensor } from "../core/tensor.ts";
-import type { Devices } from "../graph/device.ts";
-import type { GraphNode } from "../graph/node.ts";
+import { Tensor } from "../core/tensor.ts";
+import { assignDevice, type Devices } from "../graph/device.ts";
+import { LOCAL_DEVICE } from "../graph/device-name.ts";
+import { placeholderOp, variableHandleOp } from "../graph/graph-ops.ts";
+import { applicationsOf, applies, type GraphNode, neededBy } from "../graph/node.ts";
+import { unfed } from "../graph/replay.ts";
 import { ValueError } from "../numeric/errors.ts";
-import type { Meeting } from "../optim/sync-replicas.ts";
-import { engine } from "./engine.ts";
+import { constOp } from "../ops/constant.ts";
+import { printOp } from "../ops/debugging.ts";
+import { type Meeting, meetReplicasOp } from "../optim/sync-replicas.ts";
+import { readOp } from "../state/variable-ops.ts";
 
 export interface Step {
   readonly name: string;
@@ -87,7 +92,7 @@ class StepList {
       .find((step) => step?.meets !== undefined);
     const operands = inputs.flatMap((input) => this.resultOf(input, meeting) ?? []);
     const isWrite = op.variable !== undefined && op.variable !== "read";
-    const isFree = !isServer(device) && device !== engine.LOCAL_DEVICE && node.anchor === undefined;
+    const isFree = !isServer(device) && device !== LOCAL_DEVICE && node.anchor === undefined;
     const earlier = [
       ...controls,
       ...inputs.flatMap((input) => (this.byTensor.has(input) ? [] : this.#ends.get(input.op)!)),
@@ -97,7 +102,7 @@ class StepList {
     ];
     const step = { name: output.name, device, use: { op, attrs, inputs }, meeting, operands };
     const add = (before: (Step | undefined)[]): Step => this.#push(step, [...earlier, ...before]);
-    const state = op.variable ? inputs[0] : op.type === "Print" ? CONSOLE : undefined;
+    const state = op.variable ? inputs[0] : isOp(op, printOp) ? CONSOLE : undefined;
     const added = state ? this.#access(state, isWrite || state === CONSOLE, add) : add([]);
     if (isFree) this.#latest.set(device, added);
     return added;
@@ -111,21 +116,21 @@ class StepList {
       );
     }
     const meets = { terms, isOver: false };
-    return this.#push({ name, device: engine.LOCAL_DEVICE, meets, operands: [] }, controls);
+    return this.#push({ name, device: LOCAL_DEVICE, meets, operands: [] }, controls);
   }
 
   add(node: GraphNode, isFed: (tensor: Tensor) => boolean): void {
-    const device = engine.assignDevice(node, this.#devices);
+    const device = assignDevice(node, this.#devices);
     const isCut = node.outputs.length > 0 && node.outputs.every(isFed);
     const controls = isCut ? [] : node.controlInputs.flatMap((each) => this.#ends.get(each)!);
-    const steps = engine.applicationsOf(node).flatMap((application) => {
+    const steps = applicationsOf(node).flatMap((application) => {
       const { op, attrs, output } = application;
       let step: Step;
       if (isFed(output)) step = this.#push({ name: output.name, device, operands: [] }, []);
-      else if (op.type === "Placeholder") throw engine.unfed(output);
+      else if (isOp(op, placeholderOp)) throw unfed(output);
       // These are no steps: each stage that needs one has it to hand.
-      else if (op.type === "Const" || op.type === "VarHandleOp") return [];
-      else if (op.type === "MeetReplicas")
+      else if (isOp(op, constOp, variableHandleOp)) return [];
+      else if (isOp(op, meetReplicasOp))
         step = this.#addMeeting(output.name, attrs as Meeting, controls);
       else step = this.#addUse(node, device, application, controls);
       this.byTensor.set(output, step);
@@ -140,14 +145,14 @@ class StepList {
     if (meeting.meets === undefined) return;
     const update = this.all.filter((step) => step.meeting === meeting);
     const meets = { ...meeting.meets, isOver: true };
-    const step = { name: `${meeting.name}/over`, device: engine.LOCAL_DEVICE, meets, operands: [] };
+    const step = { name: `${meeting.name}/over`, device: LOCAL_DEVICE, meets, operands: [] };
     this.#partings.set(meeting, this.#push(step, [meeting, ...update]));
   }
 
   /** A fetched variable is read last, after the run's writes. */
   addLastRead(handle: Tensor): Step {
-    const device = engine.assignDevice(handle.op as GraphNode, this.#devices);
-    const use = { op: engine.findOp("ReadVariableOp")!, attrs: undefined, inputs: [handle] };
+    const device = assignDevice(handle.op as GraphNode, this.#devices);
+    const use = { op: readOp, attrs: undefined, inputs: [handle] };
     const step = { name: `${handle.op.name}:last`, device, use, operands: [] };
     return this.#access(handle, false, (before) => this.#push(step, before));
   }
@@ -158,12 +163,12 @@ export function stepsOf(
   isFed: (tensor: Tensor) => boolean,
   devices: Devices,
 ): Steps {
-  const roots = fetches.map((fetch) => (fetch instanceof engine.Tensor ? fetch.op : fetch));
-  const needed = engine.neededBy(roots, isFed) as GraphNode[];
+  const roots = fetches.map((fetch) => (fetch instanceof Tensor ? fetch.op : fetch));
+  const needed = neededBy(roots, isFed) as GraphNode[];
   const lastToWait = new Map<Operation, Operation>();
   for (const node of needed) {
     for (const each of [node, ...node.controlInputs]) {
-      if (each.type === "MeetReplicas") lastToWait.set(each, node);
+      if (applies(each, meetReplicasOp)) lastToWait.set(each, node);
     }
   }
   const list = new StepList(devices);
@@ -173,8 +178,8 @@ export function stepsOf(
   }
   const results = new Map(
     [...new Set(fetches)].map((fetch) => {
-      if (!(fetch instanceof engine.Tensor)) return [fetch as object, null as Step | Tensor | null];
-      const isConstant = fetch.op.type === "Const";
+      if (!(fetch instanceof Tensor)) return [fetch as object, null as Step | Tensor | null];
+      const isConstant = applies(fetch.op, constOp);
       return [
         fetch,
         list.resultOf(fetch) ?? (isConstant ? constantOf(fetch) : list.addLastRead(fetch)),

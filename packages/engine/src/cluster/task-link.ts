@@ -1,6 +1,6 @@
 import { expose, type Remote, wrap } from "comlink";
+import { deviceOfTask } from "../graph/device-name.ts";
 import * as errors from "../numeric/errors.ts";
-import { engine } from "./engine.ts";
 import type { ClientApi, TaskApi } from "./protocol.ts";
 import { startThread, type Thread } from "./thread.ts";
 
@@ -29,7 +29,7 @@ export class TaskLink {
 
   constructor(job: string, index: number, script: string, client: ClientApi) {
     this.name = `/job:${job}/task:${index}`;
-    this.device = engine.deviceOfTask(job, index);
+    this.device = deviceOfTask(job, index);
     const { port1, port2 } = new MessageChannel();
     this.#port = port1;
     this.#thread = startThread(script, port2, (reason) => void this.end(reason));

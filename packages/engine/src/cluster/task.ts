@@ -1,15 +1,12 @@
 // What runs in a task's thread.
 import { expose, wrap } from "comlink";
 import { LOCAL_DEVICE } from "../graph/device-name.ts";
-import { setEngine } from "./engine.ts";
-import * as parts from "./engine-parts.ts";
 import { Executor, type Host } from "./executor.ts";
 import type { ClientApi, Peer, TaskApi } from "./protocol.ts";
 import { VariableTable } from "./variable-table.ts";
 
 /** Makes this thread a task of the cluster at the other end of the port. */
 export function serveTask(port: MessagePort): void {
-  setEngine(parts);
   const [executor, variables, client] = [
     new Executor(),
     new VariableTable(),

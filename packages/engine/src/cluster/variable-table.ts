@@ -1,12 +1,13 @@
-import type { Cell } from "../core/source.ts";
-import type { Tensor } from "../core/tensor.ts";
+import { tensorFromElements } from "../core/convert.ts";
+import { Cell } from "../core/source.ts";
+import { Tensor } from "../core/tensor.ts";
 import { FailedPreconditionError } from "../numeric/errors.ts";
-import { engine } from "./engine.ts";
+import { formatShape } from "../numeric/shape.ts";
 import type { Handle } from "./protocol.ts";
 import { operationName } from "./stage-program.ts";
 
 const describeSpec = ({ dtype, shape }: Pick<Handle, "dtype" | "shape">): string =>
-  `${dtype} ${engine.formatShape(shape)}`;
+  `${dtype} ${formatShape(shape)}`;
 
 interface Entry {
   readonly variable: Tensor;
@@ -23,8 +24,8 @@ export class VariableTable {
   #entryFor(handle: Handle): Entry {
     const key = `${handle.name} ${describeSpec(handle)}`;
     if (!this.#entries.has(key)) {
-      const cell = new engine.Cell(operationName(handle.name));
-      const variable = new engine.Tensor(handle.dtype, handle.shape, cell, cell.name);
+      const cell = new Cell(operationName(handle.name));
+      const variable = new Tensor(handle.dtype, handle.shape, cell, cell.name);
       this.#entries.set(key, { variable, clear: cell.save() });
     }
     return this.#entries.get(key)!;
@@ -36,7 +37,7 @@ export class VariableTable {
       const [entry, held] = [this.#entryFor(handle), this.#current.get(handle.name)];
       const cell = entry.variable.source as Cell;
       if (handle.first !== undefined && !cell.isInitialized) {
-        const count = engine.tensorFromElements("int32", [], Int32Array.of(handle.first));
+        const count = tensorFromElements("int32", [], Int32Array.of(handle.first));
         cell.replace(count.store(), { isShared: true });
       }
       if (held === undefined || held === entry || handle.isReplaced) return entry;

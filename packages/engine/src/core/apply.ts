@@ -3,7 +3,7 @@ import { describe } from "../numeric/describe.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import * as errors from "../numeric/errors.ts";
 import { checkSize } from "../numeric/host-array.ts";
-import { pollInterrupt } from "../numeric/interrupt.ts";
+import { pollInterrupt } from "../numeric/host-hooks.ts";
 import type { Shape } from "../numeric/shape.ts";
 import { context, withContext } from "./context.ts";
 import { runEagerly } from "./eager.ts";

@@ -1,77 +1,73 @@
 import { cpuBackend, fusingCpuBackend } from "../backends/cpu.ts";
 import { hasFusedMultiplyAdd } from "../backends/wasm/matmul/tiles.ts";
-import type { PackageLoader } from "../backends/webgpu/adapter.ts";
 import type { WebGpuBackend } from "../backends/webgpu/backend.ts";
 import type { Backend } from "../ir/program.ts";
 import { UnavailableError } from "../numeric/errors.ts";
+import { hostHooks } from "../numeric/host-hooks.ts";
 import { checkBoolean, checkChoice, readOptions } from "../numeric/options.ts";
+import { ContextVariable } from "./context.ts";
 import { isObservingElements } from "./observer.ts";
 
 export type BackendName = "cpu" | "webgpu";
 
-let active: Backend = cpuBackend;
-let gpu: WebGpuBackend | undefined;
-let packageLoader: PackageLoader | undefined;
-let lastChange: Promise<void> | undefined;
-let watcher: ((loss?: Error) => void) | undefined;
+/** What `setBackend` chose, which is meant to outlast its cell. */
+const selection: { active: Backend; gpu?: WebGpuBackend; lastChange?: Promise<void> } = {
+  active: cpuBackend,
+};
+const override = new ContextVariable<Backend>();
+
+function chosenBackend(): Backend {
+  return override.get() ?? selection.active;
+}
+
+function gpuInUse(): WebGpuBackend | undefined {
+  return chosenBackend() === selection.gpu ? selection.gpu : undefined;
+}
 
 /** What an observer reads at once must run on the CPU. */
 export function activeBackend(): Backend {
-  return active === gpu && isObservingElements() ? cpuBackend : active;
+  const chosen = chosenBackend();
+  return chosen === selection.gpu && isObservingElements() ? cpuBackend : chosen;
 }
 
 /** Runs the callback on another back end. */
 export function withBackend<T>(backend: Backend, callback: () => T): T {
-  const outer = active;
-  active = backend;
-  try {
-    return callback();
-  } finally {
-    active = outer;
-  }
+  return override.run(backend, callback);
 }
 
 /** The name of the back end that ops run on. */
 export function getBackend(): BackendName {
-  return active.name as BackendName;
+  return chosenBackend().name as BackendName;
 }
 
 /** For the small sums that settle a shape, whose results must be readable at once. */
 export function onCpu<T>(callback: () => T): T {
-  return active === gpu ? withBackend(cpuBackend, callback) : callback();
+  return gpuInUse() ? withBackend(cpuBackend, callback) : callback();
 }
 
 /** The GPU in use, or undefined on the CPU. */
 export function activeAdapter():
   { readonly name: string; readonly isSoftware: boolean } | undefined {
-  return active === gpu ? gpu.device.connection.adapter : undefined;
-}
-
-/** Calls back when the back end has been set, and with the error when the GPU in use is lost. */
-export function watchBackend(callback: (loss?: Error) => void): void {
-  watcher = callback;
+  return gpuInUse()?.device.connection.adapter;
 }
 
 /** Waits for the GPU's work, and rejects if any has failed unseen. On the CPU there is no wait. */
 export function finishOnGpu(): Promise<void> | undefined {
-  return active === gpu ? gpu.finish() : undefined;
+  return gpuInUse()?.finish();
 }
 
 /** Brings every tensor that is on the GPU to the host, so that code that cannot wait may read it. */
 export async function moveToHost(): Promise<void> {
-  await gpu?.moveToHost();
-}
-
-/** How to load Dawn in Node, for a host that runs the engine where `import()` does not work. */
-export function setPackageLoader(loader: PackageLoader): void {
-  packageLoader = loader;
+  await selection.gpu?.moveToHost();
 }
 
 async function startGpu(): Promise<WebGpuBackend> {
   // Loaded on first use, so that those who stay on the CPU never fetch it.
-  const started = await (await import("./gpu.ts")).openGpu(packageLoader);
+  const started = await (await import("./gpu.ts")).openGpu();
   const { device } = started;
-  void device.connection.device.lost.then(() => active === started && watcher?.(device.lost));
+  void device.connection.device.lost.then(() => {
+    if (selection.active === started) hostHooks().onBackendChange?.(device.lost);
+  });
   return started;
 }
 
@@ -93,14 +89,15 @@ function cpuFor(isFused: boolean): Backend {
 }
 
 function activate(backend: Backend): void {
-  active = backend;
-  watcher?.();
+  selection.active = backend;
+  hostHooks().onBackendChange?.();
 }
 
 async function changeTo(cpu: Backend | undefined): Promise<void> {
+  const { active, gpu } = selection;
   if (cpu !== undefined) return active === gpu ? gpu.leave(() => activate(cpu)) : activate(cpu);
-  if (gpu === undefined || gpu.device.lost !== undefined) gpu = await startGpu();
-  activate(gpu);
+  selection.gpu = gpu === undefined || gpu.device.lost !== undefined ? await startGpu() : gpu;
+  activate(selection.gpu);
 }
 
 /**
@@ -115,10 +112,11 @@ export async function setBackend(name: BackendName, options?: BackendOptions): P
       : undefined;
   // Calls that overlap take turns, so that the last one wins and one device serves them all.
   const start = (): Promise<void> => changeTo(cpu);
-  const change = (lastChange = lastChange?.then(start, start) ?? start());
+  const change = selection.lastChange?.then(start, start) ?? start();
+  selection.lastChange = change;
   try {
     await change;
   } finally {
-    if (lastChange === change) lastChange = undefined;
+    if (selection.lastChange === change) selection.lastChange = undefined;
   }
 }

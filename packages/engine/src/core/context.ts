@@ -1,3 +1,6 @@
+// The one owner of ambient state. A context ends with its callback or, if it spans awaits, with its
+// cell at the latest: an interrupted cell may never resume, so a `finally` alone would not do.
+import { hostHooks } from "../numeric/host-hooks.ts";
 import type { Application, Op } from "./op.ts";
 import type { Recorder } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
@@ -25,8 +28,21 @@ export interface Context {
   /** The enclosing name scopes, each followed by a slash. */
   readonly namePrefix: string;
   readonly autocast?: Autocast | undefined;
+  /** The values of `ContextVariable`s. */
+  readonly [variable: symbol]: unknown;
 }
 
+/** Values for some `ContextVariable`s, made by their `bind`. */
+export type Bindings = Readonly<Record<symbol, unknown>>;
+
+interface OpenContext {
+  readonly bindings: Bindings;
+  abandon(): void;
+}
+
+/** The contexts that span awaits, outermost first. */
+const openContexts: OpenContext[] = [];
+// Replaced, never changed, so that leaving a callback is one assignment.
 let current: Context = { recorder: undefined, tapes: [], namePrefix: "" };
 
 export function context(): Context {
@@ -41,6 +57,58 @@ export function withContext<T>(changes: Partial<Context>, callback: () => T): T 
   } finally {
     current = outer;
   }
+}
+
+/** A part of the context that belongs to another module, after JavaScript's `AsyncContext.Variable`. */
+export class ContextVariable<Value> {
+  readonly #key = Symbol();
+
+  /** What the innermost callback was given, or else the innermost open context. */
+  get(): Value | undefined {
+    let value = current[this.#key];
+    for (let i = openContexts.length - 1; value === undefined && i >= 0; i--) {
+      value = openContexts[i].bindings[this.#key];
+    }
+    return value as Value | undefined;
+  }
+
+  /** For `withContext` or `openContext`. */
+  bind(value: Value): Bindings {
+    return { [this.#key]: value };
+  }
+
+  /** Has this value for the length of a synchronous callback. */
+  run<T>(value: Value, callback: () => T): T {
+    return withContext(this.bind(value), callback);
+  }
+}
+
+/**
+ * Opens a context that spans awaits, and returns what closes it, which may be called in any order
+ * and more than once. If its cell fails or is interrupted first, or another cell starts, the context
+ * is closed, what its cell left waiting is cancelled, and `onAbandon` is called.
+ */
+export function openContext(bindings: Bindings, onAbandon?: () => void): () => void {
+  const cancelOwner = hostHooks().captureCanceller?.();
+  const close = (): void => {
+    if (openContexts.includes(opened)) openContexts.splice(openContexts.indexOf(opened), 1);
+  };
+  const opened: OpenContext = {
+    bindings,
+    abandon() {
+      close();
+      // Or the callback could resume without its bindings, and train the variables of other cells.
+      cancelOwner?.();
+      onAbandon?.();
+    },
+  };
+  openContexts.push(opened);
+  return close;
+}
+
+/** Ends every open context, innermost first. The host calls it when a cell fails or is interrupted. */
+export function abandonOpenContexts(): void {
+  while (openContexts.length > 0) openContexts.at(-1)!.abandon();
 }
 
 /** Runs ops at once and off the tapes, whatever is being recorded: for state that is made only once. */

@@ -1,16 +1,16 @@
+import QuickLRU from "quick-lru";
 import { Builder } from "../compiler/builder.ts";
 import { compile } from "../compiler/compile.ts";
 import type { Executable } from "../ir/program.ts";
 import { Store } from "../ir/store.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { allocate } from "../numeric/host-array.ts";
-import { RecentMap } from "../numeric/recent-map.ts";
 import { activeBackend } from "./backend.ts";
 import { lowerOp, type Op, type Spec, unreadInputs } from "./op.ts";
 import { Cell } from "./source.ts";
 import { Tensor } from "./tensor.ts";
 
-const programs = new RecentMap<Executable>(1024);
+const programs = new QuickLRU<string, Executable>({ maxSize: 1024 });
 const NOTHING = new Store("bool", 0, allocate("bool", 0));
 
 function prepare<Attrs>(op: Op<Attrs>, inputs: Tensor[], attrs: Attrs, spec: Spec): Executable {

@@ -1,4 +1,5 @@
 // Where ops come from. It is kept only while an observer is on, and for a graph's operations.
+import { ContextVariable } from "./context.ts";
 
 /** The part of a training step that an op belongs to. */
 export type Phase = "forward" | "backward" | "update";
@@ -16,7 +17,7 @@ export interface Origin {
 /** Deep enough to reach from an op inside a layer, inside a gradient, back to the user's code. */
 const STACK_DEPTH = 48;
 
-let imposed: Origin | undefined;
+const imposed = new ContextVariable<Origin>();
 
 function captureSite(): Error {
   const limits = Error as { stackTraceLimit?: number };
@@ -29,24 +30,17 @@ function captureSite(): Error {
 
 /** The origin of an op that is applied now. */
 export function presentOrigin(): Origin {
-  return imposed ?? { phase: "forward", site: captureSite() };
+  return imposed.get() ?? { phase: "forward", site: captureSite() };
 }
 
 const NOWHERE: Origin = { phase: "forward", site: Object.assign(new Error(), { stack: "" }) };
 
 /** As `presentOrigin`, but it captures no call stack. */
 export function presentPhase(): Origin {
-  return imposed ?? NOWHERE;
+  return imposed.get() ?? NOWHERE;
 }
 
 /** Gives the callback's ops this origin, if there is one, in place of their own. */
 export function withOrigin<T>(origin: Origin | undefined, callback: () => T): T {
-  if (origin === undefined) return callback();
-  const outer = imposed;
-  imposed = origin;
-  try {
-    return callback();
-  } finally {
-    imposed = outer;
-  }
+  return origin === undefined ? callback() : imposed.run(origin, callback);
 }

@@ -1,4 +1,4 @@
-import type { Application } from "../core/op.ts";
+import { type Application, isOp, type Op } from "../core/op.ts";
 import type { NodeDef, Operation } from "../core/operation.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { Dimension } from "../numeric/shape.ts";
@@ -66,6 +66,11 @@ export class GraphNode implements Operation {
   [Symbol.for("nodejs.util.inspect.custom")](): string {
     return this.toString();
   }
+}
+
+/** Whether an operation is one use of this op. */
+export function applies({ application }: Operation, op: Op): boolean {
+  return isOp(application?.op, op);
 }
 
 /** An operation's uses of ops: one, none, or for an IdentityN an identity for each output. */

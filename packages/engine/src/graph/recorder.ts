@@ -1,6 +1,6 @@
 import { apply, recorderOf } from "../core/apply.ts";
-import { context, withContext } from "../core/context.ts";
-import type { Op, Spec } from "../core/op.ts";
+import { context, ContextVariable, withContext } from "../core/context.ts";
+import { isOp, type Op, type Spec } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { presentOrigin, presentPhase } from "../core/origin.ts";
 import { Cell, type Recorder, type Source } from "../core/source.ts";
@@ -40,14 +40,22 @@ export class GraphRecorder implements Recorder, VariableHost {
    * that each session keeps for itself.
    */
   readonly perSession = new Map<Tensor, Tensor>();
-  /** What every new operation waits for. */
-  controlInputs: readonly Operation[] = [];
-  placement: Placement = { choosers: [] };
+  readonly #controlInputs = new ContextVariable<readonly Operation[]>();
+  readonly #placement = new ContextVariable<Placement>();
   readonly #handles = new Map<Tensor, Tensor>();
   readonly #nameUses = new Map<string, number>();
 
   /** While a change may still be taken back: each name's earlier count. */
   #journal: [string, number | undefined][] | undefined = undefined;
+
+  /** What every new operation waits for. */
+  get controlInputs(): readonly Operation[] {
+    return this.#controlInputs.get() ?? [];
+  }
+
+  get placement(): Placement {
+    return this.#placement.get() ?? { choosers: [] };
+  }
 
   #countUses(name: string, uses: number): void {
     this.#journal?.push([name, this.#nameUses.get(name)]);
@@ -97,13 +105,7 @@ export class GraphRecorder implements Recorder, VariableHost {
   }
 
   placing<T>(changes: Partial<Placement>, callback: () => T): T {
-    const outer = this.placement;
-    this.placement = { ...outer, ...changes };
-    try {
-      return callback();
-    } finally {
-      this.placement = outer;
-    }
+    return this.#placement.run({ ...this.placement, ...changes }, callback);
   }
 
   /** The operation that stands for a tensor or a variable here. A constant from outside has none. */
@@ -129,7 +131,7 @@ export class GraphRecorder implements Recorder, VariableHost {
     const origin = node.id < MOST_SITES ? presentOrigin() : presentPhase();
     node.application = { op, inputs, attrs, output, origin };
     node.staticValue = op.staticValue?.(node.inputs, attrs);
-    if (node.type !== variableHandleOp.type) this.place(node);
+    if (!isOp(op, variableHandleOp)) this.place(node);
     return output;
   }
 
@@ -192,13 +194,7 @@ export class GraphRecorder implements Recorder, VariableHost {
 
   /** Records the callback's ops here, each to run after `controlInputs` and no others. */
   recordAfter<T>(controlInputs: readonly Operation[], callback: () => T): T {
-    const outer = this.controlInputs;
-    this.controlInputs = controlInputs;
-    try {
-      return withContext({ recorder: this }, callback);
-    } finally {
-      this.controlInputs = outer;
-    }
+    return withContext({ recorder: this, ...this.#controlInputs.bind(controlInputs) }, callback);
   }
 
   declare(_initial: Tensor, name: string): { name: string; source: Source } {

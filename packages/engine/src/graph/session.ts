@@ -20,7 +20,7 @@ import { LOCAL_DEVICE } from "./device-name.ts";
 import { getDefaultGraph, Graph } from "./graph.ts";
 import { GraphNode, neededBy } from "./node.ts";
 import { replay } from "./replay.ts";
-import { connections, type Remote } from "./targets.ts";
+import { clusterTargets, type Remote } from "./targets.ts";
 
 /** What a run gives for its fetches: the same structure, with tensors that have values. */
 export type Fetched<Fetches> = Fetches extends Tensor | string
@@ -91,7 +91,7 @@ export class Session {
     this.graph = graph;
     const { allowSoftPlacement } = readOptions("Session", config, ["allowSoftPlacement"]);
     const isSoft = checkBoolean("Session", "allowSoftPlacement", allowSoftPlacement);
-    this.#remote = connections.get(target)?.(isSoft, (handle) => this.#variableFor(handle));
+    this.#remote = clusterTargets.connect(target, isSoft, (handle) => this.#variableFor(handle));
     this.#devices = this.#remote?.devices ?? { known: [LOCAL_DEVICE], home: LOCAL_DEVICE, isSoft };
     if (target === "" || this.#remote !== undefined) return;
     throw new (typeof target === "string" ? ValueError : TypeError)(

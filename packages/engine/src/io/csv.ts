@@ -6,7 +6,7 @@ import { describe, isPlainObject } from "../numeric/describe.ts";
 import { type DType, dtypeInfo, integerRange, isFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { Complex } from "../numeric/host-array.ts";
-import { pollInterrupt } from "../numeric/interrupt.ts";
+import { pollInterrupt } from "../numeric/host-hooks.ts";
 import { checkBoolean, checkChoice, checkInteger, readOptions } from "../numeric/options.ts";
 import {
   complexNumber,

@@ -1,7 +1,7 @@
 // fflate's own unzipSync believes the declared sizes and checks no CRC, so damage would pass as data.
 import { Inflate, ZipPassThrough } from "fflate/browser";
 import { ValueError } from "../numeric/errors.ts";
-import { pollInterrupt } from "../numeric/interrupt.ts";
+import { pollInterrupt } from "../numeric/host-hooks.ts";
 import {
   checkLimit,
   damaged,

@@ -1,5 +1,6 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
+import { currentRun } from "../core/run.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
@@ -9,7 +10,6 @@ import { checkBoolean, readShortOptions } from "../numeric/options.ts";
 import { type Dimension, formatShape, sameShape } from "../numeric/shape.ts";
 import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts";
 import { cast } from "../ops/cast.ts";
-import { currentRun } from "../state/runs.ts";
 import type { Variable } from "../state/variable.ts";
 import { currentNames, type VariableNames } from "../state/variable-names.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { MODES } from "../../test/modes.ts";
+import { startRun } from "../core/run.ts";
 import * as tf from "../index.ts";
-import { startRun } from "../state/runs.ts";
 
 const { conv2d, dense, dropout, embedding, flatten, layerNorm, maxPooling2d, sequential } =
   tf.layers;

@@ -1,6 +1,7 @@
 import type { DeviceFunction } from "../graph/device.ts";
 import { formatDevice, parseDevice } from "../graph/device-name.ts";
-import type { GraphNode } from "../graph/node.ts";
+import { variableHandleOp } from "../graph/graph-ops.ts";
+import { applies, type GraphNode } from "../graph/node.ts";
 import { checkInteger, readOptions } from "../numeric/options.ts";
 
 export interface ReplicaDeviceSetterOptions {
@@ -28,7 +29,7 @@ export function replicaDeviceSetter(options: ReplicaDeviceSetterOptions): Device
   const dealt = new WeakMap<object, number>();
   return (operation) => {
     const inner = parseDevice(operation.device);
-    const isServed = operation.type === "VarHandleOp" && count > 0;
+    const isServed = applies(operation, variableHandleOp) && count > 0;
     const outer = { ...(isServed ? server : worker) };
     if (inner.job !== undefined && inner.job !== outer.job) return operation.device;
     if (isServed && inner.task === undefined) {

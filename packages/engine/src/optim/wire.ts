@@ -5,8 +5,8 @@ import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import { type DType, formatOf, widerFloat } from "../numeric/dtype.ts";
 import { cast } from "../ops/cast.ts";
+import { scaledCast } from "../quant/scaled-cast.ts";
 import type { Pair } from "./pairs.ts";
-import { scaledCast } from "./scaled-cast.ts";
 
 /** The gradient with other values, and for a sparse one perhaps other indices. */
 export function mapGradient(

@@ -1,6 +1,7 @@
 import { getBackend } from "../core/backend.ts";
 import { isFloat16Array } from "@petamoriken/float16";
 import { labelled } from "../core/apply.ts";
+import { openContext } from "../core/context.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { describe } from "../numeric/describe.ts";
@@ -9,7 +10,7 @@ import { ValueError } from "../numeric/errors.ts";
 import type { Complex } from "../numeric/host-array.ts";
 import { readOptions } from "../numeric/options.ts";
 import { saveRandomState } from "../ops/seed.ts";
-import { isolateVariableNames } from "../state/variable-names.ts";
+import { freshVariableNames } from "../state/variable-names.ts";
 import { measureError, noError, worstOf } from "./error-size.ts";
 import { checkCallback, inTurn, whileObserving } from "./observation.ts";
 import { OpErrors } from "./op-errors.ts";
@@ -68,7 +69,7 @@ async function compareRuns(
   const restoreSeed = saveRandomState();
   const runIn = async (dtype: DType, errors: OpErrors): Promise<Float64Array[]> => {
     restoreSeed();
-    const restoreNames = isolateVariableNames();
+    const restoreNames = openContext(freshVariableNames());
     try {
       // What is observed runs on the CPU, as the reference must: a GPU would do its float32 parts.
       const isObserved = dtypes.includes(dtype) || getBackend() !== "cpu";

@@ -3,8 +3,8 @@ import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
 import { brain, half, here, repeat, summaryOf } from "../../test/precision.ts";
 import { isObserving } from "../core/observer.ts";
+import { startRun } from "../core/run.ts";
 import * as tf from "../index.ts";
-import { startRun } from "../state/runs.ts";
 
 const { diagnose } = tf.precision;
 const pause = () => new Promise((resolve) => setTimeout(resolve));

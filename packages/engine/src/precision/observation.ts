@@ -1,8 +1,8 @@
 import { getBackend, moveToHost } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { addObserver, type Observer } from "../core/observer.ts";
+import { currentRun } from "../core/run.ts";
 import { describe } from "../numeric/describe.ts";
-import { currentRun } from "../state/runs.ts";
 
 export function checkCallback(caller: string, callback: unknown, example: string): void {
   if (typeof callback !== "function") {

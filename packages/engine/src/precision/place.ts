@@ -1,9 +1,7 @@
 // Finds the user's own line in a stack trace.
 import type { Origin } from "../core/origin.ts";
+import { hostHooks } from "../numeric/host-hooks.ts";
 import type { SourcePlace } from "./types.ts";
-
-/** Gives the innermost place in the user's code, if the stack trace shows one. */
-export type PlaceReader = (stack: string) => SourcePlace | undefined;
 
 const NOWHERE: SourcePlace = { file: null, line: null, column: null };
 
@@ -30,15 +28,14 @@ function isLibrary(file: string): boolean {
   return /^(index|[\w-]+-[\w-]{8})\.js$/.test(file.slice(bundleFolder.length));
 }
 
-let readPlace: PlaceReader = (stack) => framesOf(stack).find(({ file }) => !isLibrary(file));
-const places = new WeakMap<Error, SourcePlace>();
-
-/** For a host that rewrites the user's code, and so alone can tell its lines. */
-export function setPlaceReader(reader: PlaceReader): void {
-  readPlace = reader;
+function firstUserFrame(stack: string): SourcePlace | undefined {
+  return framesOf(stack).find(({ file }) => !isLibrary(file));
 }
 
+const places = new WeakMap<Error, SourcePlace>();
+
 export function placeOf({ site }: Origin): SourcePlace {
+  const { readPlace = firstUserFrame } = hostHooks();
   const place = places.get(site) ?? readPlace(site.stack ?? "") ?? NOWHERE;
   places.set(site, place);
   return place;

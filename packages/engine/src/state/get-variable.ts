@@ -1,5 +1,6 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { context } from "../core/context.ts";
+import { currentRun } from "../core/run.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
@@ -14,7 +15,6 @@ import { formatShape, type Shape, shapesAgree } from "../numeric/shape.ts";
 import { type TensorShape, toKnownShape, toStaticShape } from "../numeric/tensor-shape.ts";
 import { convertToTensor } from "../ops/constant.ts";
 import { glorotUniformInitializer, initialValue, zerosInitializer } from "./initializers.ts";
-import { currentRun } from "./runs.ts";
 import type { Variable } from "./variable.ts";
 import { makeVariable } from "./variable-names.ts";
 import {

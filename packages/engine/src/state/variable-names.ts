@@ -1,5 +1,5 @@
 // Which variable each name of `getVariable` stands for. A graph has its own names.
-import { context, withContext } from "../core/context.ts";
+import { type Bindings, context, ContextVariable, withContext } from "../core/context.ts";
 import type { Operation } from "../core/operation.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { Variable } from "./variable.ts";
@@ -17,7 +17,9 @@ export interface VariableNames {
 }
 
 const namesOfGraphs = new WeakMap<NamingGraph, VariableNames>();
-let eagerNames: VariableNames = { entries: new Map() };
+/** Outside graphs, names last as long as the program: a later cell may ask for one. */
+const programNames: VariableNames = { entries: new Map() };
+const isolatedNames = new ContextVariable<VariableNames>();
 
 function graphBeingBuilt(): NamingGraph | undefined {
   const { recorder } = context();
@@ -26,18 +28,14 @@ function graphBeingBuilt(): NamingGraph | undefined {
 
 export function currentNames(): VariableNames {
   const graph = graphBeingBuilt();
-  if (graph === undefined) return eagerNames;
+  if (graph === undefined) return isolatedNames.get() ?? programNames;
   if (!namesOfGraphs.has(graph)) namesOfGraphs.set(graph, { graph, entries: new Map() });
   return namesOfGraphs.get(graph)!;
 }
 
-/** Gives `getVariable` fresh names outside graphs, until the returned function is called. */
-export function isolateVariableNames(): () => void {
-  const outer = eagerNames;
-  eagerNames = { entries: new Map() };
-  return () => {
-    eagerNames = outer;
-  };
+/** For a context in which `getVariable`, outside graphs, knows no name from before. */
+export function freshVariableNames(): Bindings {
+  return isolatedNames.bind({ entries: new Map() });
 }
 
 /** A variable of exactly this name, whose first value waits for no control dependency. */

@@ -1,12 +1,19 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { MODES } from "../../test/modes.ts";
+import { abandonOpenContexts, openContext } from "../core/context.ts";
+import { startRun } from "../core/run.ts";
 import * as tf from "../index.ts";
-import { startRun } from "./runs.ts";
-import { isolateVariableNames } from "./variable-names.ts";
+import { freshVariableNames } from "./variable-names.ts";
 
-let restore;
-beforeEach(() => void (restore = isolateVariableNames()));
-afterEach(() => restore());
+let ownNames;
+beforeEach(() => void openContext((ownNames = freshVariableNames())));
+afterEach(abandonOpenContexts);
+
+/** Starts another cell's run, with the names that the test has made so far. */
+function nextRun() {
+  startRun();
+  openContext(ownNames);
+}
 
 const auto = (name, callback) => tf.variableScope(name, { reuse: "auto" }, callback);
 const namesOf = (variables) => variables.map(({ name }) => name);
@@ -154,7 +161,7 @@ test("each graph has its own names, and initialises without its control dependen
         tf.getVariable("w", { shape: [2], initializer: tf.onesInitializer() }),
       ),
     );
-    startRun();
+    nextRun();
     expect(() => graph.asDefault(() => tf.getVariable("w", [2]))).toThrow("already exists");
     const session = new tf.Session({ graph });
     await session.run(w.initializer);
@@ -164,18 +171,18 @@ test("each graph has its own names, and initialises without its control dependen
 
 test("a later run of a cell replaces a name, or shares it under reuse", () => {
   const first = tf.getVariable("w", [2]);
-  startRun();
+  nextRun();
   expect(auto("", () => tf.getVariable("w", [2]))).toBe(first);
   expect(tf.getVariable("w", [2])).not.toBe(first);
   expect(() => tf.getVariable("w", [2])).toThrow("already exists");
-  startRun();
+  nextRun();
   expect(auto("", () => tf.getVariable("w", [3])).shape).toEqual([3]);
   expect(tf.getVariableScope().globalVariables()).toHaveLength(1);
 });
 
 test("isolated names leave the outer ones as they were", () => {
   const outer = tf.getVariable("w", []);
-  const end = isolateVariableNames();
+  const end = openContext(freshVariableNames());
   expect(tf.getVariable("w", [])).not.toBe(outer);
   end();
   expect(auto("", () => tf.getVariable("w"))).toBe(outer);
@@ -191,7 +198,7 @@ test("a compiled function follows its caller's scope, and a replaced name", () =
   make("b", 2);
   expect(["a", "b", "a", "b"].map(readIn)).toEqual([1, 2, 1, 2]);
   expect(traces).toBe(2);
-  startRun();
+  nextRun();
   make("a", 7);
   expect(readIn("a")).toBe(7);
 });

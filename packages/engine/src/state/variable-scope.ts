@@ -1,5 +1,5 @@
 import { checkName, labelled } from "../core/apply.ts";
-import { context, withContext } from "../core/context.ts";
+import { context, ContextVariable, withContext } from "../core/context.ts";
 import type { Recorder } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -119,11 +119,12 @@ export class Scope implements VariableScope {
 }
 
 const roots = new WeakMap<VariableNames, Scope>();
-let innermost: Scope | undefined;
+const innermostScope = new ContextVariable<Scope>();
 
 /** As with name scopes, a graph does not see the scopes that were opened outside it. */
 export function currentScope(): Scope {
   const names = currentNames();
+  const innermost = innermostScope.get();
   if (innermost?.settings.names === names) return innermost;
   if (!roots.has(names))
     roots.set(names, new Scope({ names, name: "", reuse: false, getters: [] }));
@@ -177,13 +178,10 @@ export function inVariableScope<T>(
     initializer: initializer ?? base.initializer,
     dtype: dtype ?? base.dtype,
   };
-  const [before, scope] = [innermost, new Scope(settings, outer)];
-  innermost = scope;
-  try {
-    return withContext({ namePrefix }, () => callSynchronously(caller, callback, scope));
-  } finally {
-    innermost = before;
-  }
+  const scope = new Scope(settings, outer);
+  return withContext({ namePrefix, ...innermostScope.bind(scope) }, () =>
+    callSynchronously(caller, callback, scope),
+  );
 }
 
 /**

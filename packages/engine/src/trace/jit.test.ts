@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { expectError } from "../../test/errors.ts";
-import { setInterruptCheck } from "../host.ts";
+import { installHost } from "../host.ts";
 import * as tf from "../index.ts";
 
 test("traces once for each signature", () => {
@@ -122,15 +122,17 @@ test("an interrupt at any point leaves the step whole or not begun", () => {
   const outcomes = new Set();
   for (let polls = 0; polls < 20; polls++) {
     let left = polls;
-    setInterruptCheck(() => {
-      if (left-- === 0) throw new Error("stop");
+    installHost({
+      checkInterrupt: () => {
+        if (left-- === 0) throw new Error("stop");
+      },
     });
     try {
       outcomes.add(step());
     } catch {
       outcomes.add("stopped");
     }
-    setInterruptCheck(undefined);
+    installHost({});
     expect(w.mean().item()).toBe(count.item() + 1);
   }
   expect(outcomes).toEqual(new Set(["stopped", undefined]));

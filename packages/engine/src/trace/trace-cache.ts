@@ -1,3 +1,4 @@
+import QuickLRU from "quick-lru";
 import { activeBackend } from "../core/backend.ts";
 import { recorderOf } from "../core/apply.ts";
 import { context, withContext } from "../core/context.ts";
@@ -5,7 +6,6 @@ import type { Spec } from "../core/op.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf, mapTree } from "../core/tree.ts";
 import type { Store } from "../ir/store.ts";
-import { RecentMap } from "../numeric/recent-map.ts";
 import type { Compiled } from "./compiled.ts";
 import { type Guard, Trace } from "./trace.ts";
 
@@ -43,7 +43,7 @@ function run({ program, template }: Entry, args: readonly Store[]): unknown {
 
 /** The compiled forms of one function, or of one session's runs. */
 export class TraceCache {
-  readonly #entries = new RecentMap<Entry[]>(MOST_SIGNATURES);
+  readonly #entries = new QuickLRU<string, Entry[]>({ maxSize: MOST_SIGNATURES });
   #hasRun = false;
 
   /**

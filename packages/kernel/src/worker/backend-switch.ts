@@ -1,5 +1,5 @@
 import * as tf from "@halfstep/engine";
-import { activeAdapter, watchBackend } from "@halfstep/engine/host";
+import { activeAdapter } from "@halfstep/engine/host";
 import type { BackendName, BackendState } from "../protocol.ts";
 
 /** Changes the back end between cells, and reports each change, whoever made it. */
@@ -10,7 +10,6 @@ export class BackendSwitch {
 
   constructor(send: (state: BackendState) => void) {
     this.send = send;
-    watchBackend((loss) => this.report(loss?.message));
   }
 
   choose(name: BackendName, after: Promise<void> | undefined): Promise<void> {
@@ -23,7 +22,7 @@ export class BackendSwitch {
     return (this.pending = change);
   }
 
-  private report(problem: string | undefined): void {
+  report(problem: string | undefined): void {
     this.send({ name: tf.getBackend(), adapter: activeAdapter(), problem });
   }
 }

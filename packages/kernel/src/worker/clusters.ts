@@ -1,11 +1,10 @@
-import type * as tf from "@halfstep/engine";
-import { watchClusters } from "@halfstep/engine/host";
+import type { HostHooks } from "@halfstep/engine/host";
 import type { Run } from "./run.ts";
 
 /** A cell that starts a cluster ends those of its earlier runs, or their threads would pile up. */
-export function closeReplacedClusters(currentRun: () => Run): void {
-  const started = new Map<string, { run: Run; clusters: Promise<tf.train.Cluster>[] }>();
-  watchClusters((cluster) => {
+export function closeReplacedClusters(currentRun: () => Run): HostHooks["onCluster"] {
+  const started = new Map<string, { run: Run; clusters: Promise<{ close(): Promise<void> }>[] }>();
+  return (cluster) => {
     const run = currentRun();
     const { cellId } = run.request;
     if (cellId === undefined) return;
@@ -15,5 +14,5 @@ export function closeReplacedClusters(currentRun: () => Run): void {
       void Promise.allSettled(earlier?.clusters.map(async (each) => (await each).close()) ?? []);
       started.set(cellId, { run, clusters: [cluster] });
     }
-  });
+  };
 }

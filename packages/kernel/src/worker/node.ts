@@ -1,4 +1,3 @@
-import { setPackageLoader } from "@halfstep/engine/host";
 import { type Endpoint, expose } from "comlink";
 import type { Platform } from "./platform.ts";
 import { Session } from "./session.ts";
@@ -43,6 +42,5 @@ export function startInNode(
     inspect,
     format,
   };
-  setPackageLoader((name) => importModule(name));
   expose(new Session(platform).api, calls);
 }

@@ -1,9 +1,9 @@
 import * as tf from "@halfstep/engine";
 import {
+  abandonOpenContexts,
   finishOnGpu,
+  installHost,
   printWithValues,
-  setInterruptCheck,
-  setPlaceReader,
   startRun,
 } from "@halfstep/engine/host";
 import { createViz, type QueryHandler, type VizSession } from "@halfstep/viz/cells";
@@ -30,6 +30,7 @@ import { Outbox } from "./outbox.ts";
 import type { Platform } from "./platform.ts";
 import { Interrupt, Run } from "./run.ts";
 import { Runtime } from "./runtime.ts";
+import { taskScript } from "./task-script.ts";
 import { provideTimers } from "./timers.ts";
 import { Traces } from "./traces.ts";
 import { describeVariable } from "./variables.ts";
@@ -71,12 +72,7 @@ export class Session {
 
     Error.stackTraceLimit = STACK_DEPTH;
     this.traces.cleanPrintedErrors();
-    setInterruptCheck(() => this.runtime.check());
-    closeReplacedClusters(() => this.runtime.current);
-    setPlaceReader((stack) => {
-      const frame = this.traces.framesOf(stack).at(0);
-      return frame && { file: frame.fileName, line: frame.line, column: frame.column };
-    });
+    this.hostEngine();
     platform.onStrayError((error) => this.reportStray(error));
     platform.onWrite?.((name, text) => this.runtime.current.output.write(name, text));
     this.api = {
@@ -98,6 +94,25 @@ export class Session {
         return query.handler(request);
       },
     };
+  }
+
+  private hostEngine(): void {
+    const { backends, platform, runtime, traces } = this;
+    installHost({
+      checkInterrupt: () => runtime.check(),
+      captureCanceller() {
+        const run = runtime.current;
+        return () => run.interrupt();
+      },
+      readPlace(stack) {
+        const frame = traces.framesOf(stack).at(0);
+        return frame && { file: frame.fileName, line: frame.line, column: frame.column };
+      },
+      loadPackage: (name) => platform.importModule(name),
+      taskScript,
+      onBackendChange: (loss) => backends.report(loss?.message),
+      onCluster: closeReplacedClusters(() => runtime.current),
+    });
   }
 
   private provideScope(calls: HostCalls): void {
@@ -150,6 +165,7 @@ export class Session {
     }
     this.bindings.rollBack();
     const { interrupted } = run;
+    if (interrupted || failure) abandonOpenContexts();
     await this.platform.nextTask();
 
     this.runtime.endRun();

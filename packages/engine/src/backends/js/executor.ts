@@ -1,7 +1,7 @@
 import type { Executable, Program } from "../../ir/program.ts";
 import { Store } from "../../ir/store.ts";
 import { allocate, bytesPerElement, type HostArray } from "../../numeric/host-array.ts";
-import { pollInterrupt } from "../../numeric/interrupt.ts";
+import { pollInterrupt } from "../../numeric/host-hooks.ts";
 import { compileToJs } from "./kernels.ts";
 
 /** Temporaries up to this length are kept between runs: making them would cost the most. */

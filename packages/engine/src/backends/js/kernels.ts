@@ -1,3 +1,4 @@
+import QuickLRU from "quick-lru";
 import {
   type FoldKernel,
   type GatherKernel,
@@ -9,7 +10,6 @@ import {
 } from "../../ir/kernel.ts";
 import type { Layout } from "../../ir/layout.ts";
 import { bytesPerElement, type HostArray } from "../../numeric/host-array.ts";
-import { RecentMap } from "../../numeric/recent-map.ts";
 import type { Shape } from "../../numeric/shape.ts";
 import { type Captures, emitBody, literal } from "./expressions.ts";
 import { RUNTIME } from "./runtime.ts";
@@ -142,7 +142,7 @@ function emit(kernel: Exclude<Kernel, { kind: "host" }>, captures: Captures): st
 }
 
 type Factory = (helpers: typeof RUNTIME, captures: Captures) => JsKernel;
-const factories = new RecentMap<Factory>(1024);
+const factories = new QuickLRU<string, Factory>({ maxSize: 1024 });
 
 /** Generates a function for one kernel. It serves every dtype, and is the reference for SIMD. */
 export function compileToJs(kernel: Kernel, bufferCount: number): JsKernel {

@@ -1,7 +1,7 @@
 import type { Executable, Program } from "../../ir/program.ts";
 import { Store } from "../../ir/store.ts";
 import { allocate, bytesPerElement, copyOf, type HostArray } from "../../numeric/host-array.ts";
-import { pollInterrupt } from "../../numeric/interrupt.ts";
+import { pollInterrupt } from "../../numeric/host-hooks.ts";
 import { compileToJs } from "../js/kernels.ts";
 import { alignedBytes, Heap, Resident } from "./heap.ts";
 import { compileToWasm, hasSimdForm } from "./kernels.ts";
@@ -11,6 +11,7 @@ const BYTES_WORTH_KEEPING = 256 * 1024;
 /** What a program that updates variables is handed again is a batch, and will be back each epoch. */
 const BYTES_WORTH_KEEPING_IN_TRAINING = 16 * 1024;
 
+// Made on first use, so that those who never need SIMD reserve no WebAssembly memory.
 let sharedHeap: Heap | undefined;
 
 function neverPoll(): void {}

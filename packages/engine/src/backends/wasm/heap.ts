@@ -1,8 +1,8 @@
+import QuickLRU from "quick-lru";
 import type { BufferSpec } from "../../ir/program.ts";
 import { type DeviceCopy, Store } from "../../ir/store.ts";
 import { ResourceExhaustedError } from "../../numeric/errors.ts";
 import { bytesPerElement, copyOf, type HostArray, TYPED_ARRAYS } from "../../numeric/host-array.ts";
-import { RecentMap } from "../../numeric/recent-map.ts";
 import type { Assembler, WasmFunction } from "./assembler.ts";
 
 const PAGE_BYTES = 65_536;
@@ -68,7 +68,7 @@ export class Heap {
   floats: Float32Array<ArrayBuffer> = new Float32Array(this.memory.buffer);
   #budget: number = LEAST_BUDGET;
   #residents: Resident[] = [];
-  readonly #functions = new RecentMap<WasmFunction>(512);
+  readonly #functions = new QuickLRU<string, WasmFunction>({ maxSize: 512 });
 
   /** The function that `assemble` makes of a description, which is plain data, of a kind of its own. */
   compile<Description extends { readonly kind: string }>(

@@ -1,4 +1,5 @@
 import { UnavailableError } from "../../numeric/errors.ts";
+import { hostHooks } from "../../numeric/host-hooks.ts";
 
 interface Dawn {
   create(options: string[]): GPU;
@@ -8,13 +9,11 @@ function unavailable(reason: string, cause?: unknown): Error {
   return new UnavailableError(`WebGPU is not available: ${reason} The CPU carries on.`, { cause });
 }
 
-export type PackageLoader = (name: string) => Promise<unknown>;
-
 // The name is a variable, so that bundlers leave the optional package alone.
-const importPackage: PackageLoader = (name) =>
+const importPackage = (name: string): Promise<unknown> =>
   import(/* @vite-ignore */ /* webpackIgnore: true */ name);
 
-async function entryPoint(load: PackageLoader): Promise<GPU> {
+async function entryPoint(): Promise<GPU> {
   const host = globalThis as {
     navigator?: { gpu?: GPU };
     process?: { versions?: { node?: string } };
@@ -23,8 +22,9 @@ async function entryPoint(load: PackageLoader): Promise<GPU> {
   if (host.process?.versions?.node === undefined) {
     throw unavailable("this browser does not have it, or the page is not served over HTTPS.");
   }
+  const { loadPackage = importPackage } = hostHooks();
   try {
-    return ((await load("webgpu")) as Dawn).create([]);
+    return ((await loadPackage("webgpu")) as Dawn).create([]);
   } catch (cause) {
     throw unavailable(`in Node it needs the "webgpu" package. Run "npm install webgpu".`, cause);
   }
@@ -38,8 +38,8 @@ export interface Connection {
 }
 
 /** A device with the largest buffers and the most bindings that the adapter allows. */
-export async function connect(load: PackageLoader = importPackage): Promise<Connection> {
-  const gpu = await entryPoint(load);
+export async function connect(): Promise<Connection> {
+  const gpu = await entryPoint();
   const adapter = await gpu.requestAdapter({ powerPreference: "high-performance" });
   if (adapter === null)
     throw unavailable("no adapter was found. The GPU may be unsupported or turned off.");

@@ -1,20 +1,19 @@
 import type { Backend, Executable, Program } from "../../ir/program.ts";
 import type { Store } from "../../ir/store.ts";
 import type { HostArray } from "../../numeric/host-array.ts";
+import { uniqueId } from "../../numeric/unique-id.ts";
 import { cpuBackend } from "../cpu.ts";
-import { connect, type Connection, type PackageLoader } from "./adapter.ts";
+import { connect, type Connection } from "./adapter.ts";
 import { Commands } from "./commands.ts";
 import { Device } from "./device.ts";
 import { Execution } from "./executor.ts";
 import { JobQueue, type Steps } from "./queue.ts";
 import { Slot, type SlotKeeper } from "./slot.ts";
 
-let backendCount = 0;
-
 /** Runs on the GPU what it has types for, and the rest on the host, in one order. */
 export class WebGpuBackend implements Backend, SlotKeeper {
   readonly name = "webgpu";
-  readonly key: string = `webgpu${backendCount++}`;
+  readonly key: string = `webgpu${uniqueId()}`;
   readonly hasFloat64 = false;
   readonly device: Device;
   readonly #queue = new JobQueue();
@@ -127,6 +126,6 @@ export class WebGpuBackend implements Backend, SlotKeeper {
   }
 }
 
-export async function openWebGpu(load?: PackageLoader): Promise<WebGpuBackend> {
-  return new WebGpuBackend(await connect(load));
+export async function openWebGpu(): Promise<WebGpuBackend> {
+  return new WebGpuBackend(await connect());
 }

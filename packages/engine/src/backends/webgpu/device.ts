@@ -1,8 +1,8 @@
+import QuickLRU from "quick-lru";
 import type { HostKernel } from "../../ir/kernel.ts";
 import type { ScalarType } from "../../numeric/dtype.ts";
 import { ResourceExhaustedError, UnavailableError } from "../../numeric/errors.ts";
 import { TYPED_ARRAYS } from "../../numeric/host-array.ts";
-import { RecentMap } from "../../numeric/recent-map.ts";
 import type { Connection } from "./adapter.ts";
 import { bytesOf, GpuMemory, USAGE } from "./memory.ts";
 import type { Slot } from "./slot.ts";
@@ -34,7 +34,7 @@ export class Device {
   readonly memory: GpuMemory;
   readonly status: GPUBuffer;
   lost: Error | undefined = undefined;
-  readonly #pipelines = new RecentMap<GPUComputePipeline>(512);
+  readonly #pipelines = new QuickLRU<string, GPUComputePipeline>({ maxSize: 512 });
   #unconfirmed: Submission[] = [];
   #checks: Check[] = [];
   #spareStaging: GPUBuffer | undefined = undefined;

@@ -9,6 +9,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits } from "../core/traits.ts";
+import { describe, isPlainObject } from "../numeric/describe.ts";
 import { type DType, finfo, widerFloat } from "../numeric/dtype.ts";
 import { abs, maximum } from "../ops/arithmetic.ts";
 import { sameAsFirst } from "../ops/broadcast.ts";
@@ -25,7 +26,21 @@ const LEAST_SCALE = finfo("float32").smallestNormal;
 export function scaledCast(
   x: TensorLike,
   dtype: DType,
+): NamedPair<"values", Tensor, "scale", Tensor>;
+export function scaledCast(
+  x: TensorLike,
+  dtype: DType,
+  ...surplus: unknown[]
 ): NamedPair<"values", Tensor, "scale", Tensor> {
+  const options = surplus.find(
+    (each) => each !== undefined && !(isPlainObject(each) && Object.keys(each).length === 0),
+  );
+  if (options !== undefined) {
+    throw new TypeError(
+      `scaledCast: it takes no options, but got ${describe(options)}. It gives the whole tensor ` +
+        `one scale. For a scale for each block, split the tensor and cast each part.`,
+    );
+  }
   const given = toOperand("scaledCast", x);
   const { max } = labelled("scaledCast", () => (checkKind(given.dtype, FLOATS), finfo(dtype)));
   return withContext({ autocast: undefined }, () => {
