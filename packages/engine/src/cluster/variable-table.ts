@@ -1,5 +1,5 @@
 import { tensorFromElements } from "../core/convert.ts";
-import { Cell } from "../core/source.ts";
+import { VariableStorage } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import { FailedPreconditionError } from "../numeric/errors.ts";
 import { formatShape } from "../numeric/shape.ts";
@@ -24,9 +24,9 @@ export class VariableTable {
   #entryFor(handle: Handle): Entry {
     const key = `${handle.name} ${describeSpec(handle)}`;
     if (!this.#entries.has(key)) {
-      const cell = new Cell(operationName(handle.name));
-      const variable = new Tensor(handle.dtype, handle.shape, cell, cell.name);
-      this.#entries.set(key, { variable, clear: cell.save() });
+      const storage = new VariableStorage(operationName(handle.name));
+      const variable = new Tensor(handle.dtype, handle.shape, storage, storage.name);
+      this.#entries.set(key, { variable, clear: storage.save() });
     }
     return this.#entries.get(key)!;
   }
@@ -35,10 +35,10 @@ export class VariableTable {
   using<T>(handles: readonly Handle[], callback: (variables: Tensor[]) => T): T {
     const entries = handles.map((handle) => {
       const [entry, held] = [this.#entryFor(handle), this.#current.get(handle.name)];
-      const cell = entry.variable.source as Cell;
-      if (handle.first !== undefined && !cell.isInitialized) {
+      const storage = entry.variable.source as VariableStorage;
+      if (handle.first !== undefined && !storage.isInitialized) {
         const count = tensorFromElements("int32", [], Int32Array.of(handle.first));
-        cell.replace(count.store(), { isShared: true });
+        storage.replace(count.store(), { isShared: true });
       }
       if (held === undefined || held === entry || handle.isReplaced) return entry;
       throw new FailedPreconditionError(
@@ -51,7 +51,7 @@ export class VariableTable {
     for (const entry of entries) {
       const { name, source } = entry.variable;
       const held = this.#current.get(name);
-      if (held === entry || !(source as Cell).isInitialized) continue;
+      if (held === entry || !(source as VariableStorage).isInitialized) continue;
       held?.clear();
       this.#current.set(name, entry);
     }

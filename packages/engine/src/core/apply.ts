@@ -10,7 +10,7 @@ import { runEagerly } from "./eager.ts";
 import { isObserving, observe } from "./observer.ts";
 import type { Application, Op, Spec } from "./op.ts";
 import { presentOrigin } from "./origin.ts";
-import { Cell, type Recorder } from "./source.ts";
+import { type Recorder, VariableStorage } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
 
 const OWN_ERRORS = [TypeError, ...Object.values(errors)];
@@ -27,7 +27,7 @@ export function labelled<T>(label: string, callback: () => T): T {
 }
 
 export function recorderOf({ source }: Tensor): Recorder | undefined {
-  return source instanceof Store || source instanceof Cell ? undefined : source.recorder;
+  return source instanceof Store || source instanceof VariableStorage ? undefined : source.recorder;
 }
 
 /** Who records an op on these inputs. A graph's tensors bring their graph, as in TensorFlow. */

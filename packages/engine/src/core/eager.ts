@@ -7,7 +7,7 @@ import { dtypeInfo } from "../numeric/dtype.ts";
 import { allocate } from "../numeric/host-array.ts";
 import { activeBackend } from "./backend.ts";
 import { lowerOp, type Op, type Spec, unreadInputs } from "./op.ts";
-import { Cell } from "./source.ts";
+import { VariableStorage } from "./source.ts";
 import { Tensor } from "./tensor.ts";
 
 const programs = new QuickLRU<string, Executable>({ maxSize: 1024 });
@@ -45,13 +45,13 @@ export function runEagerly<Attrs>(
   const [store] = run(
     inputs.map(({ source }, i) => {
       if (unread.includes(i)) return NOTHING;
-      return source instanceof Cell ? source.borrow() : (source as Store);
+      return source instanceof VariableStorage ? source.borrow() : (source as Store);
     }),
   );
-  const cell = op.variable && inputs[0].source;
-  if (cell instanceof Cell) {
-    if (op.variable === "read") cell.noteShared(store);
-    else cell.replace(store, { isShared: true });
+  const storage = op.variable && inputs[0].source;
+  if (storage instanceof VariableStorage) {
+    if (op.variable === "read") storage.noteShared(store);
+    else storage.replace(store, { isShared: true });
   }
   return new Tensor(spec.dtype, spec.shape, store, name);
 }

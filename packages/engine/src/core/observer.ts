@@ -7,7 +7,7 @@ import { context } from "./context.ts";
 import { defaultDType, type Literal, toElements } from "./elements.ts";
 import type { Application } from "./op.ts";
 import { type Origin, type Phase, presentOrigin, presentPhase, withOrigin } from "./origin.ts";
-import { Cell } from "./source.ts";
+import { VariableStorage } from "./source.ts";
 import { Tensor } from "./tensor.ts";
 
 /** An op that has run. A variable among its inputs is replaced by the value that it had before. */
@@ -15,7 +15,7 @@ export interface ObservedOp extends Application {
   readonly kind: "op";
   readonly origin: Origin;
   /** The storage of the variable that it read or wrote. */
-  readonly variable: Cell | undefined;
+  readonly variable: VariableStorage | undefined;
 }
 
 /** Plain numbers that were rounded on their way into a tensor. */
@@ -110,7 +110,7 @@ function publish(observation: Observation): void {
 
 function valueBefore(input: Tensor): Tensor {
   const { source } = input;
-  if (!(source instanceof Cell) || !source.isInitialized) return input;
+  if (!(source instanceof VariableStorage) || !source.isInitialized) return input;
   return new Tensor(input.dtype, input.shape, source.borrow(), source.name);
 }
 
@@ -122,7 +122,7 @@ export function observe(
   const inputs = use.inputs.map(valueBefore);
   const output = run();
   const source = use.op.variable && use.inputs[0].source;
-  const variable = source instanceof Cell ? source : undefined;
+  const variable = source instanceof VariableStorage ? source : undefined;
   publish({ ...use, kind: "op", inputs, output, variable });
   return output;
 }

@@ -33,7 +33,7 @@ export interface Symbolic {
 }
 
 /** Where a variable keeps its current elements. */
-export class Cell {
+export class VariableStorage {
   readonly name: string;
   #store: Store | undefined = undefined;
   /** Whether a tensor holds the store too, so that it must not change. */
@@ -59,7 +59,7 @@ export class Cell {
     );
   }
 
-  /** Notes that a tensor now holds this store, if it is the cell's. */
+  /** Notes that a tensor now holds this store, if it is the variable's. */
   noteShared(store: Store): void {
     if (store === this.#store) this.#isShared = true;
   }
@@ -89,4 +89,4 @@ export class Cell {
   }
 }
 
-export type Source = Store | Cell | Traced | Symbolic;
+export type Source = Store | VariableStorage | Traced | Symbolic;

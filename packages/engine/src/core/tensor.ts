@@ -16,7 +16,7 @@ import type { Operation } from "./operation.ts";
 import { formatElements } from "./print.ts";
 import { markFor } from "./print-later.ts";
 import { elementOf, toFlatData, toNestedArray } from "./read.ts";
-import { Cell, type Source } from "./source.ts";
+import { type Source, VariableStorage } from "./source.ts";
 
 const ON_THE_GPU = "<on the GPU: await x.array() to see the values>";
 
@@ -128,7 +128,8 @@ export class Tensor {
 
   /** For a read that is over at once, which needs no snapshot of a variable. */
   #storeForNow(): Store {
-    const isDirect = this.isVariable && this.source instanceof Cell && executingEagerly();
+    const isDirect =
+      this.isVariable && this.source instanceof VariableStorage && executingEagerly();
     return isDirect && this.source.borrow().device === undefined
       ? this.source.borrow()
       : this.store();
@@ -176,11 +177,11 @@ export class Tensor {
   toString(): string {
     const { source, dtype, heading } = this;
     const shape = formatShapeAsTuple(this.staticShape);
-    const store = source instanceof Cell ? source.borrow() : source;
+    const store = source instanceof VariableStorage ? source.borrow() : source;
     if (!(store instanceof Store))
       return `<${heading} '${this.name}' shape=${shape} dtype=${dtype}>`;
     const readLater = async (): Promise<string> => {
-      if (source instanceof Cell) source.noteShared(store);
+      if (source instanceof VariableStorage) source.noteShared(store);
       return formatElements(dtype, await store.read(), this.shape);
     };
     const values = store.isOnHost

@@ -3,7 +3,7 @@ import { context, ContextVariable, withContext } from "../core/context.ts";
 import { isOp, type Op, type Spec } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { presentOrigin, presentPhase } from "../core/origin.ts";
-import { Cell, type Recorder, type Source } from "../core/source.ts";
+import { type Recorder, type Source, VariableStorage } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { Dimension } from "../numeric/shape.ts";
 import { constOp } from "../ops/constant.ts";
@@ -110,7 +110,7 @@ export class GraphRecorder implements Recorder, VariableHost {
 
   /** The operation that stands for a tensor or a variable here. A constant from outside has none. */
   nodeOf(tensor: Tensor): GraphNode | undefined {
-    const hasNode = tensor.source instanceof Cell || recorderOf(tensor) === this;
+    const hasNode = tensor.source instanceof VariableStorage || recorderOf(tensor) === this;
     return hasNode ? (this.#capture(tensor, "").op as GraphNode) : undefined;
   }
 
@@ -139,7 +139,7 @@ export class GraphRecorder implements Recorder, VariableHost {
   #capture(input: Tensor, name: string): Tensor {
     if (recorderOf(input) === this) return input;
     const spec = { dtype: input.dtype, shape: input.shape };
-    if (!(input.source instanceof Cell)) {
+    if (!(input.source instanceof VariableStorage)) {
       const node = this.addNode(this.uniqueName(name), constOp.type, [], []);
       return this.#addTensor(node, constOp, [], { value: input }, spec);
     }

@@ -4,7 +4,7 @@ import { isObserving, replayAnnotations } from "../core/observer.ts";
 import type { Application } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { withOrigin } from "../core/origin.ts";
-import { Cell } from "../core/source.ts";
+import { VariableStorage } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
 import { constOp } from "../ops/constant.ts";
@@ -24,7 +24,7 @@ export function unfed({ op, dtype, staticShape }: Tensor): Error {
 }
 
 function isInitialized({ source }: Tensor): boolean {
-  const isSet = (): boolean => !(source instanceof Cell) || source.isInitialized;
+  const isSet = (): boolean => !(source instanceof VariableStorage) || source.isInitialized;
   const wasSet = isSet();
   assume(() => isSet() === wasSet);
   return wasSet;

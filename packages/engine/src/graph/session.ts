@@ -4,7 +4,7 @@ import { toOperand } from "../core/convert.ts";
 import type { IndexedSlices } from "../core/indexed-slices.ts";
 import { isObserving } from "../core/observer.ts";
 import type { Operation } from "../core/operation.ts";
-import { Cell } from "../core/source.ts";
+import { VariableStorage } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { mapTree } from "../core/tree.ts";
@@ -117,7 +117,12 @@ export class Session {
     if (outside && !first) return outside;
     let variable = this.#variables.get(handle);
     if (variable === undefined) {
-      variable = new Tensor(handle.dtype, handle.shape, new Cell(handle.op.name), handle.op.name);
+      variable = new Tensor(
+        handle.dtype,
+        handle.shape,
+        new VariableStorage(handle.op.name),
+        handle.op.name,
+      );
       if (first) assignNow(variable, first);
       this.#variables.set(handle, variable);
     }
@@ -179,7 +184,7 @@ export class Session {
     return targets.map((target) => {
       const value = values.get(target as Tensor) ?? null;
       // A fetched variable is read last, after the run's writes.
-      return value?.source instanceof Cell ? apply(readOp, [value], undefined) : value;
+      return value?.source instanceof VariableStorage ? apply(readOp, [value], undefined) : value;
     });
   }
 
@@ -189,7 +194,7 @@ export class Session {
     try {
       return this.#evaluate(targets, feeds, (handle) => {
         const variable = this.#variableFor(handle);
-        restorers.push((variable.source as Cell).save());
+        restorers.push((variable.source as VariableStorage).save());
         return variable;
       });
     } catch (error) {

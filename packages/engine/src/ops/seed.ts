@@ -4,7 +4,7 @@ import { checkKind, REALS } from "../core/checks.ts";
 import { context } from "../core/context.ts";
 import { toIndexTensor, toTensor } from "../core/convert.ts";
 import { defineOp, type Op } from "../core/op.ts";
-import { Cell } from "../core/source.ts";
+import { VariableStorage } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits, plainTraits } from "../core/traits.ts";
@@ -17,9 +17,9 @@ function startOfStream(seed: number): Tensor {
   return toTensor([BigInt(seed), 0n], "int64");
 }
 
-const cell = new Cell("random_state");
-export const stream: Tensor = new Tensor("int64", [2], cell, cell.name);
-cell.replace(startOfStream(Math.floor(Math.random() * 2 ** 53)).store(), { isShared: true });
+const storage = new VariableStorage("random_state");
+export const stream: Tensor = new Tensor("int64", [2], storage, storage.name);
+storage.replace(startOfStream(Math.floor(Math.random() * 2 ** 53)).store(), { isShared: true });
 
 const advanceOp: Op<undefined> = defineOp({
   type: "NextSeed",
@@ -68,7 +68,7 @@ export const randomState = {
 
 /** Returns a function that puts the stream back to where it is now. */
 export function saveRandomState(): () => void {
-  return cell.save();
+  return storage.save();
 }
 
 /** The stateless seed for one draw: the user's, or else the next of the stream. */

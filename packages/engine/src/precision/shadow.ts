@@ -3,7 +3,7 @@ import { tensorFromElements } from "../core/convert.ts";
 import { runEagerly } from "../core/eager.ts";
 import { type ObservedOp, roundedLiteralOf } from "../core/observer.ts";
 import { unreadInputs } from "../core/op.ts";
-import type { Cell } from "../core/source.ts";
+import type { VariableStorage } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { Store } from "../ir/store.ts";
 import { dtypeInfo, isFloat } from "../numeric/dtype.ts";
@@ -74,7 +74,7 @@ export function inFloat64(observed: ObservedOp, operandFor: (input: Tensor) => T
 export class Shadow {
   readonly #tensors = new WeakMap<Tensor, Tensor>();
   readonly #postponed = new WeakMap<Tensor, ObservedOp>();
-  readonly #variables: WeakMap<Cell, { store: Store; shadow: Tensor }> | undefined;
+  readonly #variables: WeakMap<VariableStorage, { store: Store; shadow: Tensor }> | undefined;
 
   /** Unless drift `outlivesWrites`, a variable's value is taken as exact each time that it is read. */
   constructor({ outlivesWrites }: { outlivesWrites: boolean }) {

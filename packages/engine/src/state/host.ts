@@ -1,11 +1,11 @@
 import { apply } from "../core/apply.ts";
 import { eagerly } from "../core/context.ts";
 import type { Operation } from "../core/operation.ts";
-import { Cell, type Recorder, type Source } from "../core/source.ts";
+import { type Recorder, type Source, VariableStorage } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { assignOp } from "./variable-ops.ts";
 
-/** Where a new variable lives: in a cell of its own, or in a graph, which gives it one per session. */
+/** Where a new variable lives: in storage of its own, or in a graph, which gives it one per session. */
 export interface VariableHost {
   /** A unique name where names must be, and the source for a variable that starts as `initial`. */
   declare(initial: Tensor, name: string): { name: string; source: Source };
@@ -18,7 +18,7 @@ export function assignNow(variable: Tensor, value: Tensor): void {
 }
 
 export const eagerHost: VariableHost = {
-  declare: (_initial, name) => ({ name, source: new Cell(name) }),
+  declare: (_initial, name) => ({ name, source: new VariableStorage(name) }),
   initialize(variable, initial) {
     assignNow(variable, initial);
     return undefined;

@@ -1,5 +1,5 @@
 import { IndexedSlices } from "../core/indexed-slices.ts";
-import { Cell } from "../core/source.ts";
+import { VariableStorage } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { TensorShape } from "../numeric/tensor-shape.ts";
@@ -14,7 +14,7 @@ function identityOf(value: object): string {
 
 /** A tensor that is passed to the program. A variable is followed instead, as the very one it is. */
 export function isArgumentTensor(value: unknown): value is Tensor {
-  return value instanceof Tensor && !(value.source instanceof Cell);
+  return value instanceof Tensor && !(value.source instanceof VariableStorage);
 }
 
 /**

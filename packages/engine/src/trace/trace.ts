@@ -3,7 +3,7 @@ import type { Value } from "../compiler/value.ts";
 import { activeBackend, onCpu } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { lowerOp, type Op, type Spec } from "../core/op.ts";
-import { Cell, type Recorder, type Source, type Traced } from "../core/source.ts";
+import { type Recorder, type Source, type Traced, VariableStorage } from "../core/source.ts";
 import { toWholeNumbers } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import { Store } from "../ir/store.ts";
@@ -27,9 +27,9 @@ export class Trace implements Recorder, VariableHost {
   readonly #recording = {
     builder: new Builder(activeBackend()),
     inputs: new Map<Binding, Value>(),
-    read: new Set<Cell>(),
+    read: new Set<VariableStorage>(),
   };
-  readonly #written = new Map<Cell, Value>();
+  readonly #written = new Map<VariableStorage, Value>();
 
   constructor(args: readonly Store[], mayMakeVariables: boolean) {
     this.#args = args;
@@ -57,7 +57,7 @@ export class Trace implements Recorder, VariableHost {
 
   #valueOf(tensor: Tensor): Value {
     const { source } = tensor;
-    if (source instanceof Cell) {
+    if (source instanceof VariableStorage) {
       const written = this.#written.get(source);
       if (written === undefined) this.#recording.read.add(source);
       return written ?? this.#input(source, tensor);
@@ -75,7 +75,7 @@ export class Trace implements Recorder, VariableHost {
       this.#valueOf(x),
     );
     const cell = op.variable && op.variable !== "read" ? inputs[0].source : undefined;
-    if (cell instanceof Cell) {
+    if (cell instanceof VariableStorage) {
       this.#input(cell, inputs[0]);
       this.#written.set(cell, value);
     }

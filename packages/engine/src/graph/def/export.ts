@@ -2,7 +2,7 @@ import { labelled } from "../../core/apply.ts";
 import { eagerly } from "../../core/context.ts";
 import { type Application, findOp } from "../../core/op.ts";
 import type { NodeDef } from "../../core/operation.ts";
-import type { Cell } from "../../core/source.ts";
+import type { VariableStorage } from "../../core/source.ts";
 import { Tensor } from "../../core/tensor.ts";
 import { mapTree } from "../../core/tree.ts";
 import { describe, isPlainObject } from "../../numeric/describe.ts";
@@ -104,7 +104,7 @@ function describeVariable(node: GraphNode, handle: PlainNode): PlainNode[] {
     return [handle];
   }
   const [first, { dtype, shape, source }] = [node.recorder.perSession.get(outside), outside];
-  const value = first ?? new Tensor(dtype, shape, (source as Cell).borrow());
+  const value = first ?? new Tensor(dtype, shape, (source as VariableStorage).borrow());
   const parts = [freeName(node, "initial_value"), freeName(node, "Assign")];
   annotate(handle, {
     trainable,

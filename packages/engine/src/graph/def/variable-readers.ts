@@ -2,7 +2,7 @@
 import { apply } from "../../core/apply.ts";
 import { withContext } from "../../core/context.ts";
 import type { Operation } from "../../core/operation.ts";
-import { Cell, type Recorder } from "../../core/source.ts";
+import { type Recorder, VariableStorage } from "../../core/source.ts";
 import { Tensor } from "../../core/tensor.ts";
 import type { DType } from "../../numeric/dtype.ts";
 import { ValueError } from "../../numeric/errors.ts";
@@ -44,7 +44,7 @@ export function declareVariable(
 
 /** A write to a reference variable yields that variable, which can be written again. */
 function variableIn(input: Tensor): Tensor {
-  if (input.source instanceof Cell || input.op.type === "VarHandleOp") return input;
+  if (input.source instanceof VariableStorage || input.op.type === "VarHandleOp") return input;
   const { variable = "read" } = input.op.application?.op ?? {};
   return variable === "read"
     ? checkVariable("its first input", input)

@@ -10,7 +10,7 @@ import {
   roundedLiteralOf,
 } from "../../core/observer.ts";
 import { unreadInputs } from "../../core/op.ts";
-import type { Cell } from "../../core/source.ts";
+import type { VariableStorage } from "../../core/source.ts";
 import type { Tensor } from "../../core/tensor.ts";
 import { type DType, formatOf, isFloat } from "../../numeric/dtype.ts";
 import { unitInLastPlace } from "../../numeric/float-format.ts";
@@ -74,7 +74,7 @@ export class Doctor implements Observer {
   readonly #weights = new Weights(this.#cases, this.#gradients);
   /** By tensor; a constant's by its store, which it keeps under any name. */
   readonly #histories = new WeakMap<object, History>();
-  readonly #variables = new WeakMap<Cell, History>();
+  readonly #variables = new WeakMap<VariableStorage, History>();
   #isLossRuined = false;
 
   /** `returned` are the tensors that the callback gave back, whose faults have come to no good end. */
@@ -95,7 +95,7 @@ export class Doctor implements Observer {
     return history;
   }
 
-  #historyOfVariable(cell: Cell): History {
+  #historyOfVariable(cell: VariableStorage): History {
     const known = this.#variables.get(cell) ?? {
       ...historyFrom("Variable", []),
       readsVariable: true,
@@ -206,7 +206,7 @@ export class Doctor implements Observer {
     return history;
   }
 
-  #write(observed: ObservedOp, cell: Cell, call: Call, history: History): void {
+  #write(observed: ObservedOp, cell: VariableStorage, call: Call, history: History): void {
     const [old] = observed.inputs;
     const isFirst = old.source === cell;
     if (history.fault !== undefined) history.fault.isConfirmed = true;

@@ -1,4 +1,4 @@
-import type { Cell } from "../../core/source.ts";
+import type { VariableStorage } from "../../core/source.ts";
 import type { FloatFormat } from "../../numeric/float-format.ts";
 import type { Floats } from "../shadow.ts";
 import type { Call } from "./call.ts";
@@ -50,7 +50,7 @@ export interface History {
   /** The first backward op behind it at which many gradients underflowed. */
   starvation?: Suspicion | undefined;
   /** The variables of which it is the value, give or take sums, factors and casts. */
-  bases: readonly Cell[];
+  bases: readonly VariableStorage[];
   /** The last few subtractions that went into it. */
   differences: readonly string[];
   sum?: RunningSum | undefined;

@@ -1,5 +1,5 @@
 // The three ways in which a weight takes a step: by an optimizer, by a write, or as a new tensor.
-import type { Cell } from "../../core/source.ts";
+import type { VariableStorage } from "../../core/source.ts";
 import { formatOf } from "../../numeric/dtype.ts";
 import type { WeightAnnotation } from "../../optim/annotations.ts";
 import type { Floats } from "../shadow.ts";
@@ -71,7 +71,7 @@ export class Weights {
     this.#stepNamed(identity, variable, call, intended, history);
   }
 
-  stepVariable(cell: Cell, call: Call, shadow: Floats, history: History): void {
+  stepVariable(cell: VariableStorage, call: Call, shadow: Floats, history: History): void {
     if (history.fault !== undefined) return;
     this.#stepNamed(cell, cell.name, call, intendedChange(call, shadow), history);
   }
