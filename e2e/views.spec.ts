@@ -62,7 +62,7 @@ test("a plot is read by keyboard, hides a series, and exports in the theme on sh
 
   const csv = await exported(app, view, "CSV");
   expect(csv.name).toBe("my-loss.csv");
-  expect(csv.bytes.toString()).toContain("bfloat16,1,3\nbfloat16,2,NaN\n");
+  expect(csv.bytes.toString()).toBe("\uFEFFseries,x,y\nfloat32,0,4\nfloat32,1,2\nfloat32,2,1\n");
   expect((await exported(app, view, "SVG")).bytes.toString()).toMatch(
     /^<svg.*fill="#17181b".*My loss/s,
   );

@@ -1,6 +1,5 @@
 import type { Control, ErrorOutput, MimeBundle, Output } from "@halfstep/kernel";
 import { CONTROL_MIME, formatSliderValue } from "@halfstep/kernel/widgets";
-import { drawStill, stillBundle, stillTable, type StillTable } from "@halfstep/viz/still";
 import Anser from "anser";
 import type { Element } from "hast";
 import { h } from "hastscript";
@@ -8,10 +7,8 @@ import { markup } from "./markup.ts";
 import type { Pictures } from "./shared/policy.ts";
 import { standardForm } from "./shared/standard-form.ts";
 import { applyReturns, errorParts } from "./shared/text.ts";
-import { serialize, trusted } from "./tree.ts";
-
-/** A figure is drawn twice, since one that is scaled down to a phone cannot be read. */
-const WIDTHS = { wide: 760, narrow: 330 };
+import { serialize } from "./tree.ts";
+import { viewElement } from "./views.ts";
 
 function text(content: string, tone?: string): Element {
   const shown = applyReturns(content).replace(/\n$/, "");
@@ -25,39 +22,6 @@ function text(content: string, tone?: string): Element {
 function error(output: ErrorOutput): Element {
   const { heading, trace } = errorParts(output);
   return h(".error", [text(heading, "heading"), trace === "" ? null : text(trace, "trace")]);
-}
-
-function table({ title, header, rows }: StillTable): Element {
-  const row = (cells: StillTable["header"], tag: string): Element =>
-    h(
-      "tr",
-      cells.map(({ text, isNumber, color }) =>
-        h(tag, { align: isNumber ? "right" : undefined }, [
-          color ? h("span.dot", { style: `background: ${color}` }) : null,
-          text,
-        ]),
-      ),
-    );
-  return h("figure.markup.sheet", [
-    title ? h("figcaption", title) : null,
-    h("table", { tabIndex: 0 }, [
-      h("thead", row(header, "th")),
-      h(
-        "tbody",
-        rows.map((cells) => row(cells, "td")),
-      ),
-    ]),
-  ]);
-}
-
-function figure(data: MimeBundle): Element | undefined {
-  const [wide, narrow] = [WIDTHS.wide, WIDTHS.narrow].map((width) =>
-    drawStill(data, { width, theme: "either" }),
-  );
-  if (wide === undefined || narrow === undefined) return undefined;
-  const pictures =
-    wide === narrow ? [trusted(wide)] : [h(".wide", trusted(wide)), h(".narrow", trusted(narrow))];
-  return h("figure.still", { tabIndex: 0 }, pictures);
 }
 
 function setting(data: MimeBundle): Element | undefined {
@@ -76,7 +40,7 @@ function standard(
   metadata: Record<string, unknown>,
   pictures: Pictures,
 ): Element | undefined {
-  const form = standardForm(stillBundle(data), metadata);
+  const form = standardForm(data, metadata);
   if (form === undefined) return undefined;
   if (form.kind === "markup") {
     const element = markup(form.source, form.syntax, pictures);
@@ -93,10 +57,7 @@ export function outputElement(output: Output, pictures: Pictures): Element | und
   if (output.output_type === "stream") return text(output.text, output.name);
   if (output.output_type === "error") return error(output);
   const { data, metadata } = output;
-  const sheet = stillTable(data);
-  const shown = sheet
-    ? table(sheet)
-    : (figure(data) ?? setting(data) ?? standard(data, metadata, pictures));
+  const shown = viewElement(output) ?? setting(data) ?? standard(data, metadata, pictures);
   const types = Object.keys(data).join(", ");
   return (
     shown ?? (types ? h("p.quiet", `This output (${types}) cannot be shown here.`) : undefined)

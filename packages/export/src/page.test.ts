@@ -1,11 +1,13 @@
-import { createCell, createNotebook, titleOf } from "@halfstep/kernel/notebook";
+import { createCell, createNotebook, markStale, titleOf } from "@halfstep/kernel/notebook";
 import { expect, test } from "vitest";
 import { renderPage } from "./page.ts";
 
-function pageOf(data: Record<string, unknown>) {
-  const outputs = [{ output_type: "display_data", data, metadata: {} }] as const;
-  const cell = { ...createCell("code"), execution_count: 1, outputs };
-  return renderPage(createNotebook([cell]), "", { styles: "", optional: [] });
+const pageWith = (cell: any) =>
+  renderPage(createNotebook([cell]), "", { styles: "", optional: [] });
+
+function pageOf(data: Record<string, unknown>, metadata = {}) {
+  const outputs = [{ output_type: "display_data", data, metadata }];
+  return pageWith({ ...createCell("code"), execution_count: 1, outputs });
 }
 
 test("HTML that is nothing without its script gives way to the next form", () => {
@@ -32,4 +34,19 @@ test.each([
   ["# **", undefined],
 ])("the title of %j", (source, title) => {
   expect(titleOf(createNotebook([createCell("markdown", source)]))).toBe(title);
+});
+
+test("a stale result is marked", () => {
+  const outputs = [{ output_type: "stream", name: "stdout", text: "old" }] as const;
+  const cell = { ...createCell("code", "1"), execution_count: 1, outputs };
+  expect(pageWith(cell)).not.toContain("Stale");
+  expect(pageWith(markStale(cell))).toMatch(/<b>Stale<\/b>.*old/s);
+});
+
+test("a view is drawn in the state that its output has saved", () => {
+  const type = "application/vnd.halfstep.view+json";
+  const view = { version: 1, kind: "table", columns: [{ name: "n" }], rows: [[1], [3], [2]] };
+  const state = { order: { column: 0, direction: "descending" } };
+  const page = pageOf({ [type]: view }, { [type]: state });
+  expect(Array.from(page.matchAll(/<td.*?>(.*?)</g), ([, text]) => text)).toEqual(["3", "2", "1"]);
 });

@@ -1,4 +1,9 @@
-import { type Cell, foreignLanguage, type Notebook } from "@halfstep/kernel/notebook";
+import {
+  type Cell,
+  foreignLanguage,
+  isMarkedStale,
+  type Notebook,
+} from "@halfstep/kernel/notebook";
 import type { Element } from "hast";
 import { h } from "hastscript";
 import type { PageAssets } from "./assets.ts";
@@ -13,13 +18,19 @@ const POLICY =
   "default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'; " +
   "base-uri 'none'; form-action 'none'";
 
+const STALE_HINT = "Its code or its inputs have changed since it ran.";
+
 function cellElement(cell: Cell, language: string, files: Pictures): Element | undefined {
   const hasSource = cell.source.trim() !== "";
   if (cell.cell_type === "code") {
     const outputs = cell.outputs.map((output) => outputElement(output, files));
     if (!hasSource && outputs.length === 0) return undefined;
+    const isStale = isMarkedStale(cell);
     return h("section.cell.code-cell", [
-      hasSource ? h(".code", codeBlock(cell.source, language)) : null,
+      hasSource
+        ? h(".code", { className: isStale ? "stale" : undefined }, codeBlock(cell.source, language))
+        : null,
+      isStale ? h("p.stale-mark", [h("b", "Stale"), " ", h("span", STALE_HINT)]) : null,
       outputs.length > 0 ? h(".outputs", outputs) : null,
     ]);
   }

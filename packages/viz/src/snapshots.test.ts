@@ -10,11 +10,8 @@ describe.each(Object.entries(RELEASED))("%s, saved as version 1", (name, bundle)
     expect(render(bundle[VIEW_MIME_TYPE])).toContain("<figure");
   });
 
-  // A scalar is shown as text.
-  if (name === "scalar") return;
-
   test("is drawn as its snapshot", async () => {
-    const elementPerLine = `${drawStill(bundle)!.replace(/><(?!\/|tspan)/g, ">\n<")}\n`;
+    const elementPerLine = `${drawStill({ data: bundle })!.replace(/><(?!\/|tspan)/g, ">\n<")}\n`;
     await expect(elementPerLine).toMatchFileSnapshot(`../test/snapshots/${name}.svg`);
   });
 });

@@ -1,75 +1,99 @@
 // Stored views as still pictures, for hosts that have no React.
 import type { MimeBundle } from "./cells/host.ts";
-import { type Kind, parse, VERSION } from "./data/kind.ts";
+import { parse, pictureOf, plainText, titleOf, VERSION, type Kind } from "./data/kind.ts";
+import { readState } from "./data/state.ts";
 import type { Theme } from "./figure/colors.ts";
+import { flatten } from "./figure/drawing.ts";
 import { STATIC_WIDTH, toSvg } from "./figure/figure.ts";
+import type { TextTable } from "./figure/table.ts";
 import { VIEW_MIME_TYPE } from "./mime.ts";
 import * as registry from "./registry.ts";
-import { numericColumns, rowTexts } from "./table/data.ts";
-import { labelColor, tableKind } from "./table/kind.ts";
-import { tensorKind } from "./tensor/kind.ts";
 
-const KINDS: Kind<unknown, { title: string }>[] = Object.values(registry);
+export { swatchSvg } from "./figure/figure.ts";
+export { pngScale, toPng } from "./figure/png.ts";
+export type { TextCell, TextTable } from "./figure/table.ts";
 
-export interface StillTable {
-  title: string;
-  header: { text: string; isNumber: boolean; color?: string }[];
-  rows: StillTable["header"][];
+type Titled = { title: string };
+
+const KINDS: Kind<unknown, Titled>[] = Object.values(registry);
+
+/** An output. Its metadata holds, under the view's MIME type, what the reader has done to the view. */
+export interface ViewOutput {
+  data: MimeBundle;
+  metadata?: Record<string, unknown>;
 }
 
-/** `undefined` unless the output holds a view of this kind that is well formed, and not too new. */
-function withView<Data, Result>(
-  bundle: MimeBundle,
-  kind: Kind<unknown, Data> | undefined,
-  draw: (data: Data, kind: Kind<unknown, Data>) => Result,
+export interface StillOptions {
+  width?: number;
+  theme?: Theme;
+}
+
+/** A view for a web page, where text and tables can stay text. */
+export interface StillParts {
+  /** It holds the title and the captions. */
+  svg?: string;
+  /** The title and the captions, if there is no picture. */
+  title?: string;
+  captions?: string[];
+  table?: TextTable;
+  /** In place of all else. */
+  text?: string;
+}
+
+/** `undefined` unless the output holds a view that is well formed, and not too new. */
+function withView<Result>(
+  { data: bundle, metadata }: ViewOutput,
+  draw: (kind: Kind<unknown, Titled>, data: Titled, state: object) => Result,
 ): Result | undefined {
-  const stored = storedIn(bundle);
-  if (kind === undefined || kind.name !== stored.kind || !(stored.version <= VERSION))
-    return undefined;
+  const stored: { kind?: unknown; version: number } = Object(bundle[VIEW_MIME_TYPE]);
+  const kind = KINDS.find(({ name }) => name === stored.kind);
+  if (kind === undefined || !(stored.version <= VERSION)) return undefined;
   try {
-    return draw(parse(kind.schema, stored), kind);
+    const data = parse(kind.schema, stored);
+    return draw(kind, data, readState(kind, data, metadata?.[VIEW_MIME_TYPE]));
   } catch {
     return undefined;
   }
 }
 
-function storedIn(bundle: MimeBundle): { kind?: unknown; shape?: unknown; version: number } {
-  return Object(bundle[VIEW_MIME_TYPE]);
-}
-
-/** Its text has every digit, and a heat map of one cell says less. */
-function isScalar(bundle: MimeBundle): boolean {
-  const { kind, shape } = storedIn(bundle);
-  return kind === tensorKind.name && Array.isArray(shape) && shape.length === 0;
-}
-
 /** The view of an output as SVG. */
 export function drawStill(
-  bundle: MimeBundle,
-  { width = STATIC_WIDTH, theme = "light" }: { width?: number; theme?: Theme } = {},
+  output: ViewOutput,
+  { width = STATIC_WIDTH, theme = "light" }: StillOptions = {},
 ): string | undefined {
-  if (isScalar(bundle)) return undefined;
-  const named = KINDS.find(({ name }) => name === storedIn(bundle).kind);
-  return withView(bundle, named, (data, kind) =>
-    toSvg(kind.figure(data, width), data.title, kind.text(data), theme),
-  );
+  return withView(output, (kind, data, state) => pictureOf(kind, data, state, width, theme));
 }
 
-/** A table's every row as text, where its picture has only the first ones. */
-export function stillTable(bundle: MimeBundle): StillTable | undefined {
-  return withView(bundle, tableKind, (data) => {
-    const numeric = numericColumns(data);
-    const cellsOf = (row: string[]): StillTable["header"] =>
-      row.map((text, at) => ({ text, isNumber: numeric[at], color: labelColor(text) }));
-    const header = cellsOf(data.columns.map(({ name }) => name));
-    return { title: data.title, header, rows: rowTexts(data, Infinity).map(cellsOf) };
+export function stillParts(
+  output: ViewOutput,
+  width: number,
+  theme: Theme,
+): StillParts | undefined {
+  return withView(output, (kind, data, state): StillParts => {
+    if (kind.isText?.(data)) return { text: plainText(kind, data, state) };
+    const { table, ...drawing } = kind.draw(data, width, state);
+    const title = titleOf(kind, data);
+    if (drawing.figure === undefined) return { title, captions: drawing.captions, table };
+    const picture = flatten(drawing, title, width);
+    return { svg: toSvg(picture, title, kind.text(data, state), theme), table };
   });
 }
 
-/** The output with a picture where one helps: a live view's draft gains it, and a scalar loses it. */
-export function stillBundle(bundle: MimeBundle): MimeBundle {
-  const { "image/svg+xml": saved, ...rest } = bundle;
-  if (isScalar(bundle)) return rest;
-  const picture = saved ?? drawStill(bundle);
-  return picture === undefined ? bundle : { ...rest, "image/svg+xml": picture };
+/**
+ * The output's bundle with the picture and the text of the view as it stands. A live view's draft
+ * gains a picture, and a view that is better read as text loses it.
+ */
+export function stillBundle(output: ViewOutput): MimeBundle {
+  const { "image/svg+xml": saved, ...rest } = output.data;
+  const redrawn = withView(output, (kind, data, state): MimeBundle => {
+    if (kind.isText?.(data)) return rest;
+    const isTouched = Object.keys(state).length > 0;
+    if (saved !== undefined && !isTouched) return output.data;
+    return {
+      ...rest,
+      ...(isTouched && { "text/plain": plainText(kind, data, state) }),
+      "image/svg+xml": pictureOf(kind, data, state, STATIC_WIDTH, "light"),
+    };
+  });
+  return redrawn ?? output.data;
 }

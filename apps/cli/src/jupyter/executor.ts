@@ -88,7 +88,7 @@ export class Executor {
         publish(output_type, {
           ...content,
           ...("data" in content && {
-            data: withDownloadLink(stillBundle(content.data), this.kernel),
+            data: withDownloadLink(stillBundle(content), this.kernel),
           }),
           ...(output_type === "execute_result" && { execution_count }),
           ...(displayId !== undefined && { transient: { display_id: displayId } }),

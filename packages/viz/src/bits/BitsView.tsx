@@ -1,14 +1,17 @@
 import { formatOf } from "@halfstep/engine/formats";
-import { useMemo, useState, type CSSProperties, type ReactNode } from "react";
+import { useMemo, type CSSProperties, type ReactNode } from "react";
 import { neighbour } from "../data/floats.ts";
+import { storeNumber } from "../data/numbers.ts";
 import { brief } from "../figure/format.ts";
 import { Select } from "../react/controls.tsx";
-import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
+import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
+import { viewOf, type KindProps } from "../react/view-definition.ts";
 import { numberLine } from "./figure.ts";
 import { bitsKind } from "./kind.ts";
-import { describeFields, factsOf, flipBit, storedValue, type BitsData } from "./model.ts";
+import { describeFields, factsOf, flipBit, shownBits, storedValue } from "./model.ts";
+import type { BitsData, BitsState } from "./model.ts";
 
 /** Reads what people type: "1e-8", "-inf", "1/3", "2^-14". */
 export function parseNumber(text: string): number | undefined {
@@ -26,14 +29,21 @@ export function parseNumber(text: string): number | undefined {
 
 const spell = (value: number): string => (Object.is(value, -0) ? brief(value) : String(value));
 
-function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode {
-  const [edit, setEdit] = useState<{ of: BitsData; data: BitsData; typed?: string }>();
-  const { data, typed } = edit?.of === given ? edit : { data: given, typed: undefined };
-  const change = (next: BitsData, text?: string): void =>
-    setEdit({ of: given, data: next, typed: text });
+function BitsView({
+  data: given,
+  width,
+  state,
+  update,
+}: KindProps<BitsData, BitsState>): ReactNode {
+  const data = useMemo(() => shownBits(given, state), [given, state]);
+  const { typed } = state;
   const setValue = (value: number, text?: string): void =>
-    change({ ...data, value, code: undefined }, text);
-  const setDtype = (dtype: string): void => change({ ...data, dtype, code: undefined }, typed);
+    update({ value: storeNumber(value), code: undefined, typed: text });
+  const setDtype = (dtype: string): void => update({ dtype, code: undefined });
+  function flip(place: number): void {
+    const { value, code } = flipBit(data, place);
+    update({ value: storeNumber(value), code: code?.toString(2), typed: undefined });
+  }
   const figure = useMemo(() => numberLine(data, width), [data, width]);
   const invalid = typed !== undefined && parseNumber(typed) === undefined;
 
@@ -68,14 +78,7 @@ function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode {
     </div>
   );
   return (
-    <Frame
-      title={data.title}
-      name={`The bits of a ${data.dtype}`}
-      lead={controls}
-      figure={() => bitsKind.figure(data, Math.max(width, 640))}
-      sheet={() => bitsKind.sheet(data)}
-      text={bitsKind.text(data)}
-    >
+    <Frame name={`The bits of a ${data.dtype}`} lead={controls}>
       {invalid && <p className="hsv-note hsv-alarm">Type a number, such as 0.1, 1/3 or 2^-14.</p>}
       <div className="hsv-fields">
         {describeFields(data).map(({ name, color, bits, top, meaning }) => (
@@ -88,7 +91,7 @@ function BitsView({ data: given, width }: KindProps<BitsData>): ReactNode {
                   type="button"
                   aria-label={`${name} bit ${bits.length - 1 - at}: ${bit}`}
                   aria-pressed={bit === "1"}
-                  onClick={() => change(flipBit(data, top - at))}
+                  onClick={() => flip(top - at)}
                 >
                   {bit}
                 </button>

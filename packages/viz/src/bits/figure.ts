@@ -1,13 +1,13 @@
 import { formatOf, roundTo, unitInLastPlace } from "@halfstep/engine/formats";
 import { scaleLinear } from "d3-scale";
-import { bitsText, exactDecimal, valuesBetween } from "../data/floats.ts";
+import { exactDecimal, valuesBetween } from "../data/floats.ts";
 import { bottomAxis, BOTTOM_MARGIN, RIGHT_MARGIN, ticksOf } from "../figure/axes.ts";
 import { ALARM, dtypeColor, GRID, INK, MUTED, PAPER, WASH } from "../figure/colors.ts";
 import type { Figure } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
 import { CENTRED, dot, label, line, MONO, pixel, rect, RIGHT, stroke } from "../figure/svg.ts";
 import { HALO, STRONG, textWidth, wrapText, type Shape } from "../figure/svg.ts";
-import { describeFields, factLines, fateOf, type BitsData } from "./model.ts";
+import { bitsIn, describeFields, factLines, fateOf, type BitsData } from "./model.ts";
 
 const TOP = 24;
 
@@ -91,7 +91,7 @@ export function numberLine(data: BitsData, width: number): Figure {
           lines: [
             { name: "stored", value: exactDecimal(stored) },
             { name: "error", value: fateOf(value, stored, format.max) },
-            { name: "bits", value: bitsText(format, value) },
+            { name: "bits", value: bitsIn(data, dtypes[row]) },
           ],
           highlight: [rect(band(row), { fill: "none", stroke: MUTED, rx: 5 })],
         };

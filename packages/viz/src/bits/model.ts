@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { exactDecimal, fieldsOf, FLOAT_DTYPES, floatDtype } from "../data/floats.ts";
 import { isSubnormal, neighbour } from "../data/floats.ts";
 import { listOf, title } from "../data/kind.ts";
-import { anyNumber } from "../data/numbers.ts";
+import { anyNumber, storedNumber, type StoredNumber } from "../data/numbers.ts";
 import { categoryColor } from "../figure/colors.ts";
 import { brief } from "../figure/format.ts";
 
@@ -22,6 +22,38 @@ export type StoredBits = v.InferInput<typeof bitsSchema>;
 /** `code` is there once the reader flips a bit: a NaN has many, and its value tells none. */
 export type BitsData = v.InferOutput<typeof bitsSchema> & { code?: bigint };
 
+export interface BitsState {
+  dtype?: string;
+  value?: StoredNumber;
+  /** `BitsData`'s, in binary. */
+  code?: string;
+  /** What is in the box, which may not be a number yet. */
+  typed?: string;
+}
+
+export function bitsStateSchema(data: BitsData): v.GenericSchema<unknown, BitsState> {
+  return v.pipe(
+    v.object({
+      dtype: v.optional(v.picklist(data.dtypes)),
+      value: v.optional(storedNumber),
+      code: v.optional(v.pipe(v.string(), v.regex(/^[01]+$/))),
+      typed: v.optional(v.string()),
+    }),
+    v.check(({ dtype = data.dtype, code = "" }) => code.length <= formatOf(dtype).bits),
+  );
+}
+
+/** The number and the format that the reader has come to. */
+export function shownBits(data: BitsData, state: BitsState = {}): BitsData {
+  const { dtype = data.dtype, value = data.value, code } = state;
+  return {
+    ...data,
+    dtype,
+    value: Number(value),
+    code: code === undefined ? undefined : BigInt(`0b${code}`),
+  };
+}
+
 export interface Field {
   name: string;
   color: string;
@@ -37,6 +69,12 @@ export function codeOf({ dtype, value, code }: BitsData): bigint {
 
 export function storedValue(data: BitsData): number {
   return decodeFloat(formatOf(data.dtype), codeOf(data));
+}
+
+/** The value's bits in one of the formats. In the chosen one, a NaN's are those on show. */
+export function bitsIn(data: BitsData, dtype: string): string {
+  const code = dtype === data.dtype ? codeOf(data) : encodeFloat(formatOf(dtype), data.value);
+  return fieldsOf(formatOf(dtype), code).join(" ");
 }
 
 export function flipBit(data: BitsData, place: number): BitsData {

@@ -1,5 +1,5 @@
-import { parse, VERSION, type Kind } from "../data/kind.ts";
-import { STATIC_WIDTH, toSvg } from "../figure/figure.ts";
+import { parse, pictureOf, plainText, VERSION, type Kind } from "../data/kind.ts";
+import { STATIC_WIDTH } from "../figure/figure.ts";
 import { VIEW_MIME_TYPE } from "../mime.ts";
 import { Arrivals } from "./arrivals.ts";
 import type { MimeBundle, QueryHandler, VizHost } from "./host.ts";
@@ -15,14 +15,11 @@ export function bundle<Stored, Data extends Titled>(
   draft = false,
 ): MimeBundle {
   const data = parse(kind.schema, stored);
-  const text = kind.text(data);
   const fields = Object.entries(stored as object).filter(([, value]) => value !== undefined);
   return {
     [VIEW_MIME_TYPE]: { version: VERSION, kind: kind.name, ...Object.fromEntries(fields) },
-    "text/plain": data.title ? `${data.title}\n${text}` : text,
-    ...(!draft && {
-      "image/svg+xml": toSvg(kind.figure(data, STATIC_WIDTH), data.title, text, "light"),
-    }),
+    "text/plain": plainText(kind, data, {}),
+    ...(!draft && { "image/svg+xml": pictureOf(kind, data, {}, STATIC_WIDTH, "light") }),
   };
 }
 

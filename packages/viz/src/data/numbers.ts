@@ -35,10 +35,8 @@ export function storeNumbers(values: ArrayLike<number>): StoredNumbers {
     : { float64: toBase64(new Uint8Array(wide.buffer)) };
 }
 
-export const anyNumber = v.pipe(
-  v.union([v.number(), v.nan(), v.picklist(SPELLED)]),
-  v.transform(Number),
-);
+export const storedNumber = v.union([v.number(), v.nan(), v.picklist(SPELLED)]);
+export const anyNumber = v.pipe(storedNumber, v.transform(Number));
 
 function unpack(input: unknown): Float64Array | undefined {
   if (input instanceof Float32Array || input instanceof Float64Array) {

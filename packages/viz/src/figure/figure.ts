@@ -1,7 +1,7 @@
 import { PAPER, type Theme } from "./colors.ts";
 import { swatch, SWATCH_WIDTH, type LegendItem } from "./marks.ts";
-import { fitText, label, shape, STRONG, textWidth, toMarkup } from "./svg.ts";
-import type { Point, Shape } from "./svg.ts";
+import { fitText, label, shape, STRONG, textWidth, toMarkup, wrapText } from "./svg.ts";
+import type { Attributes, Point, Shape } from "./svg.ts";
 
 export type Cell = readonly [column: number, row: number];
 
@@ -56,14 +56,46 @@ function legendShapes(items: LegendItem[], width: number): { shapes: Shape[]; he
   return { shapes, height: items.length > 0 ? y + LINE + 4 : 0 };
 }
 
+/** The figure with its legend drawn under it. */
+export function withLegend(figure: Figure): Figure {
+  if (figure.legend.length === 0) return figure;
+  const legend = legendShapes(figure.legend, figure.width);
+  const top = Math.ceil(figure.height);
+  const shapes = [
+    ...figure.shapes,
+    shape("g", { transform: `translate(0 ${top})` }, legend.shapes),
+  ];
+  return { width: figure.width, height: top + legend.height, shapes, legend: [] };
+}
+
+/** On screen a hidden item stays in the legend, to be switched on again. In a file it cannot be. */
+export function withoutHidden(figure: Figure, hidden: readonly string[] = []): Figure {
+  const legend = figure.legend.filter(({ key }) => key === undefined || !hidden.includes(key));
+  return { ...figure, legend };
+}
+
+/** Paragraphs, wrapped to `width`. */
+export function textFigure(paragraphs: string[], width: number, style: Attributes = {}): Figure {
+  const fontSize = Number(style.fontSize ?? SVG_DEFAULTS.fontSize);
+  const lineHeight = fontSize + 5;
+  const lines = paragraphs.flatMap((text) => wrapText(text, width, fontSize));
+  const shapes = lines.map((text, at) => label([0, 6 + at * lineHeight], text, style));
+  return { width, height: lines.length * lineHeight - 7, shapes, legend: [] };
+}
+
+/** A legend item's sign alone, for a web page. */
+export function swatchSvg(item: LegendItem): string {
+  const box = { width: SWATCH_WIDTH, height: 12, viewBox: `0 -6 ${SWATCH_WIDTH} 12` };
+  const attributes = { ...box, ...SVG_DEFAULTS, ariaHidden: "true" };
+  return toMarkup(shape("svg", attributes, swatch(item)), "either");
+}
+
 /** The figure as a file of its own, with its title, legend, description and background. */
 export function toSvg(figure: Figure, title: string, description: string, theme: Theme): string {
-  const legend = legendShapes(figure.legend, figure.width);
-  const top = MARGIN + (title ? 26 : 0);
-  const legendTop = Math.ceil(top + figure.height);
-  const width = Math.ceil(figure.width + 2 * MARGIN);
-  const height = legendTop + legend.height + MARGIN;
-  const heading = fitText(title, figure.width, 14);
+  const heading = textFigure([title], figure.width, { ...STRONG, fontSize: 14 });
+  const whole = title ? stack(heading, withLegend(figure)) : withLegend(figure);
+  const width = Math.ceil(whole.width + 2 * MARGIN);
+  const height = Math.ceil(whole.height + 2 * MARGIN);
   const root = {
     xmlns: "http://www.w3.org/2000/svg",
     width,
@@ -77,9 +109,7 @@ export function toSvg(figure: Figure, title: string, description: string, theme:
   const picture = shape("svg", root, [
     shape("desc", {}, [description]),
     shape("rect", { width, height, fill: PAPER }),
-    ...(title ? [label([MARGIN, MARGIN + 8], heading, { ...STRONG, fontSize: 14 })] : []),
-    shape("g", { transform: `translate(${MARGIN} ${legendTop})` }, legend.shapes),
-    shape("g", { transform: `translate(${MARGIN} ${top})` }, figure.shapes),
+    shape("g", { transform: `translate(${MARGIN} ${MARGIN})` }, whole.shapes),
   ]);
   return toMarkup(picture, theme);
 }

@@ -1,57 +1,49 @@
 import { useMemo, useState, type ReactNode } from "react";
 import { Checkbox } from "../react/controls.tsx";
-import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
+import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
+import { viewOf, type KindProps } from "../react/view-definition.ts";
 import type { GraphData } from "./data.ts";
-import { essentials } from "./essentials.ts";
 import { graphFigure } from "./figure.ts";
-import { graphKind } from "./kind.ts";
-import { countVisible, MOST_VISIBLE, scopeTree, unfold, type Item } from "./scopes.ts";
+import { fitsLayout, graphKind, graphScene, type GraphState } from "./kind.ts";
+import { MOST_VISIBLE, unfold, type Item } from "./scopes.ts";
 
-function GraphView({ data, width }: KindProps<GraphData>): ReactNode {
-  const [whole, setWhole] = useState(false);
-  const nodes = useMemo(() => (whole ? data.nodes : essentials(data.nodes)), [data, whole]);
-  const roots = useMemo(() => scopeTree(nodes), [nodes]);
-  const [choice, setChoice] = useState<{ of: Item[]; open: Set<string>; full?: boolean }>();
-  const own = choice?.of === roots ? choice : undefined;
-  const open = useMemo(() => own?.open ?? unfold(roots), [own?.open, roots]);
+function GraphView({ data, width, state, update }: KindProps<GraphData, GraphState>): ReactNode {
+  const { nodes, roots, open } = useMemo(() => graphScene(data, state), [data, state]);
   const figure = useMemo(() => graphFigure(nodes, roots, open, width), [nodes, roots, open, width]);
+  // The state in which a scope could not be unfolded. The warning lasts as long as it does.
+  const [refusedIn, setRefusedIn] = useState<GraphState>();
+  const setOpen = (next: Set<string>): void => update({ open: [...next] });
 
   function toggle(item: Item): void {
     if (item.children.length === 0) return;
     const next = new Set(open);
     if (!next.delete(item.id)) next.add(item.id);
-    const full = countVisible(roots, next) > MOST_VISIBLE;
-    setChoice({ of: roots, open: full ? open : next, full });
+    if (fitsLayout(roots, next)) setOpen(next);
+    else setRefusedIn(state);
   }
 
   return (
-    <Frame
-      title={data.title}
-      name="Graph"
-      lead={<Legend items={figure.legend} />}
-      figure={() => figure}
-      sheet={() => graphKind.sheet(data)}
-      text={graphKind.text(data)}
-    >
+    <Frame name="Graph" lead={<Legend items={figure.legend} />}>
       <div className="hsv-controls">
         {roots.some((item) => item.children.length > 0) && (
           <div className="hsv-buttons">
-            <button type="button" onClick={() => setChoice({ of: roots, open: new Set() })}>
+            <button type="button" onClick={() => setOpen(new Set())}>
               Fold all
             </button>
-            <button
-              type="button"
-              onClick={() => setChoice({ of: roots, open: unfold(roots, MOST_VISIBLE) })}
-            >
+            <button type="button" onClick={() => setOpen(unfold(roots, MOST_VISIBLE))}>
               Unfold all
             </button>
           </div>
         )}
-        <Checkbox name="Constants, reads and initializers" checked={whole} onChange={setWhole} />
+        <Checkbox
+          name="Constants, reads and initializers"
+          checked={state.showsAllOps ?? false}
+          onChange={(showsAllOps) => update({ showsAllOps, open: undefined })}
+        />
       </div>
-      {own?.full && (
+      {refusedIn === state && (
         <p className="hsv-note hsv-alarm">Too much is unfolded. Fold another scope first.</p>
       )}
       <div className="hsv-wide">

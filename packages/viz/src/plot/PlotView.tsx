@@ -1,26 +1,18 @@
 import { useMemo, type ReactNode } from "react";
-import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
-import { useToggles } from "../react/hooks.ts";
+import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
+import { viewOf, type KindProps } from "../react/view-definition.ts";
 import type { PlotData } from "./data.ts";
-import { plotFigure } from "./figure.ts";
-import { plotKind } from "./kind.ts";
+import { plotKind, shownPlot, type PlotViewState } from "./kind.ts";
 
-function PlotView({ data, width }: KindProps<PlotData>): ReactNode {
-  const toggles = useToggles();
-  const { hidden } = toggles;
-  const figure = useMemo(() => plotFigure(data, width, { hidden }), [data, width, hidden]);
-  const text = useMemo(() => plotKind.text(data), [data]);
+function PlotView({ data, width, state, update }: KindProps<PlotData, PlotViewState>): ReactNode {
+  const figure = useMemo(() => shownPlot(data, width, state), [data, width, state]);
   const name = `Plot of ${data.yLabel} against ${data.xLabel}`;
   return (
     <Frame
-      title={data.title}
       name={name}
-      lead={<Legend items={figure.legend} toggles={toggles} />}
-      figure={() => figure}
-      sheet={() => plotKind.sheet(data)}
-      text={text}
+      lead={<Legend items={figure.legend} hidden={state.hidden} onChange={update} />}
     >
       <Picture figure={figure} name={name} />
     </Frame>

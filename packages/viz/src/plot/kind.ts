@@ -1,5 +1,8 @@
 import { extent } from "d3-array";
+import * as v from "valibot";
 import type { Kind } from "../data/kind.ts";
+import { hiddenKeys } from "../data/state.ts";
+import { withoutHidden, type Figure } from "../figure/figure.ts";
 import { brief, plural } from "../figure/format.ts";
 import { plotSchema, type PlotData, type Series, type StoredPlot } from "./data.ts";
 import { plotFigure } from "./figure.ts";
@@ -17,17 +20,32 @@ export function describeSeries({ name, x, y, total }: Series, xLabel: string): s
   return `${name}: ${parts.join(", ")}`;
 }
 
-export const plotKind: Kind<StoredPlot, PlotData> = {
+export interface PlotViewState {
+  hidden?: string[];
+}
+
+export const shownPlot = (data: PlotData, width: number, { hidden }: PlotViewState): Figure =>
+  plotFigure(data, width, { hidden: new Set(hidden) });
+
+const shownSeries = ({ series }: PlotData, { hidden }: PlotViewState = {}): Series[] =>
+  series.filter(({ name }) => !hidden?.includes(name));
+
+export const plotKind: Kind<StoredPlot, PlotData, PlotViewState> = {
   name: "plot",
   schema: plotSchema,
-  figure: plotFigure,
-  text: (data) =>
+  stateSchema: () => v.object({ hidden: hiddenKeys }),
+  draw: (data, width, state) => ({
+    figure: withoutHidden(shownPlot(data, width, state), state.hidden),
+  }),
+  text: (data, state) =>
     [
       `Plot of ${data.yLabel} against ${data.xLabel}`,
-      ...data.series.map((series) => describeSeries(series, data.xLabel)),
+      ...shownSeries(data, state).map((series) => describeSeries(series, data.xLabel)),
     ].join("\n"),
-  sheet: (data) => [
+  sheet: (data, state) => [
     ["series", data.xLabel, data.yLabel],
-    ...data.series.flatMap(({ name, x, y }) => Array.from(y, (value, at) => [name, x[at], value])),
+    ...shownSeries(data, state).flatMap(({ name, x, y }) =>
+      Array.from(y, (value, at) => [name, x[at], value]),
+    ),
   ],
 };

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import { dtypeColor } from "../figure/colors.ts";
 import { Named } from "../react/controls.tsx";
-import type { KindProps } from "../react/Frame.tsx";
+import type { RevealSource } from "../react/view-definition.ts";
 import { findingName, type Finding } from "./data.ts";
 import { NOTHING_FOUND } from "./figure.ts";
 
-type Reveal = KindProps<unknown>["onRevealSource"];
+type Reveal = RevealSource | undefined;
 
 interface LinkProps {
   place: Pick<Finding, "file" | "line">;

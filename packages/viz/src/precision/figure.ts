@@ -162,16 +162,18 @@ export function stepsFigure({ runs }: PrecisionData, phase: Phase, width: number
   });
 }
 
-export function elementsFigure(
-  { dtype, columns, values, reference }: Elements,
-  width: number,
-): Figure {
+export function errorsInUlps({ dtype, values, reference }: Elements): Float64Array {
   const { format } = dtypeInfo(dtype);
-  const ulps = values.map((value, at) =>
+  return values.map((value, at) =>
     Object.is(value, reference[at])
       ? 0
       : (value - reference[at]) / (format ? unitInLastPlace(format, reference[at]) : 1),
   );
+}
+
+export function elementsFigure(elements: Elements, width: number): Figure {
+  const { dtype, columns, values, reference } = elements;
+  const ulps = errorsInUlps(elements);
   const rows = values.length / columns;
   return heatFigure(
     {
@@ -200,17 +202,19 @@ export const NOTHING_FOUND = "No faults found: there is only ordinary rounding."
 export function findingsFigure(findings: Finding[], width: number): Figure {
   const shapes = findings.length > 0 ? [] : [label([0, 10], NOTHING_FOUND)];
   let top = findings.length > 0 ? 0 : 20;
-  for (const finding of findings.slice(0, 8)) {
+  for (const finding of findings) {
     const lines = [finding.message, `Fix: ${finding.fix}`].flatMap((text) =>
-      wrapText(text, width - 24).slice(0, 8),
+      wrapText(text, width - 24),
     );
-    const height = 36 + lines.length * 17;
     const heading = `${findingName(finding)} (${finding.dtype}${finding.line ? `, line ${finding.line}` : ""})`;
+    const headings = wrapText(heading, width - 24);
+    const height = 19 + (headings.length + lines.length) * 17;
+    const linesTop = top + 18 + headings.length * 17;
     shapes.push(
       rect({ x: 0, y: top, width, height }, { fill: WASH, rx: 4 }),
       rect({ x: 0, y: top, width: 3, height }, { fill: dtypeColor(finding.dtype) }),
-      label([12, top + 16], fitText(heading, width - 24), STRONG),
-      ...lines.map((text, at) => label([12, top + 35 + at * 17], text, { fill: INK })),
+      ...headings.map((text, at) => label([12, top + 16 + at * 17], text, STRONG)),
+      ...lines.map((text, at) => label([12, linesTop + at * 17], text, { fill: INK })),
     );
     top += height + 8;
   }

@@ -1,22 +1,35 @@
-import type { Kind, Sheet } from "../data/kind.ts";
-import { stack, type Figure } from "../figure/figure.ts";
-import { brief } from "../figure/format.ts";
+import { range } from "d3-array";
+import type { Kind } from "../data/kind.ts";
+import { stack, textFigure, withLegend, type Figure } from "../figure/figure.ts";
+import { brief, plural } from "../figure/format.ts";
+import { STRONG } from "../figure/svg.ts";
 import { findingName, opName, PHASES, precisionSchema, worstOps } from "./data.ts";
 import type { PrecisionData, StoredPrecision } from "./data.ts";
 import {
+  elementsFigure,
   errorText,
-  FEW_OPS,
   findingsFigure,
   NOTHING_FOUND,
   opsFigure,
-  phasesOf,
-  shownOps,
   stepsFigure,
 } from "./figure.ts";
+import {
+  DETAIL_PADDING,
+  precisionScene,
+  precisionStateSchema,
+  type Detail,
+  type PrecisionState,
+} from "./scene.ts";
+import { precisionSheet } from "./sheet.ts";
 
-export function withFindings({ findings }: PrecisionData, charts: Figure[], width: number): Figure {
-  const cards = findings || charts.length === 0 ? [findingsFigure(findings ?? [], width)] : [];
-  return [...cards, ...charts].reduce(stack);
+function detailFigures(data: PrecisionData, detail: Detail, width: number): Figure[] {
+  const { op, name, run, summary, elements } = detail;
+  const heading = `${name} in ${data.runs[run].dtype}${op.line ? `, line ${op.line}` : ""}`;
+  return [
+    textFigure([heading], width, STRONG),
+    textFigure([summary], width),
+    ...(elements ? [elementsFigure(elements, width - DETAIL_PADDING)] : []),
+  ];
 }
 
 function findingLines({ findings }: PrecisionData): string[] {
@@ -41,55 +54,31 @@ function runLines({ runs, ops }: PrecisionData): string[] {
   });
 }
 
-function sheetOf({ runs, ops, findings = [] }: PrecisionData): Sheet {
-  if (runs.length === 0) {
-    const rows = findings.map((f) => [f.kind, f.op, f.dtype, f.line ?? "", f.message, f.fix]);
-    return [["kind", "op", "dtype", "line", "message", "fix"], ...rows];
-  }
-  return [
-    [
-      "dtype",
-      "phase",
-      "op",
-      "line",
-      "step",
-      "own error",
-      "inherited error",
-      "total error",
-      "own ulps",
-    ],
-    ...runs.flatMap((run, at): Sheet => [
-      ...ops.flatMap(({ errors: { [at]: errors }, ...op }) => {
-        const name = [run.dtype, op.phase, opName({ ...op, errors: [] }), op.line ?? "", ""];
-        return errors ? [[...name, errors.own, errors.inherited, errors.total, errors.ulps]] : [];
-      }),
-      ...PHASES.flatMap((phase) =>
-        Array.from(run[phase], (error, index) => [
-          run.dtype,
-          phase,
-          "",
-          "",
-          run.steps[index],
-          "",
-          "",
-          error,
-          "",
-        ]).filter((_, index) => run[phase][index] !== -1),
-      ),
-    ]),
-  ];
-}
-
-export const precisionKind: Kind<StoredPrecision, PrecisionData> = {
+export const precisionKind: Kind<StoredPrecision, PrecisionData, PrecisionState> = {
   name: "precision",
   schema: precisionSchema,
-  figure(data, width) {
-    const byOp = data.runs.length > 0 ? [opsFigure(data, shownOps(data, FEW_OPS), width)] : [];
-    const byStep = phasesOf(data)
-      .slice(-1)
-      .map((phase) => stepsFigure(data, phase, width));
-    return withFindings(data, [...byOp, ...byStep], width);
+  stateSchema: () => precisionStateSchema,
+  heading: ({ runs, findings = [] }) =>
+    runs.length > 0 ? "Error against float64" : plural(findings.length, "finding"),
+  draw(data, width, state) {
+    const { findings, runs, ops } = data;
+    const { shown, chosen, detail, phase } = precisionScene(data, state);
+    const figures = [
+      ...(findings || runs.length === 0 ? [findingsFigure(findings ?? [], width)] : []),
+      ...(shown.length < ops.length
+        ? [textFigure([`The worst ${shown.length} of ${ops.length} ops`], width)]
+        : []),
+      ...(runs.length > 0 ? [opsFigure(data, shown, width, chosen)] : []),
+      ...(detail ? detailFigures(data, detail, width) : []),
+      ...(phase ? [stepsFigure(data, phase, width)] : []),
+    ];
+    return { figure: figures.map(withLegend).reduce(stack) };
   },
   text: (data) => [...findingLines(data), ...runLines(data)].join("\n"),
-  sheet: sheetOf,
+  sheet(data, state = {}) {
+    const { shown, phase, detail } = precisionScene(data, state);
+    return precisionSheet(data, shown, phase ? [phase] : [], detail);
+  },
+  wholeSheet: (data) =>
+    data.runs.length > 0 ? () => precisionSheet(data, range(data.ops.length), PHASES) : undefined,
 };

@@ -51,7 +51,7 @@ test("a comparison of training has a history, and each dtype's ops share rows", 
   expect(phasesOf(data)).toEqual(["forward", "backward", "update"]);
   expect([...data.runs[2].update]).toEqual(comparison.bfloat16.steps.map(({ update }) => update));
   expect(data.ops.find(({ op }) => op === "square")!.errors).not.toContain(null);
-  expect(precisionKind.sheet(data).filter((row) => row[4] === 19)).toHaveLength(9);
+  expect(precisionKind.wholeSheet!(data, {})!().filter((row) => row[4] === 19)).toHaveLength(9);
 });
 
 test("findings can be shown alone, and mistakes are named", async () => {

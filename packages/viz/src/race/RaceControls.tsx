@@ -1,11 +1,9 @@
 import { useEffect, useState, type ReactNode } from "react";
 import { brief } from "../figure/format.ts";
 import type { Point } from "../figure/svg.ts";
-import { Scroller, Slider } from "../react/controls.tsx";
+import { Slider } from "../react/controls.tsx";
 import { useLatest } from "../react/hooks.ts";
-import { Swatch } from "../react/Legend.tsx";
 import type { RaceData, Setup } from "./data.ts";
-import { laneSwatch, stateAt, type Lane } from "./lanes.ts";
 
 const PLAY_MS = 8000;
 
@@ -114,50 +112,5 @@ export function Rates({ optimizers, rates, onChange }: RatesProps): ReactNode {
         );
       })}
     </div>
-  );
-}
-
-export function Standings({ lanes, step }: { lanes: Lane[]; step: number }): ReactNode {
-  return (
-    <Scroller name={`The runs at step ${step}`}>
-      <table className="hsv-compact">
-        <thead>
-          <tr>
-            {["run", "outcome", "position", "loss", "gradient", "slots"].map((name) => (
-              <th key={name} scope="col">
-                {name}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {lanes.map((lane, at) => {
-            const state = stateAt(lane, step);
-            const ending = lane.ending && lane.ending.step <= step ? lane.ending : undefined;
-            return (
-              <tr key={at}>
-                <th scope="row">
-                  <Swatch item={laneSwatch(lane)} />
-                  {lane.name}
-                </th>
-                <td className={ending?.kind === "nan" ? "hsv-alarm" : undefined}>
-                  {ending?.text ?? "moving"}
-                </td>
-                {state.slice(0, 3).map(({ name, value }) => (
-                  <td key={name}>{value}</td>
-                ))}
-                <td>
-                  {state.slice(3).map(({ name, value }) => (
-                    <div key={name}>
-                      <span className="hsv-note">{name}</span> {value}
-                    </div>
-                  ))}
-                </td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
-    </Scroller>
   );
 }

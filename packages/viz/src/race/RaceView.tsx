@@ -1,94 +1,86 @@
-import { useMemo, useState, type ReactNode } from "react";
-import { stack } from "../figure/figure.ts";
-import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
-import { useToggles } from "../react/hooks.ts";
+import type { ReactNode } from "react";
+import { Scroller } from "../react/controls.tsx";
+import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
+import { TableBody, TableHead } from "../react/tables.tsx";
 import { useQuery } from "../react/use-query.ts";
-import { fieldSchema, runsSchema, type RaceData, type Setup, type Viewport } from "./data.ts";
-import { backdrop, lossFigure, stageChart, stageFigure, withPlayhead } from "./figure.ts";
+import { viewOf, type KindProps } from "../react/view-definition.ts";
+import { fieldSchema, runsSchema, type RaceData, type Viewport } from "./data.ts";
 import { raceKind } from "./kind.ts";
-import { dtypesOf, lanesOf, legendOf } from "./lanes.ts";
-import { Panner, Player, Rates, Standings } from "./RaceControls.tsx";
+import { Panner, Player, Rates } from "./RaceControls.tsx";
+import { raceScene } from "./scene.ts";
 import { Stage } from "./Stage.tsx";
-import { fieldOf, terrainOf } from "./terrain.ts";
+import type { RaceState } from "./state.ts";
 import { closeUp, coarsest, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
 
-function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode {
-  const [changed, setChanged] = useState<Setup>();
-  const [moved, setMoved] = useState<Viewport>();
-  const [scrubbed, setStep] = useState(Infinity);
-  const toggles = useToggles();
-  const { hidden } = toggles;
-  const step = Math.min(scrubbed, data.steps);
-  const viewport = moved ?? data;
+const RESET: RaceState = {
+  step: undefined,
+  viewport: undefined,
+  setup: undefined,
+  rerun: undefined,
+  resampled: undefined,
+};
 
-  const rerun = useQuery(query, data.source, changed && { race: changed }, runsSchema);
-  const ownField = moved && !data.surface ? { field: moved } : undefined;
-  const resampled = useQuery(query, data.source, ownField, fieldSchema).latest?.reply;
-  const rates = data.optimizers.map(({ learningRate }) => learningRate ?? null);
-  const setup = changed ?? { start: data.start, rates };
-  const runs = rerun.latest?.reply ?? data.runs;
-  const start = rerun.latest?.request.race.start ?? data.start;
+function RaceView({
+  data,
+  width,
+  state,
+  update,
+  query,
+}: KindProps<RaceData, RaceState>): ReactNode {
+  const { source } = data;
+  const failure = useQuery({
+    query,
+    source,
+    request: state.setup && { race: state.setup },
+    schema: runsSchema,
+    answer: state.rerun,
+    onAnswer: (rerun) => update({ rerun }),
+  });
+  useQuery({
+    query,
+    source,
+    request: state.viewport && !data.surface ? { field: state.viewport } : undefined,
+    schema: fieldSchema,
+    answer: state.resampled,
+    onAnswer: (resampled) => update({ resampled }),
+  });
 
-  const all = useMemo(() => lanesOf(data, runs), [data, runs]);
-  const lanes = useMemo(
-    () => all.filter(({ keys }) => !keys.some((key) => hidden.has(key))),
-    [all, hidden],
-  );
-  const frame = useMemo(() => stageChart(viewport, width), [viewport, width]);
-  const terrain = useMemo(
-    () => terrainOf(resampled ?? fieldOf(data, viewport)),
-    [resampled, data, viewport],
-  );
-  const dtypes = dtypesOf(lanes).join();
-  const under = useMemo(
-    () => backdrop(data, terrain, dtypes.split(",").filter(Boolean), frame),
-    [data, terrain, dtypes, frame],
-  );
-  const stage = useMemo(
-    () => stageFigure({ frame, lanes, start, step }, width),
-    [frame, lanes, start, step, width],
-  );
-  const losses = useMemo(() => lossFigure(lanes, data.steps, width), [lanes, data, width]);
-  const playing = useMemo(() => withPlayhead(losses, step), [losses, step]);
-  const legend = [...legendOf(data, all), ...under.legend];
-  const current = useMemo(
-    (): RaceData => ({ ...data, runs, start: [...start] }),
-    [data, runs, start],
-  );
-  const text = useMemo(() => raceKind.text(current), [current]);
+  const scene = raceScene(data, width, state);
+  const { lanes, step, viewport, table } = scene;
+  const setup = state.setup ?? scene.setup;
+  const setStep = (next: number): void => update({ step: next });
+  const changeViewport = (change: (old: Viewport) => Viewport): void =>
+    update((old) => {
+      // A move that is refused gives back the old viewport, which at first is the whole race.
+      const { xDomain, yDomain } = change(old.viewport ?? data);
+      return { viewport: { xDomain, yDomain } };
+    });
+  const setMoved = (next: Viewport): void => changeViewport(() => next);
 
   const focus = coarsest(lanes, step);
   function zoomIn(): void {
-    const [from, to] = [middleOf(viewport), focus ? headOf(focus, step) : middleOf(viewport)];
+    const from = middleOf(viewport);
+    const to = focus ? headOf(focus, step) : from;
     setMoved(zoom(pan(viewport, [to[0] - from[0], to[1] - from[1]]), 3, to));
-  }
-  function reset(): void {
-    setChanged(undefined);
-    setMoved(undefined);
-    setStep(Infinity);
   }
 
   return (
     <Frame
-      title={data.title}
       name="Optimizer trajectories"
-      lead={<Legend items={legend} toggles={toggles} />}
-      figure={() => stack({ ...stage, shapes: [...under.shapes, ...stage.shapes], legend }, losses)}
-      sheet={() => raceKind.sheet(current)}
-      text={text}
+      lead={<Legend items={scene.legend} hidden={state.hidden} onChange={update} />}
     >
       <Stage
-        figure={stage}
-        under={under.shapes}
-        frame={frame}
+        figure={scene.stage}
+        under={scene.ground.shapes}
+        frame={scene.frame}
         start={setup.start}
-        onViewport={(change) => setMoved((old) => change(old ?? data))}
-        onStart={data.source ? (next) => setChanged({ ...setup, start: next }) : undefined}
+        onViewport={changeViewport}
+        onStart={source ? (start) => update({ setup: { ...setup, start } }) : undefined}
         onStep={setStep}
       />
-      {rerun.failure && <p className="hsv-note hsv-alarm">{rerun.failure}</p>}
+      {failure && <p className="hsv-note hsv-alarm">{failure}</p>}
       <div className="hsv-controls">
         <Player step={step} steps={data.steps} onStep={setStep} />
       </div>
@@ -110,7 +102,11 @@ function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode {
               Zoom to the {focus.dtype} grid
             </button>
           )}
-          <button type="button" disabled={!changed && !moved} onClick={reset}>
+          <button
+            type="button"
+            disabled={!state.setup && !state.viewport}
+            onClick={() => update(RESET)}
+          >
             Reset
           </button>
         </div>
@@ -118,12 +114,24 @@ function RaceView({ data, width, query }: KindProps<RaceData>): ReactNode {
       <Rates
         optimizers={data.optimizers}
         rates={setup.rates}
-        onChange={(next) => setChanged({ ...setup, rates: next })}
+        onChange={(rates) => update({ setup: { ...setup, rates } })}
       />
-      <Picture figure={playing} name="Loss by step" onPick={([picked]) => setStep(picked)} />
-      <details open={all.length <= 6}>
-        <summary>Positions, gradients and slots at step {step}</summary>
-        <Standings lanes={lanes} step={step} />
+      <Picture figure={scene.losses} name="Loss by step" onPick={([picked]) => setStep(picked)} />
+      <details open={!table.isFolded}>
+        <summary
+          onClick={(event) => {
+            event.preventDefault();
+            update({ isTableOpen: table.isFolded });
+          }}
+        >
+          {table.caption}
+        </summary>
+        <Scroller name={`The runs at step ${step}`}>
+          <table className="hsv-compact">
+            <TableHead table={table} />
+            <TableBody table={table} />
+          </table>
+        </Scroller>
       </details>
     </Frame>
   );

@@ -1,17 +1,30 @@
 import type { Kind, Sheet } from "../data/kind.ts";
-import { stack } from "../figure/figure.ts";
-import { brief, plural } from "../figure/format.ts";
+import { stack, withoutHidden } from "../figure/figure.ts";
+import { brief } from "../figure/format.ts";
 import { raceSchema, type RaceData, type Run, type StoredRace } from "./data.ts";
-import { backdrop, lossFigure, stageChart, stageFigure } from "./figure.ts";
-import { dtypesOf, lanesOf, legendOf, stateAt } from "./lanes.ts";
-import { fieldOf, terrainOf } from "./terrain.ts";
+import { stateAt } from "./lanes.ts";
+import { endingBy, raceScene, shownRace, type Race } from "./scene.ts";
+import { raceStateSchema, type RaceState } from "./state.ts";
 
-function sheetOf({ optimizers, runs }: RaceData): Sheet {
-  const slots = [...new Set(runs.flatMap((run) => run.slots.map(({ name }) => name)))];
+function captionsOf({ optimizers, steps }: RaceData, { lanes, setup, step }: Race): string[] {
+  const start = setup.start.map((at) => brief(at)).join(", ");
+  const rates = optimizers.flatMap(({ name }, at) => {
+    const rate = setup.rates[at];
+    const isShown = lanes.some(({ optimizer }) => optimizer === at);
+    return isShown && rate !== null ? `${name} ${brief(rate, 3)}` : [];
+  });
+  return [
+    `At step ${step} of ${steps}, from (${start})`,
+    ...(rates.length > 0 ? [`Learning rates: ${rates.join(", ")}`] : []),
+  ];
+}
+
+function sheetOf({ optimizers }: RaceData, { lanes, setup, step }: Race): Sheet {
+  const slots = [...new Set(lanes.flatMap((run) => run.slots.map(({ name }) => name)))];
   const pairs = ["gradient", ...slots].flatMap((name) => [`${name} x`, `${name} y`]);
   const rowsOf = ({ optimizer, dtype, position, loss, gradient, slots: own }: Run): Sheet => {
     const lists = [gradient, ...slots.map((name) => own.find((slot) => slot.name === name))];
-    return Array.from(loss, (value, at) => [
+    return Array.from(loss.subarray(0, step + 1), (value, at) => [
       optimizers[optimizer].name,
       dtype,
       at,
@@ -19,35 +32,34 @@ function sheetOf({ optimizers, runs }: RaceData): Sheet {
       position.y[at],
       value,
       ...lists.flatMap((list): Sheet[number] => (list ? [list.x[at], list.y[at]] : ["", ""])),
+      setup.rates[optimizer] ?? "",
     ]);
   };
-  return [["optimizer", "dtype", "step", "x", "y", "loss", ...pairs], ...runs.flatMap(rowsOf)];
+  const header = ["optimizer", "dtype", "step", "x", "y", "loss", ...pairs, "learning rate"];
+  return [header, ...lanes.flatMap(rowsOf)];
 }
 
-export const raceKind: Kind<StoredRace, RaceData> = {
+export const raceKind: Kind<StoredRace, RaceData, RaceState> = {
   name: "trajectories",
   schema: raceSchema,
-  figure(data, width) {
-    const lanes = lanesOf(data, data.runs);
-    const frame = stageChart(data, width);
-    const under = backdrop(data, terrainOf(fieldOf(data, data)), dtypesOf(lanes), frame);
-    const { start, steps } = data;
-    const stage = stageFigure({ frame, lanes, start, step: steps }, width);
-    const legend = [...legendOf(data, lanes), ...under.legend];
-    return stack(
-      { ...stage, shapes: [...under.shapes, ...stage.shapes], legend },
-      lossFigure(lanes, steps, width),
-    );
+  stateSchema: raceStateSchema,
+  draw(data, width, state) {
+    const scene = raceScene(data, width, state);
+    const { stage, ground, legend, losses, table } = scene;
+    const paths = { ...stage, shapes: [...ground.shapes, ...stage.shapes], legend };
+    const figure = withoutHidden(stack(paths, losses), state.hidden);
+    return { captions: captionsOf(data, scene), figure, table };
   },
-  text: (data) =>
-    [
-      `${plural(data.steps, "step")} from (${data.start.map((at) => brief(at)).join(", ")})`,
-      ...lanesOf(data, data.runs).map((lane) => {
-        const [position, loss] = stateAt(lane, data.steps);
-        const name = `${data.optimizers[lane.optimizer].name} in ${lane.dtype}`;
-        const ending = lane.ending ? `${lane.ending.text}, ` : "";
-        return `${name}: ${ending}ends at (${position.value}) with loss ${loss.value}`;
-      }),
-    ].join("\n"),
-  sheet: sheetOf,
+  text(data, state = {}) {
+    const race = shownRace(data, state);
+    const lines = race.lanes.map((lane) => {
+      const [position, loss] = stateAt(lane, race.step);
+      const ending = endingBy(lane, race.step);
+      const place = `${race.step < data.steps ? "is" : "ends"} at (${position.value})`;
+      const name = `${data.optimizers[lane.optimizer].name} in ${lane.dtype}`;
+      return `${name}: ${ending ? `${ending.text}, ` : ""}${place} with loss ${loss.value}`;
+    });
+    return [...captionsOf(data, race), ...lines].join("\n");
+  },
+  sheet: (data, state = {}) => sheetOf(data, shownRace(data, state)),
 };

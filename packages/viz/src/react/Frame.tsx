@@ -1,49 +1,37 @@
-import { useId, useRef, useState, type FocusEvent, type KeyboardEvent } from "react";
-import type { ComponentType, ReactNode } from "react";
+import { useContext, useId, useMemo, useRef, useState } from "react";
+import type { FocusEvent, KeyboardEvent, ReactNode } from "react";
 import { toCsv } from "../data/csv.ts";
-import type { Kind, Sheet } from "../data/kind.ts";
-import { toSvg, type Figure } from "../figure/figure.ts";
-import { download, themeOf, toPng } from "./download.ts";
-
-/** What `View` gives the component of each kind. */
-export interface KindProps<Data> {
-  data: Data;
-  width: number;
-  query?: (id: string, request: unknown) => Promise<unknown>;
-  onRevealSource?: (place: { file: string; line: number }) => void;
-}
-
-export interface ViewDefinition<Data = unknown> {
-  kind: Kind<unknown, Data>;
-  KindView: ComponentType<KindProps<Data>>;
-}
-
-/** The default export of each folder's `*View.tsx`. */
-export function viewOf<Data>(
-  kind: Kind<unknown, Data>,
-  KindView: ComponentType<KindProps<Data>>,
-): ViewDefinition<Data> {
-  return { kind, KindView };
-}
+import { pictureOf, titleOf, type Sheet } from "../data/kind.ts";
+import { toPng } from "../figure/png.ts";
+import { download, themeOf } from "./download.ts";
+import { ShownContext } from "./view-definition.ts";
 
 interface FrameProps {
-  title: string;
   /** Names the view, and its files, when it has no title. */
   name: string;
   /** Goes under the title, or in its place. */
   lead?: ReactNode;
-  /** What is on show now, for export. */
-  figure: () => Figure;
-  sheet: () => Sheet;
-  text: string;
   children: ReactNode;
 }
 
-const FORMATS = ["SVG", "PNG", "CSV"] as const;
+interface Format {
+  label: string;
+  extension: string;
+  /** `inside` is an element of the view, which tells the theme. */
+  make: (inside: Element) => Blob | Promise<Blob>;
+}
+
+function csvFormat(label: string, sheet: () => Sheet): Format {
+  // The byte-order mark tells Excel that the text is UTF-8.
+  const make = (): Blob => new Blob(["\uFEFF", toCsv(sheet())], { type: "text/csv" });
+  return { label, extension: "csv", make };
+}
 
 /** What every view has: a title, a text alternative, and export. */
 export function Frame(props: FrameProps): ReactNode {
-  const { title, text } = props;
+  const { kind, data, state, width } = useContext(ShownContext)!;
+  const title = titleOf(kind, data);
+  const text = useMemo(() => kind.text(data, state), [kind, data, state]);
   const name = title || props.name;
   const [open, setOpen] = useState(false);
   const [textShown, setTextShown] = useState(false);
@@ -56,20 +44,29 @@ export function Frame(props: FrameProps): ReactNode {
     opener.current?.focus();
   }
 
-  async function fileOf(format: (typeof FORMATS)[number], inside: Element): Promise<Blob> {
-    // The byte-order mark tells Excel that the text is UTF-8.
-    if (format === "CSV") return new Blob(["\uFEFF", toCsv(props.sheet())], { type: "text/csv" });
-    const svg = toSvg(props.figure(), title, text, themeOf(inside));
-    return format === "SVG" ? new Blob([svg], { type: "image/svg+xml" }) : toPng(svg);
-  }
+  const svgOf = (inside: Element): string => pictureOf(kind, data, state, width, themeOf(inside));
+  const wholeSheet = kind.wholeSheet?.(data, state);
+  const formats: Format[] = [
+    {
+      label: "SVG",
+      extension: "svg",
+      make: (inside) => new Blob([svgOf(inside)], { type: "image/svg+xml" }),
+    },
+    { label: "PNG", extension: "png", make: (inside) => toPng(svgOf(inside)) },
+    csvFormat("CSV", () => kind.sheet(data, state)),
+    ...(wholeSheet ? [csvFormat("All data", wholeSheet)] : []),
+  ];
 
-  function save(format: (typeof FORMATS)[number], inside: Element): void {
+  async function save({ extension, make }: Format, inside: Element): Promise<void> {
     setFailure("");
-    fileOf(format, inside).then(
-      (file) => download(file, name, format.toLowerCase()),
-      (error: Error) => setFailure(`The ${format} file could not be made: ${error.message}`),
-    );
     close();
+    try {
+      download(await make(inside), name, extension);
+    } catch (error) {
+      setFailure(
+        `The ${extension.toUpperCase()} file could not be made: ${(error as Error).message}`,
+      );
+    }
   }
 
   const dismissal = {
@@ -104,9 +101,13 @@ export function Frame(props: FrameProps): ReactNode {
           </button>
           {open && (
             <div className="hsv-menu">
-              {FORMATS.map((format) => (
-                <button key={format} type="button" onClick={(e) => save(format, e.currentTarget)}>
-                  {format}
+              {formats.map((format) => (
+                <button
+                  key={format.label}
+                  type="button"
+                  onClick={(event) => void save(format, event.currentTarget)}
+                >
+                  {format.label}
                 </button>
               ))}
               <button

@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import { SVG_DEFAULTS } from "../figure/figure.ts";
 import { swatch, SWATCH_WIDTH, type LegendItem } from "../figure/marks.ts";
-import type { Toggles } from "./hooks.ts";
 import { toElements } from "./shapes.tsx";
 
 export function Swatch({ item }: { item: LegendItem }): ReactNode {
@@ -13,8 +12,18 @@ export function Swatch({ item }: { item: LegendItem }): ReactNode {
   );
 }
 
-export function Legend({ items, toggles }: { items: LegendItem[]; toggles?: Toggles }): ReactNode {
+interface LegendProps {
+  items: LegendItem[];
+  /** The keys of the items that are switched off. */
+  hidden?: string[];
+  /** With it, the items that have a key can be switched. */
+  onChange?: (change: { hidden: string[] }) => void;
+}
+
+export function Legend({ items, hidden = [], onChange }: LegendProps): ReactNode {
   if (items.length === 0) return null;
+  const toggled = (key: string): string[] =>
+    hidden.includes(key) ? hidden.filter((each) => each !== key) : [...hidden, key];
   return (
     <ul className="hsv-legend" aria-label="Legend">
       {items.map((item, at) => {
@@ -27,11 +36,11 @@ export function Legend({ items, toggles }: { items: LegendItem[]; toggles?: Togg
         );
         return (
           <li key={at}>
-            {toggles && key !== undefined ? (
+            {onChange && key !== undefined ? (
               <button
                 type="button"
-                aria-pressed={!toggles.hidden.has(key)}
-                onClick={() => toggles.toggle(key)}
+                aria-pressed={!hidden.includes(key)}
+                onClick={() => onChange({ hidden: toggled(key) })}
               >
                 {content}
               </button>

@@ -1,12 +1,17 @@
 import { Component, useMemo, type ReactNode } from "react";
 import { parse, VERSION } from "../data/kind.ts";
-import type { KindProps, ViewDefinition } from "./Frame.tsx";
 import { useWidth } from "./hooks.ts";
 import { STYLES } from "./styles.ts";
+import { useViewState } from "./use-view-state.ts";
+import { ShownContext, type ViewDefinition } from "./view-definition.ts";
 
 export interface ViewProps {
   /** What an output holds under `VIEW_MIME_TYPE`. It is checked, so it may come from anywhere. */
   data: unknown;
+  /** What `onStateChange` last gave for this data, to show the view as the reader left it. */
+  state?: unknown;
+  /** Called with JSON when the reader picks a tab, hides a series, scrubs a race, and so on. */
+  onStateChange?: (state: unknown) => void;
   /** Asks the kernel that made the output. Without it the view shows its stored data alone. */
   query?: (id: string, request: unknown) => Promise<unknown>;
   /** Called when the reader picks a source line. `file` is the name in its stack frame. */
@@ -18,7 +23,8 @@ interface StageProps extends ViewProps {
   store?: (data: unknown) => unknown;
 }
 
-type Draw = (props: Omit<KindProps<never>, "data">) => ReactNode;
+type Surroundings = Omit<ViewProps, "data"> & { width: number };
+type Draw = (props: Surroundings) => ReactNode;
 
 const VIEWS = Object.values(
   import.meta.glob<ViewDefinition>(["../*/*View.tsx", "!../react/*"], {
@@ -26,6 +32,21 @@ const VIEWS = Object.values(
     import: "default",
   }),
 );
+
+function Stateful(
+  props: Surroundings & { view: ViewDefinition; data: { title: string } },
+): ReactNode {
+  const { view, state: saved, onStateChange, ...rest } = props;
+  const { kind, KindView } = view;
+  const { data, width } = props;
+  const { state, update } = useViewState(kind, data, saved, onStateChange);
+  const shown = useMemo(() => ({ kind, data, state, width }), [kind, data, state, width]);
+  return (
+    <ShownContext.Provider value={shown}>
+      <KindView {...rest} state={state} update={update} />
+    </ShownContext.Provider>
+  );
+}
 
 function Refusal({ children }: { children: string }): ReactNode {
   return (
@@ -50,7 +71,9 @@ function read(stored: unknown, store: StageProps["store"]): Draw {
   try {
     const data = parse(view.kind.schema, store ? store(stored) : stored);
     // What the reader did to one run's view does not carry over to the next run's.
-    return (props) => <view.KindView key={String(source)} data={data} {...props} />;
+    return (props) => (
+      <Stateful key={`${kind} ${String(source)}`} view={view} data={data} {...props} />
+    );
   } catch (error) {
     return refuse(`Its data is malformed (${(error as Error).message}).`);
   }
@@ -77,7 +100,7 @@ class Boundary extends Component<BoundaryProps, BoundaryState> {
   }
 }
 
-export function Stage({ data, store, query, onRevealSource }: StageProps): ReactNode {
+export function Stage({ data, store, ...rest }: StageProps): ReactNode {
   const draw = useMemo(() => read(data, store), [data, store]);
   const [width, ref] = useWidth();
   return (
@@ -85,12 +108,12 @@ export function Stage({ data, store, query, onRevealSource }: StageProps): React
       <style href="halfstep-viz" precedence="default">
         {STYLES}
       </style>
-      <Boundary data={data}>{draw({ width, query, onRevealSource })}</Boundary>
+      <Boundary data={data}>{draw({ ...rest, width })}</Boundary>
     </div>
   );
 }
 
 /** Draws any output of `viz`. It brings its own styles, and follows the CSS `color-scheme`. */
-export function View({ data, query, onRevealSource }: ViewProps): ReactNode {
-  return <Stage data={data} query={query} onRevealSource={onRevealSource} />;
+export function View(props: ViewProps): ReactNode {
+  return <Stage {...props} store={undefined} />;
 }

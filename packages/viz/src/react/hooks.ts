@@ -26,19 +26,3 @@ export function useLatest<Value>(value: Value): RefObject<Value> {
   });
   return latest;
 }
-
-export interface Toggles {
-  hidden: ReadonlySet<string>;
-  toggle: (key: string) => void;
-}
-
-/** Which items of a legend the reader has switched off. */
-export function useToggles(): Toggles {
-  const [hidden, setHidden] = useState<ReadonlySet<string>>(new Set());
-  const toggle = (key: string): void => {
-    const next = new Set(hidden);
-    if (!next.delete(key)) next.add(key);
-    setHidden(next);
-  };
-  return { hidden, toggle };
-}

@@ -112,7 +112,7 @@ export const STYLES = `
 .hsv-wide > .hsv-picture { max-width: none; outline-offset: -2px; }
 .hsv-panels { display: flex; flex-wrap: wrap; gap: 12px 20px; }
 .hsv summary { width: fit-content; padding: 3px 0; color: ${MUTED}; font-size: 12px; cursor: pointer; }
-.hsv .hsv-compact :is(th, td) { padding: 3px 8px; font-size: 12px; white-space: nowrap; }
+.hsv .hsv-compact :is(th, td) { padding: 3px 8px; font-size: 12px; white-space: pre; }
 .hsv-compact svg { margin-right: 5px; vertical-align: -1px; }
 
 .hsv b { font-weight: 600; font-size: 13px; }

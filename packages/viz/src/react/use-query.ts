@@ -1,47 +1,52 @@
 import { useEffect, useRef, useState } from "react";
 import type * as v from "valibot";
 import { parse } from "../data/kind.ts";
-import type { KindProps } from "./Frame.tsx";
-
-export interface Answer<Request, Reply> {
-  /** The latest reply and what it answers, which lags behind the request for a moment. */
-  latest?: { request: Request; reply: Reply };
-  /** Why the last request has no reply. */
-  failure?: string;
-}
+import type { Answer } from "../data/state.ts";
+import type { Query } from "./view-definition.ts";
 
 const NO_KERNEL = "This needs the kernel: run the cell.";
 
+interface Question<Request, Reply> {
+  query: Query | undefined;
+  source: string | undefined;
+  request: Request | undefined;
+  schema: v.GenericSchema<unknown, Reply>;
+  /** The latest answer, which lags behind the request for a moment. */
+  answer: Answer<Request, Reply> | undefined;
+  onAnswer: (answer: Answer<Request, Reply>) => void;
+}
+
+async function ask<Request, Reply>(question: Question<Request, Reply>): Promise<Reply> {
+  const { query, source, request, schema } = question;
+  const reply = source === undefined ? undefined : await query?.(source, request).catch(() => {});
+  if (reply === undefined) throw new Error(NO_KERNEL);
+  const { failure } = Object(reply) as { failure?: unknown };
+  if (typeof failure === "string") throw new Error(failure);
+  return parse(schema, reply);
+}
+
 /**
- * Asks the kernel whenever `request` changes. One query is out at a time and the newest request
- * goes next, so a drag never builds a queue.
+ * Asks the kernel whenever `request` is not the one answered, and gives why there is no reply, if
+ * there is none. One query is out at a time and the newest goes next, so a drag builds no queue.
  */
-export function useQuery<Request, Reply>(
-  query: KindProps<unknown>["query"],
-  source: string | undefined,
-  request: Request | undefined,
-  schema: v.GenericSchema<unknown, Reply>,
-): Answer<Request, Reply> {
-  const key = JSON.stringify(request) as string | undefined;
-  const [answer, setAnswer] = useState<Answer<Request, Reply> & { key?: string }>({});
-  const busy = useRef(false);
+export function useQuery<Request, Reply>(question: Question<Request, Reply>): string | undefined {
+  const { request, answer, onAnswer } = question;
+  const key = JSON.stringify(request);
+  const [failed, setFailed] = useState<{ key: string; reason: string }>();
+  const isBusy = useRef(false);
+  const isAnswered = request === undefined || key === JSON.stringify(answer?.request);
   useEffect(() => {
-    if (request === undefined || key === answer.key || busy.current) return;
-    busy.current = true;
-    const ask = async (): Promise<Answer<Request, Reply>> => {
-      if (query === undefined || source === undefined) return { failure: NO_KERNEL };
-      const reply = await query(source, request).catch(() => undefined);
-      if (reply === undefined) return { failure: NO_KERNEL };
-      const { failure } = Object(reply) as { failure?: unknown };
-      if (typeof failure === "string") return { failure };
-      return { latest: { request, reply: parse(schema, reply) } };
-    };
-    void ask()
-      .catch((error: Error) => ({ failure: error.message }))
-      .then((next) => {
-        busy.current = false;
-        setAnswer(({ latest }) => ({ latest, ...next, key }));
-      });
-  }, [query, source, request, schema, key, answer]);
-  return key === undefined ? {} : answer;
+    if (isAnswered || key === failed?.key || isBusy.current) return;
+    isBusy.current = true;
+    ask(question)
+      .finally(() => (isBusy.current = false))
+      .then(
+        (reply) => {
+          setFailed(undefined);
+          onAnswer({ request, reply });
+        },
+        (error: Error) => setFailed({ key, reason: error.message }),
+      );
+  });
+  return isAnswered ? undefined : failed?.reason;
 }

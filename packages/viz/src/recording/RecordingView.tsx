@@ -1,18 +1,22 @@
-import { useMemo, useState, type ReactNode } from "react";
+import { useMemo, type ReactNode } from "react";
 import { Select } from "../react/controls.tsx";
-import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
-import { useToggles } from "../react/hooks.ts";
+import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
+import { viewOf, type KindProps } from "../react/view-definition.ts";
 import type { RecordingData } from "./data.ts";
-import { namesOf, projectionFigure, recordingKind, trackFigures, wholeFigure } from "./kind.ts";
+import { namesOf, projectionFigure, recordingKind, shownMeasure, trackFigures } from "./kind.ts";
+import type { RecordingState } from "./kind.ts";
 
-function RecordingView({ data, width }: KindProps<RecordingData>): ReactNode {
-  const toggles = useToggles();
-  const { hidden } = toggles;
+function RecordingView({
+  data,
+  width,
+  state,
+  update,
+}: KindProps<RecordingData, RecordingState>): ReactNode {
+  const hidden = useMemo(() => new Set(state.hidden), [state.hidden]);
   const measures = namesOf(data, "measure");
-  const [chosen, setChosen] = useState("");
-  const measure = measures.includes(chosen) ? chosen : measures[0];
+  const measure = shownMeasure(data, state);
   const projection = useMemo(() => projectionFigure(data, width, hidden), [data, width, hidden]);
   const panels = useMemo(
     () => trackFigures(data, measure, width, hidden),
@@ -20,12 +24,8 @@ function RecordingView({ data, width }: KindProps<RecordingData>): ReactNode {
   );
   return (
     <Frame
-      title={data.title}
       name="Variables during training"
-      lead={<Legend items={projection.legend} toggles={toggles} />}
-      figure={() => wholeFigure(data, measure, width)}
-      sheet={() => recordingKind.sheet(data)}
-      text={recordingKind.text(data)}
+      lead={<Legend items={projection.legend} hidden={state.hidden} onChange={update} />}
     >
       <Picture figure={projection} name="The runs, projected on a plane" />
       {measures.length > 0 && (
@@ -34,7 +34,7 @@ function RecordingView({ data, width }: KindProps<RecordingData>): ReactNode {
             name="For each variable"
             value={measure}
             options={measures}
-            onChange={setChosen}
+            onChange={(next) => update({ measure: next })}
           />
         </div>
       )}

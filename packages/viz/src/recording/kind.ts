@@ -1,7 +1,9 @@
-import type { Kind } from "../data/kind.ts";
+import * as v from "valibot";
+import type { Kind, Sheet } from "../data/kind.ts";
+import { hiddenKeys } from "../data/state.ts";
 import { domainOf } from "../figure/axes.ts";
 import { MUTED } from "../figure/colors.ts";
-import { stack, tile, type Figure } from "../figure/figure.ts";
+import { stack, tile, withoutHidden, type Figure } from "../figure/figure.ts";
 import { percent, plural } from "../figure/format.ts";
 import { CENTRED, dot, HALO, label } from "../figure/svg.ts";
 import type { PlotData } from "../plot/data.ts";
@@ -73,33 +75,64 @@ export function trackFigures(
   }));
 }
 
-export function wholeFigure(data: RecordingData, measure: string, width: number): Figure {
-  const panels = trackFigures(data, measure, width).map(({ figure }) => figure);
-  return stack(projectionFigure(data, width), tile(panels, width, PANEL_GAP));
+export interface RecordingState {
+  hidden?: string[];
+  measure?: string;
 }
 
-export const recordingKind: Kind<StoredRecording, RecordingData> = {
+export function shownMeasure(data: RecordingData, { measure = "" }: RecordingState): string {
+  const measures = namesOf(data, "measure");
+  return measures.includes(measure) ? measure : measures[0];
+}
+
+/** Only the runs and the measure that are on show. */
+function shownData(data: RecordingData, state: RecordingState): RecordingData {
+  const measure = shownMeasure(data, state);
+  const runs = data.runs
+    .filter(({ name }) => !state.hidden?.includes(name))
+    .map((run) => ({ ...run, tracks: run.tracks.filter((track) => track.measure === measure) }));
+  return { ...data, runs };
+}
+
+function sheetOf({ runs }: RecordingData): Sheet {
+  const rows = runs.flatMap(({ name, steps, x, y, tracks }) =>
+    [
+      { variable: "all", measure: "first principal axis", values: x },
+      { variable: "all", measure: "second principal axis", values: y },
+      ...tracks,
+    ].flatMap(({ variable, measure, values }) =>
+      Array.from(values, (value, at) => [name, steps[at], variable, measure, value]),
+    ),
+  );
+  return [["run", "step", "variable", "measure", "value"], ...rows];
+}
+
+export const recordingKind: Kind<StoredRecording, RecordingData, RecordingState> = {
   name: "recording",
   schema: recordingSchema,
-  figure: (data, width) => wholeFigure(data, namesOf(data, "measure")[0], width),
-  text: (data) =>
-    [
-      `The variables of ${plural(data.runs.length, "run")} during training`,
-      ...trackPlots(data, namesOf(data, "measure")[0]).flatMap(({ yLabel, series }) => [
+  stateSchema: () => v.object({ hidden: hiddenKeys, measure: v.optional(v.string()) }),
+  draw(data, width, state) {
+    const hidden = new Set(state.hidden);
+    const panels = trackFigures(data, shownMeasure(data, state), width, hidden);
+    const tiles = tile(
+      panels.map(({ figure }) => figure),
+      width,
+      PANEL_GAP,
+    );
+    return {
+      figure: withoutHidden(stack(projectionFigure(data, width, hidden), tiles), state.hidden),
+    };
+  },
+  text(data, state = {}) {
+    const shown = shownData(data, state);
+    return [
+      `The variables of ${plural(shown.runs.length, "run")} during training`,
+      ...trackPlots(shown, shownMeasure(data, state)).flatMap(({ yLabel, series }) => [
         yLabel,
         ...series.map((each) => `  ${describeSeries(each, "step")}`),
       ]),
-    ].join("\n"),
-  sheet: ({ runs }) => [
-    ["run", "step", "variable", "measure", "value"],
-    ...runs.flatMap(({ name, steps, x, y, tracks }) =>
-      [
-        { variable: "all", measure: "first principal axis", values: x },
-        { variable: "all", measure: "second principal axis", values: y },
-        ...tracks,
-      ].flatMap(({ variable, measure, values }) =>
-        Array.from(values, (value, at) => [name, steps[at], variable, measure, value]),
-      ),
-    ),
-  ],
+    ].join("\n");
+  },
+  sheet: (data, state = {}) => sheetOf(shownData(data, state)),
+  wholeSheet: (data) => () => sheetOf(data),
 };

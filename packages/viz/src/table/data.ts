@@ -46,12 +46,6 @@ export function cellText(value: TableCell, specifier?: string): string {
   return specifier && Number.isFinite(value) ? format(specifier)(value) : brief(value, 6);
 }
 
-export function rowTexts(data: TableData, limit: number): string[][] {
-  return data.rows
-    .slice(0, limit)
-    .map((row) => row.map((value, at) => cellText(value, data.columns[at].format)));
-}
-
 export function numericColumns({ columns, rows }: TableData): boolean[] {
   return columns.map((_, at) => rows.some((row) => typeof row[at] === "number"));
 }

@@ -1,68 +1,83 @@
-import { cumsum, max } from "d3-array";
+import { ascending, descending, sort } from "d3-array";
+import * as v from "valibot";
 import type { Kind } from "../data/kind.ts";
-import { dtypeColor, dtypeIn, GRID, INK, RULE } from "../figure/colors.ts";
-import type { Figure } from "../figure/figure.ts";
-import { alignColumns, plural } from "../figure/format.ts";
-import { dot, fitText, label, line, RIGHT, STRONG, textWidth } from "../figure/svg.ts";
-import { numericColumns, rowTexts, tableSchema, type StoredTable, type TableData } from "./data.ts";
+import { memoizeLast } from "../data/memo.ts";
+import { count } from "../data/numbers.ts";
+import { alignColumns } from "../figure/format.ts";
+import { footnote, labelColor, shownRows, type TextCell, type TextTable } from "../figure/table.ts";
+import { cellText, numericColumns, tableSchema } from "./data.ts";
+import type { StoredTable, TableCell, TableData } from "./data.ts";
 
-const STATIC_ROWS = 40;
-const ROW_HEIGHT = 26;
-const WIDEST_COLUMN = 340;
+export const PAGE_ROWS = 100;
+const TEXT_ROWS = 40;
 
-/** The colour of a label that begins with a dtype, such as "bfloat16, Kahan". */
-export function labelColor(text: string): string | undefined {
-  const dtype = dtypeIn(text);
-  return dtype !== undefined && text.startsWith(dtype) ? dtypeColor(dtype) : undefined;
+export interface Order {
+  column: number;
+  direction: "ascending" | "descending";
 }
 
-function footnote({ rows }: TableData): string {
-  if (rows.length === 0) return "No rows";
-  return rows.length > STATIC_ROWS ? `and ${plural(rows.length - STATIC_ROWS, "more row")}` : "";
+export interface TableState {
+  order?: Order;
+  /** How many rows are on show. */
+  limit?: number;
 }
 
-const staticRows = (data: TableData): string[][] => [
-  data.columns.map(({ name }) => name),
-  ...rowTexts(data, STATIC_ROWS),
-];
+export const ORDER_SIGNS = { ascending: " ↑", descending: " ↓" };
 
-export function tableFigure(data: TableData, least: number): Figure {
-  const rows = staticRows(data);
-  const numeric = numericColumns(data);
-  const widths = data.columns.map(
-    (_, at) => Math.min(WIDEST_COLUMN, max(rows, (row) => textWidth(row[at], 13)) ?? 0) + 40,
+const sortedRows = memoizeLast(({ rows }: TableData, order: Order | undefined): TableCell[][] => {
+  if (order === undefined) return rows;
+  const compare = order.direction === "ascending" ? ascending : descending;
+  const rank = (value: TableCell): number =>
+    value === null || Number.isNaN(value) ? 2 : Number(typeof value === "string");
+  return sort(rows, ({ [order.column]: a }, { [order.column]: b }) =>
+    rank(a) === rank(b) ? compare(a ?? 0, b ?? 0) || 0 : rank(a) - rank(b),
   );
-  const ends = cumsum(widths);
-  const tableWidth = ends.at(-1) ?? 0;
-  const shapes = rows.flatMap((row, index) => {
-    const [y, bottom] = [(index + 0.5) * ROW_HEIGHT, (index + 1) * ROW_HEIGHT];
-    const cells = row.flatMap((text, at) => {
-      const [start, color] = [ends[at] - widths[at], labelColor(text)];
-      const shown = fitText(text, WIDEST_COLUMN);
-      const style = { fill: INK, ...(index === 0 && STRONG), ...(numeric[at] && RIGHT) };
-      const x = numeric[at] ? ends[at] - 12 : start + (color ? 14 : 0);
-      const dotX = numeric[at] ? x - textWidth(shown, 13) - 8 : start + 4;
-      return [label([x, y], shown, style), ...(color ? [dot([dotX, y], 4, { fill: color })] : [])];
-    });
-    return [...cells, line([0, bottom], [tableWidth, bottom], index === 0 ? RULE : GRID)];
+});
+
+export function shownTable(data: TableData, { order, limit = PAGE_ROWS }: TableState): TextTable {
+  const rows = sortedRows(data, order);
+  const numeric = numericColumns(data);
+  const cellOf = (text: string, at: number): TextCell => ({
+    text,
+    isNumber: numeric[at],
+    color: labelColor(text),
   });
-  const note = footnote(data);
-  if (note) shapes.push(label([0, (rows.length + 0.5) * ROW_HEIGHT], note));
-  const height = (rows.length + (note ? 1 : 0)) * ROW_HEIGHT + 1;
-  const width = Math.max(tableWidth, 160, Math.min(least, textWidth(data.title, 15)));
-  return { width, height, shapes, legend: [] };
+  return {
+    header: data.columns.map(({ name }, at) =>
+      cellOf(order?.column === at ? name + ORDER_SIGNS[order.direction] : name, at),
+    ),
+    rowCount: rows.length,
+    rowAt: (index) =>
+      rows[index].map((value, at) => ({
+        ...cellOf(cellText(value, data.columns[at].format), at),
+        isAlarm: typeof value === "number" && !Number.isFinite(value),
+      })),
+    limit,
+  };
 }
 
-export const tableKind: Kind<StoredTable, TableData> = {
+export const tableKind: Kind<StoredTable, TableData, TableState> = {
   name: "table",
   schema: tableSchema,
-  figure: tableFigure,
-  text(data) {
-    const numeric = numericColumns(data);
-    return `${alignColumns(staticRows(data), (at) => numeric[at])}\n${footnote(data)}`.trimEnd();
+  stateSchema: ({ columns }) =>
+    v.object({
+      order: v.optional(
+        v.object({
+          column: v.pipe(count, v.ltValue(columns.length)),
+          direction: v.picklist(["ascending", "descending"]),
+        }),
+      ),
+      limit: v.optional(count),
+    }),
+  draw: (data, _width, state) => ({ table: shownTable(data, state) }),
+  text(data, state = {}) {
+    const table = shownTable(data, { ...state, limit: TEXT_ROWS });
+    const rows = [table.header, ...shownRows(table)].map((row) => row.map(({ text }) => text));
+    const isNumeric = (at: number): boolean => Boolean(table.header[at].isNumber);
+    return `${alignColumns(rows, isNumeric)}\n${footnote(table)}`.trimEnd();
   },
-  sheet: ({ columns, rows }) => [
-    columns.map(({ name }) => name),
-    ...rows.map((row) => row.map((value) => value ?? "")),
+  sheet: (data, { order } = {}) => [
+    data.columns.map(({ name }) => name),
+    ...sortedRows(data, order).map((row) => row.map((value) => value ?? "")),
   ],
 };

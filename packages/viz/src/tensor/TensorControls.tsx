@@ -1,6 +1,7 @@
 import { range } from "d3-array";
 import type { ReactNode } from "react";
 import { Select, Slider } from "../react/controls.tsx";
+import { spanText } from "./kind.ts";
 import { batchOf, gridOf, pageOf, type Region } from "./region.ts";
 
 interface Props {
@@ -28,9 +29,6 @@ export function canZoomIn(shape: number[], region: Region): boolean {
   return next.rows.span < now.rows.span || next.columns.span < now.columns.span;
 }
 
-const span = (first: number, length: number): string =>
-  length === 1 ? String(first) : `${first}–${first + length - 1}`;
-
 /** Which axes run down and across, and a slider for each axis that is not seen whole. */
 export function TensorControls({ shape, region, onChange }: Props): ReactNode {
   const moveTo = (axis: number, index: number): void =>
@@ -39,7 +37,7 @@ export function TensorControls({ shape, region, onChange }: Props): ReactNode {
   if (batch) {
     const { first, count } = pageOf(batch, region);
     if (count === batch.count) return null;
-    const slider = { value: first, max: batch.count - count, text: span(first, count) };
+    const slider = { value: first, max: batch.count - count, text: spanText(first, count) };
     return <Slider name="Images" {...slider} onChange={(index) => moveTo(0, index)} />;
   }
 
@@ -85,7 +83,7 @@ export function TensorControls({ shape, region, onChange }: Props): ReactNode {
       {shape.map((size, axis) => {
         const length = [grid.rows, grid.columns].find((side) => side.axis === axis)?.span ?? 1;
         const value = grid.start[axis];
-        const slider = { value, max: size - length, text: span(value, length) };
+        const slider = { value, max: size - length, text: spanText(value, length) };
         if (length >= size) return null;
         return (
           <Slider

@@ -1,16 +1,17 @@
-import { range } from "d3-array";
-import { useMemo, useState, type ReactNode } from "react";
+import { useMemo, type ReactNode } from "react";
 import { Checkbox, Named, Scroller, Tabs } from "../react/controls.tsx";
-import { Frame, viewOf, type KindProps } from "../react/Frame.tsx";
+import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
+import { TableBody, TableHead } from "../react/tables.tsx";
 import { useQuery } from "../react/use-query.ts";
+import { viewOf, type KindProps } from "../react/view-definition.ts";
 import { sampleSchema, sizeOf, type Mode, type TensorData } from "./data.ts";
 import { tensorFigure } from "./figure.ts";
-import { captioned, sceneSheet, sceneText, tensorKind } from "./kind.ts";
+import { showsValues, tensorKind, valuesTable } from "./kind.ts";
 import { gridOf, type Region } from "./region.ts";
-import { firstScene, localSample, modesOf, readElement, signature } from "./scene.ts";
-import { statistics, textAt, type Scene } from "./scene.ts";
+import { modesOf, readElement, signature, statistics, type Scene } from "./scene.ts";
+import { localScene, shownScene, wantedRegion, type TensorState } from "./state.ts";
 import { canZoomIn, TensorControls, ZOOM_STEP, zoomed } from "./TensorControls.tsx";
 
 const MODE_NAMES: Record<Mode, string> = {
@@ -21,38 +22,17 @@ const MODE_NAMES: Record<Mode, string> = {
 };
 
 function Values({ scene }: { scene: Scene }): ReactNode {
-  const { rows, columns } = gridOf(scene.data.shape, scene.region);
-  const cell = (at: number): ReactNode => {
-    const { heading, lines } = readElement(scene, at);
-    const title = [heading, ...lines.map(({ name, value }) => `${name} ${value}`)].join("\n");
-    const className = Number.isFinite(scene.shown.values[at]) ? undefined : "hsv-alarm";
-    return (
-      <td key={at} title={title} className={className}>
-        {textAt(scene, at)}
-      </td>
-    );
+  const table = valuesTable(scene);
+  // The first column holds the rows' indices.
+  const hintAt = (row: number, column: number): string => {
+    const { heading, lines } = readElement(scene, row * (table.header.length - 1) + column - 1);
+    return [heading, ...lines.map(({ name, value }) => `${name} ${value}`)].join("\n");
   };
   return (
     <Scroller name="Values">
       <table className="hsv-values">
-        <thead>
-          <tr>
-            <th scope="col">{rows.axis < 0 ? "index" : `${rows.axis} \\ ${columns.axis}`}</th>
-            {range(columns.cells).map((at) => (
-              <th key={at} scope="col">
-                {columns.start + at}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {range(rows.cells).map((row) => (
-            <tr key={row}>
-              <th scope="row">{rows.axis < 0 ? "value" : rows.start + row}</th>
-              {range(row * columns.cells, (row + 1) * columns.cells).map(cell)}
-            </tr>
-          ))}
-        </tbody>
+        <TableHead table={table} />
+        <TableBody table={table} hintAt={hintAt} />
       </table>
     </Scroller>
   );
@@ -71,30 +51,28 @@ function Scalar({ scene }: { scene: Scene }): ReactNode {
   );
 }
 
-function TensorView({ data, width, query }: KindProps<TensorData>): ReactNode {
+function TensorView({
+  data,
+  width,
+  state,
+  update,
+  query,
+}: KindProps<TensorData, TensorState>): ReactNode {
   const { shape } = data;
-  const first = useMemo(() => firstScene(data), [data]);
-  const [choice, setChoice] = useState<{ of: string; region: Region }>();
-  const [log, setLog] = useState(false);
-  const identity = `${signature(data)} ${data.mode}`;
-  const region = choice?.of === identity ? choice.region : first.region;
-  const setRegion = (next: Region): void => setChoice({ of: identity, region: next });
-
-  const local = useMemo(
-    () => (region.mode === "histogram" ? first.shown : localSample(data, region)),
-    [data, first, region],
-  );
-  const { latest, failure } = useQuery(
+  const { logColors = false } = state;
+  const region = wantedRegion(data, state);
+  const setRegion = (next: Region): void => update({ region: next });
+  const isLocal = useMemo(() => localScene(data, state) !== undefined, [data, state]);
+  const failure = useQuery({
     query,
-    data.source,
-    local ? undefined : region,
-    sampleSchema,
-  );
-  const scene = useMemo((): Scene => {
-    if (local) return { ...first, region, shown: local };
-    return latest ? { ...first, region: latest.request, shown: latest.reply } : first;
-  }, [first, region, local, latest]);
-  const figure = useMemo(() => tensorFigure(scene, width, log), [scene, width, log]);
+    source: data.source,
+    request: isLocal ? undefined : region,
+    schema: sampleSchema,
+    answer: state.fetched,
+    onAnswer: (fetched) => update({ fetched }),
+  });
+  const scene = useMemo(() => shownScene(data, state), [data, state]);
+  const figure = useMemo(() => tensorFigure(scene, width, logColors), [scene, width, logColors]);
 
   const { mode } = scene.region;
   const size = sizeOf(shape);
@@ -107,7 +85,7 @@ function TensorView({ data, width, query }: KindProps<TensorData>): ReactNode {
   const onPick = mode === "heatmap" && canZoomIn(shape, scene.region) ? zoomAt : undefined;
   let body = <Picture figure={figure} name={name} onPick={onPick} />;
   if (shape.length === 0) body = <Scalar scene={scene} />;
-  else if (mode === "values" && size > 0) body = <Values scene={scene} />;
+  else if (showsValues(scene)) body = <Values scene={scene} />;
 
   const lead = (
     <p>
@@ -118,14 +96,7 @@ function TensorView({ data, width, query }: KindProps<TensorData>): ReactNode {
     </p>
   );
   return (
-    <Frame
-      title={data.title}
-      name={name}
-      lead={lead}
-      figure={() => captioned(scene, figure)}
-      sheet={() => sceneSheet(scene)}
-      text={sceneText(scene)}
-    >
+    <Frame name={name} lead={lead}>
       {size > 1 && (
         <div className="hsv-controls">
           <Tabs
@@ -136,7 +107,11 @@ function TensorView({ data, width, query }: KindProps<TensorData>): ReactNode {
             onChange={(next) => setRegion({ ...region, mode: next })}
           />
           {region.mode === "heatmap" && (
-            <Checkbox name="Log colours" checked={log} onChange={setLog} />
+            <Checkbox
+              name="Log colours"
+              checked={logColors}
+              onChange={(next) => update({ logColors: next })}
+            />
           )}
           {region.mode !== "histogram" && (
             <TensorControls shape={shape} region={region} onChange={setRegion} />
