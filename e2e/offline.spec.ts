@@ -1,9 +1,7 @@
 // A site as a teacher deploys it, changes it and rebuilds it, and a student who then goes offline.
-import { execFile } from "node:child_process";
 import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { promisify } from "node:util";
 import { expect, type Page, test as base } from "@playwright/test";
 import sirv from "sirv";
 import { listen, SITE_FOLDER } from "../scripts/serve-site.js";

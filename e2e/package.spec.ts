@@ -163,7 +163,12 @@ test("the manual's widget runs in a bundled React app, with no site", async ({ p
   });
   const { origin, close } = await listen(sirv(inProject("dist")));
   try {
+    // The kernel's script fails once, which a browser may remember.
+    await page.route(/assets\/worker-/, (route) => route.abort());
     await page.goto(origin);
+    await page.getByRole("button", { name: "Compute" }).click();
+    await expect(page.getByText("Outcome: error")).toBeVisible();
+    await page.unrouteAll();
     await page.getByRole("button", { name: "Compute" }).click();
     await expect(page.getByText("Outcome: ok")).toBeVisible();
     const widget = widgetIn(page);

@@ -4,6 +4,7 @@ import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
 import { pageAssets } from "./build/page-assets.ts";
 import { cellDeclarations, notebooks, serviceWorker, fonts } from "./build/plugins.ts";
+import { retryableImports } from "./build/retryable-imports.ts";
 import { embedScript, packagedFrame } from "./build/widget.ts";
 
 const here = (file: string): string => path.join(import.meta.dirname, file);
@@ -20,6 +21,7 @@ export default defineConfig({
     notebooks("article"),
     pageAssets(),
     fonts(),
+    retryableImports(),
     embedScript(),
     packagedFrame(here("../../dist/embed")),
     serviceWorker(),

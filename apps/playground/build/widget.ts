@@ -21,7 +21,8 @@ export function embedScript(): Plugin {
 
 type Built = Rolldown.OutputChunk | Rolldown.OutputAsset;
 
-const DYNAMIC_IMPORT = /\bimport\(["`]\.\/([\w.-]+)["`]\)/g;
+/** A dynamic import, as `retryable-imports.ts` leaves it. */
+const DYNAMIC_IMPORT = /\bhalfstepImport\(["`]\.\/([\w.-]+)["`]\)/g;
 /** Vite's list of what to fetch beside a dynamic import. The packaged page does that itself. */
 const PRELOADS = /^const __vite__mapDeps=.*/m;
 /** A packaged font loads with its style sheet, used or not, so other scripts take the system's. */

@@ -1,4 +1,5 @@
 import { create } from "zustand";
+import { keepTrying } from "../loading/keep-trying.ts";
 
 export type RichEditors = typeof import("./monaco/rich-editor.ts");
 
@@ -10,10 +11,10 @@ let loading: Promise<unknown> | undefined;
 export function loadMonaco(): void {
   // Monaco does not support touch keyboards.
   if (matchMedia("(hover: none) and (pointer: coarse)").matches) return;
-  loading ??= import("./monaco/rich-editor.ts")
+  loading ??= keepTrying(() => import("./monaco/rich-editor.ts"))
     .then(async (editors) => {
       await editors.prepare();
       useMonaco.setState({ editors });
     })
-    .catch((error: unknown) => console.warn("The full editor did not load.", error));
+    .catch((error: unknown) => console.warn("The full editor did not start.", error));
 }

@@ -1,3 +1,4 @@
+import { onPageThemeChange, pageTheme, PROBE_STYLES } from "./page-theme.ts";
 import type { Options, Size } from "./protocol.ts";
 
 // The view scrolls only if the page limits the element's height.
@@ -15,7 +16,14 @@ div { all: initial; display: block; visibility: inherit; color-scheme: inherit; 
 @keyframes wait { from, to { visibility: hidden; } }
 iframe { display: block; width: 800px; min-width: 100%; max-width: 100%; height: 100%;
   border: 0; opacity: 0; }
-p { margin: 0; padding: 14px 16px; color: light-dark(#ad2a22, #f49a90); overflow-wrap: anywhere; }`;
+p { margin: 0; padding: 14px 16px; color: light-dark(#ad2a22, #f49a90); overflow-wrap: anywhere; }
+button { margin: 0 16px 14px; padding: 4px 12px; font: inherit; cursor: pointer; }
+${PROBE_STYLES}`;
+
+interface BoxListeners {
+  onPageThemeChange: () => void;
+  onRetry: () => void;
+}
 
 const division = (className: string): HTMLElement =>
   Object.assign(document.createElement("div"), { className });
@@ -25,17 +33,26 @@ export class Box {
   readonly #view = division("view");
   readonly #box = division("box");
   readonly #message = document.createElement("p");
+  readonly #retry = document.createElement("button");
+  readonly #probe = division("probe");
 
-  constructor(host: HTMLElement) {
+  constructor(host: HTMLElement, listeners: BoxListeners) {
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(STYLES);
     const root = host.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [sheet];
     // In a page with no doctype, 100% of an automatic height would be the window's.
     if (document.compatMode === "CSS1Compat") this.#view.style.height = "100%";
-    root.append(this.#view);
+    root.append(this.#view, this.#probe);
     this.#view.append(this.#box);
     this.#message.role = "alert";
+    this.#retry.textContent = "Try again";
+    this.#retry.onclick = listeners.onRetry;
+    onPageThemeChange(this.#probe, listeners.onPageThemeChange);
+  }
+
+  get pageTheme(): "light" | "dark" {
+    return pageTheme(this.#probe);
   }
 
   /** The box keeps its height until the new frame gives its own, so the page does not jump. */
@@ -54,6 +71,7 @@ export class Box {
   fit(iframe: HTMLIFrameElement, { height, room, overhang }: Size): void {
     const hasPopup = overhang > 0;
     this.#message.remove();
+    this.#retry.remove();
     this.#box.dataset.state = "fitted";
     Object.assign(this.#box.style, {
       height: `${height}px`,
@@ -68,12 +86,13 @@ export class Box {
     });
   }
 
-  explain(message: string): void {
+  explain(message: string, { canRetry }: { canRetry: boolean }): void {
     this.#message.textContent = message;
     this.#box.dataset.state = "failed";
     this.#box.style.height = "auto";
     // The frame stays, since one that is only slow may yet answer.
     this.#box.querySelector("iframe")?.style.setProperty("height", "0");
-    this.#box.append(this.#message);
+    this.#retry.hidden = !canRetry;
+    this.#box.append(this.#message, this.#retry);
   }
 }

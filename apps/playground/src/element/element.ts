@@ -38,7 +38,8 @@ export class HalfstepNotebook extends Base {
   declare site: string;
   /** With "lazy", nothing loads until the element is near the view. */
   declare loading: "eager" | "lazy";
-  declare theme: "system" | "light" | "dark";
+  /** "auto" follows the page's colour scheme, and "system" the reader's own preference. */
+  declare theme: "auto" | "system" | "light" | "dark";
   declare backend: "cpu" | "webgpu";
   declare autorun: boolean;
   declare readOnly: boolean;
@@ -48,7 +49,15 @@ export class HalfstepNotebook extends Base {
   declare addEventListener: Listening & HTMLElement["addEventListener"];
   declare removeEventListener: Listening & HTMLElement["removeEventListener"];
 
-  readonly #box = new Box(this);
+  readonly #box = new Box(this, {
+    onPageThemeChange: () => this.#update(),
+    onRetry: () => this.#retryIfFailed(),
+  });
+  readonly #retryIfFailed = (): void => {
+    if (!this.#frame?.hasFailed) return;
+    this.#close();
+    this.#update();
+  };
   readonly #children = new MutationObserver(() => this.#update());
   #frame: Frame | undefined;
   /** All that takes a new frame when it changes. */
@@ -61,7 +70,9 @@ export class HalfstepNotebook extends Base {
       Object.defineProperty(this.prototype, property, {
         get(this: HalfstepNotebook) {
           if (property === "loading") return this.getAttribute(name) === "lazy" ? "lazy" : "eager";
-          return this.#options[property as keyof Options] ?? this.getAttribute(name) ?? "";
+          if (property === "theme" && this.#followsPage) return "auto";
+          const options = readOptions((each) => this.getAttribute(each));
+          return options[property as keyof Options] ?? this.getAttribute(name) ?? "";
         },
         set(this: HalfstepNotebook, value?: string | boolean | null) {
           if (value === undefined || value === null || value === false) this.removeAttribute(name);
@@ -78,6 +89,7 @@ export class HalfstepNotebook extends Base {
 
   /** Runs every cell, once the notebook has loaded. It rejects only if that cannot load. */
   async run(): Promise<RunResult> {
+    this.#retryIfFailed();
     const frame = await this.#settledFrame();
     if (frame === undefined) throw new Error(this.#problem);
     frame.iframe.loading = "eager";
@@ -101,6 +113,7 @@ export class HalfstepNotebook extends Base {
       Reflect.set(this, property, value);
     }
     this.#children.observe(this, { childList: true, characterData: true, subtree: true });
+    addEventListener("online", this.#retryIfFailed);
     if (document.readyState === "loading") {
       document.addEventListener("readystatechange", () => this.#update(), { once: true });
     }
@@ -110,6 +123,7 @@ export class HalfstepNotebook extends Base {
   /** @internal */
   disconnectedCallback(): void {
     this.#children.disconnect();
+    removeEventListener("online", this.#retryIfFailed);
     this.#close();
   }
 
@@ -122,8 +136,14 @@ export class HalfstepNotebook extends Base {
     queueMicrotask(() => this.#update());
   }
 
+  get #followsPage(): boolean {
+    return !/^(system|light|dark)$/i.test(this.getAttribute("theme") ?? "");
+  }
+
+  /** The frame cannot see the page, so it is given the theme that "auto" comes to. */
   get #options(): Options {
-    return readOptions((name) => this.getAttribute(name));
+    const options = readOptions((name) => this.getAttribute(name));
+    return this.#followsPage ? { ...options, theme: this.#box.pageTheme } : options;
   }
 
   /** Whether the page's parser may still add inline cells. */
@@ -198,7 +218,7 @@ export class HalfstepNotebook extends Base {
   }
 
   #fail(message: string): void {
-    this.#box.explain(message);
+    this.#box.explain(message, { canRetry: this.#frame !== undefined });
     this.#announceSoon({ type: "event", name: "error", detail: { message } });
   }
 

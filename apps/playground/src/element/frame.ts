@@ -61,6 +61,10 @@ export class Frame {
     return this.#closing.signal;
   }
 
+  get hasFailed(): boolean {
+    return this.#failure !== undefined;
+  }
+
   /** What is sent before the frame has loaded waits in the port. */
   send(message: ToFrame): void {
     this.#channel.port1.postMessage(message);
@@ -102,7 +106,7 @@ export class Frame {
     if (this.signal.aborted) return;
     this.#failure =
       `Halfstep did not load from ${name}. ` +
-      "It may be missing, or this page's content security policy may forbid it.";
+      "It may be missing or out of reach, or this page's content security policy may forbid it.";
     for (const call of this.#calls.values()) call.reject(new Error(this.#failure));
     this.#calls.clear();
     this.#listeners.onFailure(this.#failure);
@@ -112,7 +116,8 @@ export class Frame {
     if (this.signal.aborted) return;
     if (message.type === "hello") {
       clearTimeout(this.#patience);
-      [this.#state, this.#failure] = ["connected", undefined];
+      this.#state = "connected";
+      this.#failure = undefined;
     } else if (message.type === "size") this.#listeners.onSize(message.size);
     else if (message.type === "event") this.#listeners.onEvent(message);
     else if (message.type === "answer") {

@@ -9,7 +9,7 @@ export interface PackagedFile {
   /** The style sheets that a script expects in its page. */
   styles: string[];
   /** Gives its text, a font's `data:` URL, or the string. */
-  load(): Promise<{ default: string }>;
+  load: () => Promise<{ default: string }>;
 }
 
 export interface Package {
@@ -20,29 +20,55 @@ export interface Package {
 const blobAddress = (text: string, type: string): string =>
   URL.createObjectURL(new Blob([text], { type }));
 
+let retryCount = 0;
+
+/**
+ * A browser may remember a failed import, and refuse that address for good. Chromium and Firefox
+ * name it in their error, so it can be asked for again with a query that makes it new.
+ */
+async function importAfresh<Value>(load: () => Promise<{ default: Value }>): Promise<Value> {
+  try {
+    return (await load()).default;
+  } catch (error) {
+    const address = /imported module: (https?:\S+)/.exec(String(error))?.[1];
+    if (address === undefined) throw error;
+    const url = new URL(address);
+    url.searchParams.set("retry", String(++retryCount));
+    const module: unknown = await import(/* @vite-ignore */ /* webpackIgnore: true */ url.href);
+    return (module as { default: Value }).default;
+  }
+}
+
+/** Calls `make` once for each name, but again after a failure. */
+function memoized<Value>(make: (name: string) => Promise<Value>): (name: string) => Promise<Value> {
+  const made = new Map<string, Promise<Value>>();
+  return (name) => {
+    const value = made.get(name) ?? make(name);
+    made.set(name, value);
+    value.catch(() => made.delete(name));
+    return value;
+  };
+}
+
 /**
  * The frame's page with no site behind it. Its files are lazy modules of text, which any bundler
  * carries along, and become blobs that all the page's widgets share.
  */
-export function packagedPage(loadPackage: () => Promise<Package>): FramePage {
-  const addresses = new Map<string, Promise<string>>();
+export function packagedPage(loadIndex: () => Promise<{ default: Package }>): FramePage {
+  let index: Package | undefined;
+  const loadPackage = async (): Promise<Package> => (index ??= await importAfresh(loadIndex));
+  const addressOf = memoized(async (name) => makeBlob(await loadPackage(), name));
 
   async function makeBlob({ files }: Package, name: string): Promise<string> {
     const file = files[name];
     const needed = Promise.all(file.needs.map(addressOf));
-    const [{ default: text }, urls] = await Promise.all([file.load(), needed]);
+    const [text, urls] = await Promise.all([importAfresh(file.load), needed]);
     if (file.type === "font") return text;
     if (file.type === "string") {
       return blobAddress(`export default ${JSON.stringify(text)}`, "text/javascript");
     }
     const linked = file.needs.reduce((all, need, at) => all.replaceAll(need, urls[at]), text);
     return blobAddress(linked, file.type);
-  }
-
-  function addressOf(name: string): Promise<string> {
-    const address = addresses.get(name) ?? loadPackage().then((all) => makeBlob(all, name));
-    addresses.set(name, address);
-    return address;
   }
 
   async function fill(iframe: HTMLIFrameElement): Promise<void> {
@@ -52,13 +78,9 @@ export function packagedPage(loadPackage: () => Promise<Package>): FramePage {
       new Promise((onload, onerror) => {
         page.head.append(Object.assign(page.createElement(tag), properties, { onload, onerror }));
       });
-    const sheets = new Map<string, Promise<unknown>>();
-    function addSheet(name: string): Promise<unknown> {
-      const link = (href: string): Promise<unknown> => add("link", { rel: "stylesheet", href });
-      const sheet = sheets.get(name) ?? addressOf(name).then(link);
-      sheets.set(name, sheet);
-      return sheet;
-    }
+    const addSheet = memoized(async (name) =>
+      add("link", { rel: "stylesheet", href: await addressOf(name) }),
+    );
     const prepare = async (name: string): Promise<string> =>
       (await Promise.all([addressOf(name), ...files[name].styles.map(addSheet)]))[0];
     // The build has made each of the frame's dynamic imports call this first.

@@ -47,5 +47,5 @@ declare module "react" {
   }
 }
 
-const page = packagedPage(async () => (await import("virtual:halfstep-frame")).default);
+const page = packagedPage(() => import("virtual:halfstep-frame"));
 defineElement(() => page);

@@ -1,4 +1,3 @@
-import { withoutOutputs } from "@halfstep/kernel/notebook";
 import type { Cell } from "@halfstep/kernel/notebook";
 import { ExternalLinkIcon } from "lucide-react";
 import { memo } from "react";
@@ -12,21 +11,10 @@ import { NotebookView } from "../cells/NotebookView.tsx";
 import { Notices } from "../cells/Notices.tsx";
 import { Listing } from "../editor/Listing.tsx";
 import { Markup } from "../markup/Markup.tsx";
-import { Outputs } from "../outputs/Outputs.tsx";
 import { SessionContext, useSession, useSessionState } from "../session/context.ts";
-import type { Session } from "../session/session.ts";
-import { packNotebook } from "../storage/share.ts";
-import { addressOf } from "../workspace/places.ts";
+import { openInPlayground } from "./open-in-playground.ts";
+import { MarkedOutputs, RunStale } from "./stale.tsx";
 import type { Widget } from "./widget.ts";
-
-/** The playground gets the cells in a link, and saves them only if the reader edits them there. */
-async function openInPlayground(
-  { state: { metadata, cells } }: Session,
-  site: string,
-): Promise<void> {
-  const value = await packNotebook({ metadata, cells: cells.map(withoutOutputs) });
-  open(addressOf({ kind: "share", value }, site), "_blank", "noopener");
-}
 
 function Bar({ site }: { site: string | undefined }): ReactNode {
   const session = useSession();
@@ -34,6 +22,7 @@ function Bar({ site }: { site: string | undefined }): ReactNode {
   return (
     <header className="widget-bar">
       <KernelButtons onRunAll={() => session.runAll()} />
+      <RunStale />
       <span className="spacer" />
       {isOnGpu && <span className="backend-name quiet">WebGPU</span>}
       <KernelStatus />
@@ -63,7 +52,7 @@ const FixedCell = memo(function FixedCell(props: {
     );
   }
   if (cell.cell_type !== "code") return !hideCode && <Listing label={label} source={cell.source} />;
-  if (hideCode) return <Outputs cellId={cell.id} outputs={cell.outputs} />;
+  if (hideCode) return cell.outputs.length > 0 && <MarkedOutputs cell={cell} />;
   return <CodeCell cell={cell} label={label} isReadOnly />;
 });
 
@@ -97,9 +86,12 @@ export function WidgetView({
   const { options, session, problem } = useStore(widget.store);
   if (problem !== undefined) {
     return (
-      <p role="alert" className="widget problem">
-        {problem}
-      </p>
+      <div className="widget problem">
+        <p role="alert">{problem}</p>
+        <button className="button outlined" onClick={() => location.reload()}>
+          Try again
+        </button>
+      </div>
     );
   }
   if (session === undefined) return <p className="loading quiet">Loading the notebook</p>;

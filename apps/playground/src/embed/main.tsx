@@ -8,6 +8,7 @@ import { messageOf } from "../session/state.ts";
 import "../styles/embed.css";
 import { showTheme } from "../theme.ts";
 import { followLink, openSource, sourceAt } from "./open.ts";
+import { restoreStyles } from "./restore-styles.ts";
 import { watchSize } from "./size.ts";
 import { pinViewportUnits } from "./viewport-units.ts";
 import { Widget } from "./widget.ts";
@@ -66,6 +67,7 @@ function aimLink({ target }: Event): void {
   link.setAttribute("target", "_blank");
 }
 
+restoreStyles();
 if (site === undefined || location.hash === ELEMENT_MARK) {
   document.documentElement.className = "fitted";
   pinViewportUnits(root);

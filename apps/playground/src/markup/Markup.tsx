@@ -2,6 +2,7 @@ import { anchorOf, decodeAddress, highlightInto, markdownToHtml } from "@halfste
 import type { MimeBundle } from "@halfstep/kernel";
 import { memo, useLayoutEffect, useRef } from "react";
 import type { ReactNode } from "react";
+import { keepTrying } from "../loading/keep-trying.ts";
 import { useSessionState } from "../session/context.ts";
 import { paced } from "./paced.ts";
 import { sanitize } from "./sanitize.ts";
@@ -22,6 +23,8 @@ function followAnchor(this: HTMLAnchorElement, event: Event): void {
     ?.scrollIntoView();
 }
 
+let typesetting: Promise<typeof import("./typeset.ts")> | undefined;
+
 function finish(root: HTMLElement): void {
   for (const code of root.querySelectorAll("pre > code")) {
     const language = /language-(\S+)/.exec(code.className)?.[1] ?? "";
@@ -37,8 +40,9 @@ function finish(root: HTMLElement): void {
   }
   const formulas = root.querySelectorAll<HTMLElement>("[data-math]");
   if (formulas.length === 0) return;
-  // If KaTeX cannot be loaded, the formulas stay as their source.
-  import("./typeset.ts").then(({ typeset }) => typeset(formulas)).catch(console.warn);
+  // Until KaTeX has loaded, the formulas stay as their source.
+  typesetting ??= keepTrying(() => import("./typeset.ts"));
+  typesetting.then(({ typeset }) => typeset(formulas)).catch(console.warn);
 }
 
 /** Markdown or HTML from anyone, made safe, with formulas and coloured code. */

@@ -2,19 +2,14 @@ import { standardForm } from "@halfstep/export/shared";
 import { CONTROL_MIME, DOWNLOAD_MIME, PROGRESS_MIME } from "@halfstep/kernel";
 import type { Control, Download, MimeBundle, Progress } from "@halfstep/kernel";
 import { VIEW_MIME_TYPE } from "@halfstep/viz/mime";
-import { lazy, Suspense, useCallback } from "react";
+import { Suspense, useCallback } from "react";
 import type { ReactNode } from "react";
 import { Markup } from "../markup/Markup.tsx";
 import { useSession, useSessionState } from "../session/context.ts";
 import { Fallback } from "./Fallback.tsx";
+import { View, ViewPlaceholder } from "./lazy-view.tsx";
 import { TextOutput } from "./TextOutput.tsx";
 import { ControlView, DownloadView, ProgressView } from "./widgets.tsx";
-
-const View = lazy(async () => {
-  // A lesson opens with saved figures, and its text goes on the page before their code is asked for.
-  await new Promise((resolve) => setTimeout(resolve));
-  return { default: (await import("@halfstep/viz")).View };
-});
 
 interface Props {
   cellId: string;
@@ -22,7 +17,7 @@ interface Props {
   metadata: Record<string, unknown>;
 }
 
-function Figure({ cellId, view }: { cellId: string; view: unknown }): ReactNode {
+function Figure({ cellId, data, metadata }: Props): ReactNode {
   const session = useSession();
   const isLive = useSessionState((state) => state.runs.has(cellId) || state.runningId === cellId);
   const query = useCallback(
@@ -34,8 +29,12 @@ function Figure({ cellId, view }: { cellId: string; view: unknown }): ReactNode 
     [session],
   );
   return (
-    <Suspense fallback={<div className="figure-placeholder" />}>
-      <View data={view} query={isLive ? query : undefined} onRevealSource={reveal} />
+    <Suspense fallback={<ViewPlaceholder still={<Standard data={data} metadata={metadata} />} />}>
+      <View
+        data={data[VIEW_MIME_TYPE]}
+        query={isLive ? query : undefined}
+        onRevealSource={reveal}
+      />
     </Suspense>
   );
 }
@@ -49,8 +48,9 @@ function Standard({ data, metadata }: Omit<Props, "cellId">): ReactNode {
   return types && <p className="quiet">This output ({types}) is kept, but cannot be shown here.</p>;
 }
 
-function ownView({ cellId, data }: Props): ReactNode {
-  if (VIEW_MIME_TYPE in data) return <Figure cellId={cellId} view={data[VIEW_MIME_TYPE]} />;
+function ownView(props: Props): ReactNode {
+  const { cellId, data } = props;
+  if (VIEW_MIME_TYPE in data) return <Figure {...props} />;
   if (PROGRESS_MIME in data) return <ProgressView progress={data[PROGRESS_MIME] as Progress} />;
   if (DOWNLOAD_MIME in data) return <DownloadView download={data[DOWNLOAD_MIME] as Download} />;
   const control = data[CONTROL_MIME] as Control | null | undefined;

@@ -80,6 +80,8 @@ export class Runner {
       .filter((cell) => cell.cell_type === "code")
       .map(({ id, source }) => ({ id, source, reactive }));
     if (jobs.length === 0) return;
+    // A kernel that never started, as when its script did not load, gets another try.
+    if (this.#kernel?.status === "dead") void this.restart();
     if (reactive) {
       const ids = new Set(jobs.map(({ id }) => id));
       const position = ({ id }: Job): number => indexOfCell(this.#state, id);

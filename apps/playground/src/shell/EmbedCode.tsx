@@ -2,18 +2,19 @@ import { CheckIcon, CopyIcon } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { Choice } from "./Choice.tsx";
+import { elementSnippet, frameSnippet } from "./embed-snippet.ts";
+import type { EmbedAttributes } from "./embed-snippet.ts";
+import "../styles/embed-code.css";
 
-const attribute = (text: string): string => text.replace(/[&"<>]/g, (c) => `&#${c.charCodeAt(0)};`);
-
-/** Markup that shows the notebook in `link`. The script is a classic one, which needs no CORS. */
-function snippetOf(link: string, title: string, isFrame: boolean): string {
-  const at = (file: string): string => attribute(new URL(file, link).href);
-  const name = `title="${attribute(title)}"`;
-  return !isFrame
-    ? `<script defer src="${at("embed.js")}"></script>\n` +
-        `<halfstep-notebook ${name} src="${attribute(link)}"></halfstep-notebook>`
-    : `<iframe ${name} width="100%" height="600" src="${at(`embed.html${new URL(link).hash}`)}"></iframe>`;
-}
+/** Each switch sets its attribute to this value. */
+const SWITCHES = [
+  { name: "autorun", value: true, label: "Autorun" },
+  { name: "hide-code", value: true, label: "Hide code" },
+  { name: "readonly", value: true, label: "Read-only" },
+  { name: "allow-network", value: true, label: "Allow network" },
+  { name: "backend", value: "webgpu", label: "WebGPU back end" },
+  { name: "loading", value: "lazy", label: "Lazy loading" },
+] as const;
 
 interface Props {
   link: string;
@@ -24,7 +25,9 @@ interface Props {
 
 export function EmbedCode({ link, title, copied, onCopy }: Props): ReactNode {
   const [isFrame, setFrame] = useState(false);
-  const snippet = snippetOf(link, title, isFrame);
+  const [attributes, setAttributes] = useState<EmbedAttributes>({});
+  const change = (changed: EmbedAttributes): void => setAttributes({ ...attributes, ...changed });
+  const snippet = (isFrame ? frameSnippet : elementSnippet)({ link, title, attributes });
   return (
     <>
       <h3>Embed it in a page</h3>
@@ -42,6 +45,25 @@ export function EmbedCode({ link, title, copied, onCopy }: Props): ReactNode {
           {copied === snippet ? "Code copied" : "Copy code"}
         </button>
       </div>
+      <fieldset className="embed-options" aria-label="Options of the widget">
+        {SWITCHES.map(({ name, value, label }) => (
+          <Choice
+            key={name}
+            label={label}
+            isOn={attributes[name] !== undefined}
+            onChange={(isOn) => change({ [name]: isOn ? value : undefined })}
+          />
+        ))}
+        <label className="choice">
+          Theme
+          <select onChange={({ target }) => change({ theme: target.value || undefined })}>
+            <option value="">As the page</option>
+            <option value="light">Light</option>
+            <option value="dark">Dark</option>
+            <option value="system">System</option>
+          </select>
+        </label>
+      </fieldset>
       <Choice label="For a site that allows no scripts" isOn={isFrame} onChange={setFrame} />
       <p className="quiet">
         <a href="article.html" target="_blank">

@@ -15,8 +15,7 @@ async function loadMnist(): Promise<string> {
   try {
     return (await import("virtual:halfstep/mnist")).default;
   } catch (cause) {
-    // Browsers remember a failed import, so running the cell again would not help.
-    throw new Error("MNIST could not be loaded. Check the connection and reload the page.", {
+    throw new Error("MNIST could not be loaded. Check the connection and run the cell again.", {
       cause,
     });
   }

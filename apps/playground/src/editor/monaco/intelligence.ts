@@ -1,6 +1,8 @@
 import { wrap } from "comlink";
+import type { Remote } from "comlink";
 import type { CellLanguage, Description, Span } from "../../language/cell-language.ts";
 import LanguageWorker from "../../language/worker.ts?worker";
+import { keepTrying } from "../../loading/keep-trying.ts";
 import type { Session } from "../../session/session.ts";
 import { cellModels } from "./cell-models.ts";
 import { monaco } from "./monaco.ts";
@@ -24,8 +26,21 @@ const KINDS: Record<string, monaco.languages.CompletionItemKind> = {
 };
 const CHECK_DELAY_MS = 400;
 
-const language = wrap<CellLanguage>(new LanguageWorker());
+let language: Remote<CellLanguage>;
 let sent: { session: Session; cells: unknown } | undefined;
+
+/** Resolves when the worker answers, and rejects if its script does not load. */
+function startLanguage(): Promise<void> {
+  const worker = new LanguageWorker();
+  language = wrap(worker);
+  sent = undefined;
+  return new Promise((resolve, reject) => {
+    worker.onerror = reject;
+    void language.setCells([]).then(resolve);
+  });
+}
+
+void keepTrying(startLanguage).then(checkSoon);
 
 /** Brings the worker up to date with the model's notebook, and gives the cell's id. */
 function cellIdOf(model: Model): string {
