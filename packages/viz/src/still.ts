@@ -9,6 +9,7 @@ import type { TextTable } from "./figure/table.ts";
 import { VIEW_MIME_TYPE } from "./mime.ts";
 import * as registry from "./registry.ts";
 
+export { toBase64 } from "./data/numbers.ts";
 export { swatchSvg } from "./figure/figure.ts";
 export { pngScale, toPng } from "./figure/png.ts";
 export type { TextCell, TextTable } from "./figure/table.ts";

@@ -34,6 +34,19 @@ test("a later cell redraws a figure in its own name, before it ends", async () =
   expect(updates.at(-1).data["text/plain"]).toContain("3 points");
 });
 
+test("a finished figure has a PNG, and keeps its place among the outputs", async () => {
+  const sent: any[] = [];
+  const code = "viz.bits(0.1); console.log('after'); tf.constant([1, 2])";
+  await executor.execute({ code }, (type, content) => sent.push({ type, ...content }));
+  const outputs = sent.slice(1);
+  expect(outputs.map(({ type }) => type)).toEqual(["display_data", "stream", "execute_result"]);
+  for (const { data, metadata } of [outputs[0], outputs[2]]) {
+    const png = Buffer.from(data["image/png"], "base64");
+    const { width, height } = metadata["image/png"];
+    expect([png.readUInt32BE(16), png.readUInt32BE(20)]).toEqual([2 * width, 2 * height]);
+  }
+});
+
 test("of a burst of updates, the first and the last are drawn", () => {
   const [updates, drawn] = [new Updates(), [] as any[]];
   for (const text of "abcd")

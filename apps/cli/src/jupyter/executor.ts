@@ -1,7 +1,8 @@
-import { stillBundle } from "@halfstep/viz/still";
 import type { CellOptions, ErrorOutput, ExecuteReply, NotebookKernel } from "@halfstep/kernel";
 import { isRecord } from "@halfstep/kernel/notebook";
+import { createRasterizer } from "../rasterize.ts";
 import { withDownloadLink } from "./download-link.ts";
+import { Figures } from "./figures.ts";
 import type { Entry } from "./history.ts";
 import { Updates } from "./updates.ts";
 import type { Content, Publish } from "./wire.ts";
@@ -34,6 +35,7 @@ export class Executor {
   /** Reaches the cell that is running. */
   private publish: Publish | undefined;
   private readonly updates = new Updates();
+  private readonly figures = new Figures(createRasterizer((text) => process.stderr.write(text)));
   /** A crash between cells, which the next one must tell of. */
   private untoldCrash: string | undefined;
 
@@ -55,7 +57,7 @@ export class Executor {
     const entry: Entry = { line: this.count + 1, input: code, output: null };
     if (isCounted) this.history.push(entry);
     const execution_count = this.count;
-    const publish = (this.publish = silent ? mute : broadcast);
+    const publish = (this.publish = silent ? mute : this.figures.before(broadcast));
 
     publish("execute_input", { code, execution_count });
     if (this.untoldCrash !== undefined && !silent) {
@@ -68,6 +70,7 @@ export class Executor {
       executionCount: isCounted ? execution_count : 0,
     });
     this.updates.flush();
+    await this.figures.flush();
     this.publish = undefined;
     entry.output = (resultOf(reply)?.["text/plain"] as string | undefined) ?? null;
 
@@ -88,7 +91,7 @@ export class Executor {
         publish(output_type, {
           ...content,
           ...("data" in content && {
-            data: withDownloadLink(stillBundle(content), this.kernel),
+            data: withDownloadLink(content.data, this.kernel),
           }),
           ...(output_type === "execute_result" && { execution_count }),
           ...(displayId !== undefined && { transient: { display_id: displayId } }),

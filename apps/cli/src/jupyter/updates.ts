@@ -1,4 +1,3 @@
-import { stillBundle } from "@halfstep/viz/still";
 import type { MimeBundle } from "@halfstep/kernel";
 import type { Publish } from "./wire.ts";
 
@@ -22,7 +21,7 @@ export class Updates {
     if (this.waiting.size === 0) return;
     const start = performance.now();
     for (const [display_id, { data, publish }] of this.waiting) {
-      const content = { data: stillBundle({ data }), metadata: {}, transient: { display_id } };
+      const content = { data, metadata: {}, transient: { display_id } };
       publish("update_display_data", content);
     }
     this.waiting.clear();

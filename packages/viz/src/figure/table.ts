@@ -90,13 +90,15 @@ export function tableFigure(table: TextTable): Figure {
   );
   const rights = cumsum(widths, (width, at) => width + (at > 0 ? COLUMN_GAP : 0));
   const width = rights.at(-1) ?? 0;
+  const isHeader = (row: number, column: number): boolean =>
+    row === 0 || (column === 0 && Boolean(table.hasRowHeaders));
   let top = 0;
   const shapes = rows.flatMap((row, index) => {
     const y = top + PADDING + LINE_HEIGHT / 2;
     top += 2 * PADDING + LINE_HEIGHT * (max(row, (cell) => linesOf(cell).length) || 1);
     return [
       ...row.flatMap((cell, at) =>
-        cellShapes(cell, rights[at] - widths[at], rights[at], y, index === 0),
+        cellShapes(cell, rights[at] - widths[at], rights[at], y, isHeader(index, at)),
       ),
       line([0, top], [width, top], index === 0 ? RULE : GRID),
     ];
