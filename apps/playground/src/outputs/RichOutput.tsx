@@ -9,6 +9,7 @@ import { useSession, useSessionState } from "../session/context.ts";
 import { Fallback } from "./Fallback.tsx";
 import { View, ViewPlaceholder } from "./lazy-view.tsx";
 import { TextOutput } from "./TextOutput.tsx";
+import { saveViewState } from "./view-state.ts";
 import { ControlView, DownloadView, ProgressView } from "./widgets.tsx";
 
 interface Props {
@@ -32,6 +33,8 @@ function Figure({ cellId, data, metadata }: Props): ReactNode {
     <Suspense fallback={<ViewPlaceholder still={<Standard data={data} metadata={metadata} />} />}>
       <View
         data={data[VIEW_MIME_TYPE]}
+        state={metadata[VIEW_MIME_TYPE]}
+        onStateChange={(state) => saveViewState(session.store, cellId, data, state)}
         query={isLive ? query : undefined}
         onRevealSource={reveal}
       />
