@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { chromiumLaunchOptions } from "./scripts/browsers.js";
+import { chromiumLaunchOptions, findBrowser } from "./scripts/browsers.js";
 
 export default defineConfig({
   testDir: "e2e",
@@ -12,9 +12,22 @@ export default defineConfig({
   timeout: 180_000,
   expect: { timeout: 60_000 },
   use: {
-    launchOptions: await chromiumLaunchOptions(),
     viewport: { width: 1280, height: 900 },
     // The offline tests turn them on. Elsewhere they would fetch the whole site for each test.
     serviceWorkers: "block",
   },
+  projects: [
+    { name: "chromium", use: { launchOptions: await chromiumLaunchOptions() } },
+    {
+      name: "firefox",
+      testMatch: /(editing|finding|storage|sharing)\.spec\.ts$/,
+      grepInvert: /@chromium/,
+      use: {
+        browserName: "firefox",
+        // Stock Firefox, over WebDriver BiDi. From 1.65 on, Playwright needs a newer one than ESR.
+        channel: "moz-firefox",
+        launchOptions: { executablePath: await findBrowser("firefox") },
+      },
+    },
+  ],
 });

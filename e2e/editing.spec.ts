@@ -135,13 +135,36 @@ test("Shift+Enter works with no cell in focus, and a new notebook takes typing",
   await expect(app.cells).toHaveCount(1);
   const firstSteps = page.getByLabel("First steps");
   await expect(firstSteps).toContainText("tf, viz");
-  await page.keyboard.insertText("6 * 7");
+  await app.insert("6 * 7");
   await app.press("Shift+Enter");
   await expect(app.outputs(0)).toHaveText("42");
   await expect(firstSteps).toHaveCount(0);
+});
 
+test("the menu leads to the licences", async ({ app, page }) => {
+  await app.open([""]);
   await app.button("More").click();
-  const opening = page.waitForEvent("popup");
-  await page.getByRole("link", { name: "Licences and credits" }).click();
-  await expect((await opening).locator("body")).toContainText("MNIST");
+  const link = page.getByRole("link", { name: "Licences and credits" });
+  const text = await link.evaluate(async ({ href }: any) => (await fetch(href)).text());
+  expect(text).toContain("MNIST");
+});
+
+test("a notebook is run, interrupted, edited, saved and downloaded", async ({ app, page }) => {
+  await app.open([
+    "const third = tf.constant(1, 'float16').div(3).item();\nconsole.log(third);\nwhile (true) {}",
+    "",
+  ]);
+  await app.button("Run all").click();
+  await expect(app.outputs(0)).toHaveText("0.333251953125");
+  await app.button("Interrupt").click();
+  await app.idle();
+  await app.edit(1, { rich: true });
+  await page.keyboard.type("third * 4096");
+  await app.button("Run this cell").last().click();
+  await expect(app.outputs(1)).toHaveText("1365");
+  await app.saved();
+  await page.reload();
+  await expect(app.outputs(1)).toHaveText("1365");
+  const { bytes } = await app.download(() => app.menu("Download as .ipynb"));
+  expect(JSON.parse(String(bytes)).cells[1].source).toEqual(["third * 4096"]);
 });

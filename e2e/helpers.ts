@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { test as base, expect, type Page } from "@playwright/test";
 import { serveSite, type Site } from "../scripts/serve-site.js";
@@ -101,11 +102,39 @@ export class Playground {
   async write(index: number, source: string) {
     await this.edit(index);
     await this.press("ControlOrMeta+A");
-    await this.page.keyboard.insertText(source);
+    await this.insert(source);
+  }
+
+  /** Puts text in at the caret. In Firefox, Playwright's own `insertText` passes React by. */
+  async insert(text: string) {
+    await this.page.evaluate((text) => document.execCommand("insertText", false, text), text);
   }
 
   async saved() {
     await expect(this.page.locator(".saving")).toHaveText(/^Saved/);
+  }
+
+  /** The file that `action` makes the page save. */
+  async download(action: () => Promise<unknown>) {
+    const { page } = this;
+    if (page.context().browser()?.browserType().name() !== "firefox") {
+      const [download] = await Promise.all([page.waitForEvent("download"), action()]);
+      return { name: download.suggestedFilename(), bytes: await readFile(await download.path()) };
+    }
+    // Firefox does not tell its driver of a blob's download, so the link is read as it is clicked.
+    const clicked = await page.evaluateHandle(() => {
+      const { promise, resolve } = Promise.withResolvers<HTMLAnchorElement>();
+      HTMLAnchorElement.prototype.click = function () {
+        resolve(this);
+      };
+      return { promise };
+    });
+    await action();
+    const { name, base64 } = await clicked.evaluate(async ({ promise }) => {
+      const { download, href } = await promise;
+      return { name: download, base64: (await (await fetch(href)).bytes()).toBase64() };
+    });
+    return { name, bytes: Buffer.from(base64, "base64") };
   }
 
   async drop(name: string, contents: string) {
