@@ -5,7 +5,9 @@ import { loadMonaco } from "./editor/monaco-loader.ts";
 import { storeForOffline } from "./offline.ts";
 import { saveAs } from "./save-as.ts";
 import { App } from "./shell/App.tsx";
+import { PersistenceWarning } from "./shell/PersistenceWarning.tsx";
 import { Library } from "./storage/library.ts";
+import { requestPersistence } from "./storage/persistence.ts";
 import "./styles/index.css";
 import { Workspace } from "./workspace/workspace.ts";
 
@@ -23,6 +25,9 @@ const workspace = new Workspace({
 });
 
 otherTabs.onmessage = ({ data }) => void workspace.noteChange(String(data));
+workspace.store.subscribe(({ hasSaved }, before) => {
+  if (hasSaved && !before.hasSaved) void requestPersistence();
+});
 addEventListener("popstate", () => void workspace.followAddress());
 addEventListener("pagehide", () => workspace.open?.rescue());
 addEventListener("beforeunload", (event) => {
@@ -45,7 +50,12 @@ function whenKernel(isFit: (status: KernelStatus) => boolean, work: () => void):
   }, CHECK_MS);
 }
 
-createRoot(document.getElementById("root")!).render(<App workspace={workspace} />);
+createRoot(document.getElementById("root")!).render(
+  <>
+    <App workspace={workspace} />
+    <PersistenceWarning />
+  </>,
+);
 void workspace.start();
 whenKernel((status) => status === "idle", loadMonaco);
 if (import.meta.env.PROD) whenKernel((status) => status !== "starting", storeForOffline);

@@ -1,6 +1,20 @@
 import { useEffect, useState } from "react";
 import type { ReactNode } from "react";
+import { quoteNames } from "../workspace/wording.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+
+function receive(workspace: Workspace, { items, files }: DataTransfer): void {
+  // A folder arrives as a file that cannot be read.
+  const folders = [...items].flatMap((item) => {
+    const entry = item.webkitGetAsEntry();
+    return entry?.isDirectory ? entry : [];
+  });
+  const isFile = (file: File): boolean => folders.every(({ name }) => name !== file.name);
+  void workspace.receive([...files].filter(isFile)).then(() => {
+    const text = `A folder cannot be added: ${quoteNames(folders)}. Drop the files in it.`;
+    return folders.length > 0 && workspace.open?.notify({ id: "folder", tone: "problem", text });
+  });
+}
 
 /** Takes files dropped anywhere on the page. */
 export function DropTarget({ workspace }: { workspace: Workspace }): ReactNode {
@@ -23,7 +37,7 @@ export function DropTarget({ workspace }: { workspace: Workspace }): ReactNode {
     on("dragleave", ({ relatedTarget }) => setOver(relatedTarget !== null));
     on("drop", ({ dataTransfer }) => {
       setOver(false);
-      void workspace.receive([...dataTransfer!.files]);
+      receive(workspace, dataTransfer!);
     });
     return () => listening.abort();
   }, [workspace]);

@@ -19,7 +19,7 @@ export function FileButton({ accept, onPick, children }: Props): ReactNode {
         type="file"
         hidden
         accept={accept}
-        multiple={accept === undefined}
+        multiple
         onChange={({ target }) => {
           const files = [...target.files!];
           // Otherwise picking the same file again would be no change.

@@ -1,12 +1,12 @@
 import { withoutOutputs } from "@halfstep/kernel/notebook";
-import type { Cell } from "@halfstep/kernel/notebook";
-import { CheckIcon, CopyIcon } from "lucide-react";
+import { CheckIcon, CopyIcon, DownloadIcon } from "lucide-react";
 import { useEffect, useState } from "react";
 import type { ReactNode } from "react";
 import { formatCount } from "../format.ts";
-import { packNotebook } from "../storage/share.ts";
+import { messageOf } from "../session/state.ts";
+import { shareLink } from "../storage/share.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
-import { addressOf } from "../workspace/places.ts";
+import { quoteNames } from "../workspace/wording.ts";
 import { Choice } from "./Choice.tsx";
 import { Dialog } from "./Dialog.tsx";
 import { EmbedCode } from "./EmbedCode.tsx";
@@ -17,10 +17,21 @@ const LONG_LINK = 16_000;
 const isOnThisComputer = (): boolean =>
   /^(localhost|127\.0\.0\.1|\[::1\])$/.test(location.hostname);
 
-async function linkTo({ work }: OpenNotebook, withOutputs: boolean): Promise<string> {
-  const cells: readonly Cell[] = withOutputs ? work.cells : work.cells.map(withoutOutputs);
-  const value = await packNotebook({ metadata: { ...work.metadata, title: work.title }, cells });
-  return addressOf({ kind: "share", value }, location.href);
+/** The link for one choice of outputs, or why there is none. */
+interface Packed {
+  withOutputs: boolean;
+  link?: string;
+  problem?: string;
+}
+
+async function pack({ work }: OpenNotebook, withOutputs: boolean): Promise<Packed> {
+  const cells = withOutputs ? work.cells : work.cells.map(withoutOutputs);
+  const notebook = { metadata: { ...work.metadata, title: work.title }, cells };
+  try {
+    return { withOutputs, link: await shareLink(notebook, location.href) };
+  } catch (error) {
+    return { withOutputs, problem: messageOf(error) };
+  }
 }
 
 async function copy(text: string): Promise<boolean> {
@@ -40,16 +51,19 @@ export function ShareDialog({
   onClose: () => void;
 }): ReactNode {
   const [withOutputs, setWithOutputs] = useState(false);
-  const [link, setLink] = useState<string>();
+  const [packed, setPacked] = useState<Packed>();
   const [copied, setCopied] = useState<string>();
+  const { link, problem } = packed ?? {};
+  const { files } = open.work;
+  const isCopied = copied === link && packed?.withOutputs === withOutputs;
   const copyLink = async (text: string): Promise<void> => setCopied((await copy(text)) ? text : "");
 
   useEffect(() => {
     let isCurrent = true;
-    void linkTo(open, withOutputs).then((made) => {
+    void pack(open, withOutputs).then((made) => {
       if (!isCurrent) return;
-      setLink(made);
-      void copyLink(made);
+      setPacked(made);
+      if (made.link !== undefined) void copyLink(made.link);
     });
     return () => void (isCurrent = false);
   }, [open, withOutputs]);
@@ -66,7 +80,26 @@ export function ShareDialog({
           menu.
         </p>
       )}
-      {open.work.files.length > 0 && <p>Its data files are not in the link. Send them along.</p>}
+      {files.length > 0 && (
+        <p>
+          Its data files are not in the link: {quoteNames(files)}. Send them along, or send the
+          downloaded notebook, which holds them.
+        </p>
+      )}
+      {problem !== undefined && (
+        <p role="alert">
+          {problem} {packed?.withOutputs ? "Leave out the outputs" : "Remove its large pictures"},
+          or send the notebook as a file.
+        </p>
+      )}
+      {(problem !== undefined || files.length > 0) && (
+        <p>
+          <button className="button outlined" onClick={() => void open.download()}>
+            <DownloadIcon />
+            Download the notebook
+          </button>
+        </p>
+      )}
       {link !== undefined && (
         <div className="link-row">
           <input
@@ -76,10 +109,15 @@ export function ShareDialog({
             onFocus={({ target }) => target.select()}
           />
           <button className="button primary" onClick={() => void copyLink(link)}>
-            {copied === link ? <CheckIcon /> : <CopyIcon />}
-            {copied === link ? "Copied" : "Copy"}
+            {isCopied ? <CheckIcon /> : <CopyIcon />}
+            {isCopied ? "Copied" : "Copy"}
           </button>
         </div>
+      )}
+      {copied === "" && link !== undefined && (
+        <p className="quiet">
+          The browser kept the page from copying. Select the text and copy it.
+        </p>
       )}
       <Choice label="Include the outputs" isOn={withOutputs} onChange={setWithOutputs} />
       {link !== undefined && link.length > LONG_LINK && (

@@ -1,17 +1,41 @@
 import { parseNotebook, serializeNotebook } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
+import { formatCount } from "../format.ts";
 
+/** A fragment never reaches the server, so a notebook stays between those who have its link. */
+export const SHARE_PREFIX = "#share=";
 const LINK_FORMAT = "1";
+/** Firefox drops an address past 1 MiB. The rest is room for a widget's address and options. */
+const MAX_LINK_LENGTH = 1_040_000;
 /** A short link can unpack to a thousand times its length. */
 const MAX_UNPACKED_BYTES = 64 * 2 ** 20;
 
+/** The notebook is more than a link can hold. */
+export class LinkTooLongError extends Error {
+  override readonly name: string = "LinkTooLongError";
+}
+
 /** The notebook as text for a link: the format's version, a dot, and zlib data in base64url. */
 export async function packNotebook(notebook: Notebook): Promise<string> {
-  const text = new Blob([serializeNotebook(notebook)]).stream();
-  const packed = new Response(text.pipeThrough(new CompressionStream("deflate")));
+  const text = new Blob([serializeNotebook(notebook)]);
+  if (text.size > MAX_UNPACKED_BYTES) {
+    throw new LinkTooLongError("This notebook is too large for a link, which holds 64 MB at most.");
+  }
+  const packed = new Response(text.stream().pipeThrough(new CompressionStream("deflate")));
   const bytes = new Uint8Array(await packed.arrayBuffer());
   const base64 = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
   return `${LINK_FORMAT}.${base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}`;
+}
+
+/** A link to the playground at `page` that opens in every browser, or else a `LinkTooLongError`. */
+export async function shareLink(notebook: Notebook, page: string): Promise<string> {
+  // Joined as text, since Firefox's `URL` ignores a fragment that is too long.
+  const link = page.replace(/[?#].*/s, "") + SHARE_PREFIX + (await packNotebook(notebook));
+  if (link.length <= MAX_LINK_LENGTH) return link;
+  throw new LinkTooLongError(
+    `This notebook is too large for a link. It needs ${formatCount(link.length)} characters, ` +
+      `and some browsers open no more than ${formatCount(MAX_LINK_LENGTH)}.`,
+  );
 }
 
 async function inflate(base64url: string): Promise<Uint8Array | "too large"> {

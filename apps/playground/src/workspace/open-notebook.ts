@@ -1,26 +1,40 @@
 import type { FileSource } from "@halfstep/kernel";
 import { newCellId, serializeNotebook, withKernelName } from "@halfstep/kernel/notebook";
+import type { Notebook } from "@halfstep/kernel/notebook";
 import { createStore } from "zustand/vanilla";
 import type { StoreApi } from "zustand/vanilla";
 import { Session } from "../session/session.ts";
 import type { SessionOptions } from "../session/session.ts";
-import { dismiss, messageOf, notify } from "../session/state.ts";
+import { dismiss, notify } from "../session/state.ts";
 import type { Notice } from "../session/state.ts";
 import { Autosave } from "../storage/autosave.ts";
 import type { Destination, SaveState } from "../storage/autosave.ts";
 import { LibraryEntry } from "../storage/library-entry.ts";
-import type { EntryEvents } from "../storage/library-entry.ts";
-import type { Library, Work } from "../storage/library.ts";
+import type { EntryHost } from "../storage/library-entry.ts";
+import type { Ancestry, Library, SavedWork, Work } from "../storage/library.ts";
 import { DiskFile } from "./disk-file.ts";
 import type { DiskFileHost } from "./disk-file.ts";
-import type { Source } from "./sources.ts";
+import { downloadWork, fileNameOf } from "./download.ts";
+import { offerFileUndo } from "./file-undo.ts";
 import { languageNotice } from "./language-notice.ts";
+import {
+  DELETED_NOTICE,
+  deletedNotice,
+  forkNotice,
+  renamedFileNotice,
+  unsavedFileNotice,
+} from "./library-notices.ts";
+import { freeTitle, originalOf } from "./originals.ts";
+import type { Place } from "./places.ts";
+import type { Source } from "./sources.ts";
+import { causeOf } from "./wording.ts";
 
 export interface Surroundings extends Pick<SessionOptions, "startKernel"> {
   library: Library;
   /** The notebook has come to live in the library under this id. */
   onMoved(id: string): void;
   onSaved(id: string): void;
+  openSaved(id: string): void;
   saveAs(name: string, contents: BlobPart): void;
 }
 
@@ -28,17 +42,17 @@ export interface NotebookStatus {
   title: string;
   /** An "original" is a lesson, link or address that has not been edited. */
   home: "original" | "browser" | "file";
+  /** It is "failed" too while the notebook stays deleted. */
   saving: SaveState["is"];
 }
 
 /** A running cell can change its outputs at every frame. */
 const OUTPUT_DELAY_MS = 1000;
 const SAVE_NOTICE = "save";
+export const COPY_NOTICE = "copy";
 
-function causeOf(error: unknown): string {
-  const isFull = error instanceof Error && error.name === "QuotaExceededError";
-  return isFull ? "This browser's storage is full." : messageOf(error);
-}
+const haveSameItems = <Item>(a: readonly Item[], b: readonly Item[]): boolean =>
+  a.length === b.length && a.every((item, index) => item === b[index]);
 
 /** A session, and the place where its work is kept. */
 export class OpenNotebook {
@@ -46,41 +60,46 @@ export class OpenNotebook {
   readonly key = newCellId();
   readonly session: Session;
   readonly status: StoreApi<NotebookStatus>;
-  readonly lesson: string | undefined;
+  readonly #ancestry: Ancestry;
   readonly #surroundings: Surroundings;
   readonly #unsubscribe: () => void;
   #entry: LibraryEntry | undefined;
-  #autosave: Autosave | undefined;
-  #adopting = false;
   #destination: Destination | undefined;
+  #autosave: Autosave | undefined;
+  #edits = 0;
+  #isAdopting = false;
   #extendFiles = (dropped: FileSource): FileSource => dropped;
 
-  constructor({ work, saved, file }: Source, surroundings: Surroundings) {
+  constructor({ work, saved, file, problem }: Source, surroundings: Surroundings) {
     this.#surroundings = surroundings;
-    this.lesson = work.lesson;
+    const { lesson, originalUrl, originalHash, allowNetwork } = work;
+    this.#ancestry = { lesson, originalUrl, originalHash };
     const startKernel: SessionOptions["startKernel"] = (options) =>
       surroundings.startKernel({ ...options, files: this.#extendFiles(options.files!) });
     // A lesson comes with its outputs, so it looks as if the cells above had run.
-    const catchesUp = work.lesson !== undefined;
-    this.session = new Session(work, { startKernel, allowNetwork: work.allowNetwork, catchesUp });
+    const catchesUp = lesson !== undefined;
+    this.session = new Session(work, { startKernel, allowNetwork, catchesUp });
     this.session.addFiles(work.files);
     this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
     if (file !== undefined) this.#saveTo("file", new DiskFile(file, this.#diskFileHost()));
-    if (saved !== undefined) this.#saveTo("browser", this.#createEntry(saved));
+    if (saved !== undefined) this.#saveToLibrary(saved);
 
     this.#unsubscribe = this.session.store.subscribe((state, before) => {
-      if (this.#adopting) return;
+      if (this.#isAdopting) return;
       if (state.edits !== before.edits) this.keep();
       else if (state.allowNetwork !== before.allowNetwork && this.#entry) this.keep();
       else if (state.cells !== before.cells) this.#autosave?.touch(OUTPUT_DELAY_MS);
     });
 
-    this.session.files.subscribe(() => {
-      if (!this.#adopting && this.status.getState().home !== "file") this.keep();
+    this.session.files.subscribe((_files, before) => {
+      if (this.#isAdopting) return;
+      offerFileUndo(this.session, before);
+      if (this.status.getState().home !== "file") this.keep();
     });
 
     const notice = languageNotice(work);
     if (notice !== undefined) this.notify(notice);
+    if (problem !== undefined) this.notify({ id: "data", tone: "problem", text: problem });
   }
 
   /** Its id in the library, once it has one. */
@@ -88,15 +107,32 @@ export class OpenNotebook {
     return this.#entry?.id;
   }
 
+  get lesson(): string | undefined {
+    return this.#ancestry.lesson;
+  }
+
+  /** The lesson or `?notebook=` file that it is, or is a copy of. */
+  get original(): Place | undefined {
+    return originalOf(this.#ancestry);
+  }
+
   get work(): Work {
     const { metadata, cells, allowNetwork } = this.session.state;
     const { title } = this.status.getState();
     const files = this.session.files.getState();
-    return { metadata, cells, allowNetwork, title, files, lesson: this.lesson };
+    return { metadata, cells, allowNetwork, title, files, ...this.#ancestry };
+  }
+
+  get fileName(): string {
+    return fileNameOf(this.work.title);
   }
 
   notify(notice: Notice): void {
     notify(this.session.store, notice);
+  }
+
+  dismiss(noticeId: string): void {
+    dismiss(this.session.store, noticeId);
   }
 
   rename(title: string): void {
@@ -105,26 +141,45 @@ export class OpenNotebook {
     this.keep();
   }
 
+  noteOriginalSeen(hash: number): void {
+    this.#ancestry.originalHash = hash;
+    this.#autosave?.touch();
+  }
+
   /** Saves the notebook. An original becomes a copy in the library. */
   keep(): void {
-    if (this.#autosave === undefined) this.#moveToLibrary();
-    else this.#autosave.touch();
+    if (this.#autosave === undefined) {
+      void this.#numberTitle();
+      return this.moveToLibrary();
+    }
+    this.#edits++;
+    this.#entry?.noteEdit();
+    this.#autosave.touch();
   }
 
-  /** The title, as far as a file's name can hold it. */
-  get fileName(): string {
-    return this.work.title.replace(/[\\/:*?"<>|]+/g, " ").trim() || "Untitled";
+  moveToLibrary(): void {
+    this.#saveToLibrary();
+    this.keep();
+    this.dismiss(COPY_NOTICE);
+    this.#surroundings.onMoved(this.id!);
   }
 
-  download(): void {
-    this.#surroundings.saveAs(`${this.fileName}.ipynb`, this.#serialize(this.work));
+  download(): Promise<void> {
+    const { work } = this;
+    return downloadWork(
+      { ...work, ...this.#forJupyter(work) },
+      {
+        saveAs: (name, contents) => this.#surroundings.saveAs(name, contents),
+        notify: (notice) => this.notify(notice),
+      },
+    );
   }
 
   /** Gives whether everything has been saved, with what was typed while it waited. */
   async flush(): Promise<boolean> {
-    const { edits } = this.session.state;
+    const edits = this.#edits;
     const isSaved = (await this.#autosave?.flush()) ?? true;
-    return isSaved && edits !== this.session.state.edits ? this.flush() : isSaved;
+    return isSaved && edits !== this.#edits ? this.flush() : isSaved;
   }
 
   /** Gives whether the tab may close without asking. */
@@ -132,18 +187,9 @@ export class OpenNotebook {
     return this.#autosave?.rescue() ?? true;
   }
 
-  /** Shows what another tab has saved, unless that would hide changes made here. */
+  /** Takes in what other tabs have saved. */
   async refresh(): Promise<void> {
-    const entry = this.#entry;
-    const saved = entry && (await this.#surroundings.library.read(entry.id));
-    if (!entry || !saved || saved.id !== entry.id) return;
-    if (entry.isBasedOn(saved) || !this.#autosave?.isSaved) return;
-    entry.rebase(saved);
-    this.#adopting = true;
-    this.session.editing.adopt(saved);
-    this.session.files.setState(saved.files, true);
-    this.#adopting = false;
-    this.status.setState({ title: saved.title });
+    await this.#entry?.refresh();
   }
 
   close(): void {
@@ -153,72 +199,95 @@ export class OpenNotebook {
     this.session.dispose();
   }
 
-  #serialize(work: Work): string {
-    return serializeNotebook(this.session.state.runs.size > 0 ? withKernelName(work) : work);
+  #forJupyter(work: Work): Notebook {
+    return this.session.state.runs.size > 0 ? withKernelName(work) : work;
   }
 
-  #saveTo(home: NotebookStatus["home"], destination: Destination): Autosave {
+  /** Keeps a new copy from having the name of an earlier one. */
+  async #numberTitle(): Promise<void> {
+    const heads = await this.#surroundings.library.list().catch(() => []);
+    const others = heads.filter(({ id }) => id !== this.id);
+    this.rename(freeTitle(this.work.title, others));
+  }
+
+  #adopt(notebook: Notebook, files = this.work.files): void {
+    const shown = this.work;
+    this.#isAdopting = true;
+    if (!haveSameItems(notebook.cells, shown.cells) || notebook.metadata !== shown.metadata) {
+      this.session.editing.adopt(notebook);
+    }
+    if (!haveSameItems(files, shown.files)) this.session.files.setState(files, true);
+    this.#isAdopting = false;
+  }
+
+  #saveTo(home: NotebookStatus["home"], destination: Destination): void {
     this.#autosave?.cancel();
     this.#destination?.close?.();
     this.#destination = destination;
     this.status.setState({ home });
     const report = (state: SaveState): void => {
-      this.status.setState({ saving: state.is });
+      this.status.setState({ saving: this.#entry?.isDeleted ? "failed" : state.is });
       if (state.is === "failed") this.#reportFailure(state.error);
-      else if (state.is === "saved") dismiss(this.session.store, SAVE_NOTICE);
+      else if (state.is === "saved") this.dismiss(SAVE_NOTICE);
     };
-    return (this.#autosave = new Autosave(destination, () => this.work, report));
+    this.#autosave = new Autosave(destination, () => this.work, report);
   }
 
-  #moveToLibrary(): void {
-    const entry = this.#createEntry();
-    this.#saveTo("browser", entry).touch();
-    dismiss(this.session.store, "copy");
-    this.#surroundings.onMoved(entry.id);
+  #saveToLibrary(saved?: SavedWork): void {
+    this.#entry = new LibraryEntry(this.#surroundings.library, this.#entryHost(), saved);
+    this.#saveTo("browser", this.#entry);
+    if (this.#entry.isDeleted) this.#reportDeleted();
   }
 
-  #createEntry(saved?: Source["saved"]): LibraryEntry {
+  #entryHost(): EntryHost {
     const surroundings = this.#surroundings;
-    const onFork = (): void => {
-      this.rename(`${this.work.title} (second version)`);
-      surroundings.onMoved(this.id!);
-      const text = `Another tab changed or deleted this notebook, so your version is saved apart as "${this.work.title}".`;
-      this.notify({ id: "fork", tone: "problem", text });
-    };
-    const events: EntryEvents = {
-      onFork,
+    return {
+      work: () => this.work,
+      adopt: (merged) => {
+        this.#adopt(merged, merged.files);
+        this.status.setState({ title: merged.title });
+      },
       onSaved: (id) => surroundings.onSaved(id),
-      onFileNotSaved: (name, error) => this.#reportUnsavedFile(`"${name}"`, causeOf(error)),
+      onFork: (formerId) => {
+        this.rename(`${this.work.title} (second version)`);
+        surroundings.onMoved(this.id!);
+        this.notify(forkNotice(this.work.title, () => surroundings.openSaved(formerId)));
+      },
+      onDeletedChange: () => {
+        if (this.#entry!.isDeleted) return this.#reportDeleted();
+        this.dismiss(DELETED_NOTICE);
+        // Outputs that were made meanwhile have yet to be saved.
+        this.#autosave!.touch();
+      },
+      onFileNotSaved: (name, error) => this.notify(unsavedFileNotice(name, error)),
+      onFileRenamed: (from, to) => this.notify(renamedFileNotice(from, to)),
     };
-    return (this.#entry = new LibraryEntry(surroundings.library, events, saved));
   }
 
   #diskFileHost(): DiskFileHost {
     return {
       session: this.session,
-      serialize: (work) => this.#serialize(work),
+      serialize: (work) => serializeNotebook(this.#forJupyter(work)),
       isSaved: () => this.#autosave!.isSaved,
       flush: () => this.flush(),
       adopt: (notebook) => {
-        this.#adopting = true;
-        this.session.editing.adopt(notebook);
-        this.#adopting = false;
+        this.#adopt(notebook);
         this.#autosave!.markSaved();
       },
-      keepInBrowser: () => this.#moveToLibrary(),
+      keepInBrowser: () => this.moveToLibrary(),
       extendFiles: (extend) => (this.#extendFiles = extend),
     };
   }
 
-  #reportUnsavedFile(subject: string, cause: string): void {
-    const text = `${subject} is not saved with the notebook. ${cause} Cells can read it until you leave.`;
-    this.notify({ id: `unsaved ${subject}`, tone: "info", text });
+  #reportDeleted(): void {
+    this.status.setState({ saving: "failed" });
+    this.notify(deletedNotice(() => this.keep()));
   }
 
   #reportFailure(error: unknown): void {
     const retry = { label: "Try again", run: () => void this.flush() };
     const actions = [
-      { label: "Download", run: () => this.download() },
+      { label: "Download", run: () => void this.download() },
       ...(this.#destination?.remedies?.(error) ?? [retry]),
     ];
     const text = `Your latest changes are not saved. ${causeOf(error)}`;

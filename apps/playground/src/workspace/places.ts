@@ -1,11 +1,11 @@
 import { FILE_PARAMETER } from "@halfstep/kernel/local-file";
+import { SHARE_PREFIX } from "../storage/share.ts";
 
 /** What an address of the playground points at. */
 export type Place =
   { kind: "home" } | { kind: "lesson" | "notebook" | "saved" | "file" | "share"; value: string };
 
 const PARAMETERS = { file: FILE_PARAMETER, saved: "saved", notebook: "notebook", lesson: "lesson" };
-const SHARE_PREFIX = "#share=";
 
 export function readPlace(address: string): Place {
   const { hash, searchParams } = new URL(address);
@@ -23,7 +23,6 @@ export function readPlace(address: string): Place {
 export function addressOf(place: Place, address: string): string {
   const url = new URL(address);
   url.search = "";
-  // A fragment never reaches the server, so a shared notebook stays between those who have the link.
   url.hash = place.kind === "share" ? SHARE_PREFIX + place.value : "";
   if (place.kind !== "home" && place.kind !== "share") {
     url.searchParams.set(PARAMETERS[place.kind], place.value);

@@ -2,9 +2,13 @@ import { decodeAddress } from "@halfstep/export/shared";
 import type { LocalFile } from "@halfstep/kernel/local-file";
 import { parseNotebook, titleOf } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
-import type { Head, Library, Work } from "../storage/library.ts";
+import { messageOf } from "../session/state.ts";
+import { unpackDataFiles } from "../storage/data-files.ts";
+import type { Ancestry, Library, SavedWork, Work } from "../storage/library.ts";
+import { withOwnFields } from "../storage/own-metadata.ts";
 import { unpackNotebook } from "../storage/share.ts";
 import { readDiskFile } from "./disk-file.ts";
+import { hashText } from "./originals.ts";
 import { addressOf } from "./places.ts";
 import type { Place } from "./places.ts";
 
@@ -17,8 +21,10 @@ export interface Lesson {
 /** A notebook that has been read, and where it saves to. With neither, an edit makes a copy. */
 export interface Source {
   work: Work;
-  saved?: Head & Work;
+  saved?: SavedWork;
   file?: LocalFile;
+  /** What could not be read with it. */
+  problem?: string;
 }
 
 async function download(url: URL, credentials?: RequestCredentials): Promise<Response> {
@@ -46,7 +52,26 @@ export function asWork(notebook: Notebook, title = titleOf(notebook) ?? "Untitle
   return { metadata, cells, title, allowNetwork: false, files: [] };
 }
 
-export const withoutExtension = (name: string): string => name.replace(/\.ipynb$/i, "");
+/** For a notebook from outside the library, which may be a download with data files in it. */
+export async function asSource(given: Notebook, title?: string): Promise<Source> {
+  const packed = withOwnFields(given, { lesson: undefined, originalUrl: undefined });
+  try {
+    const { notebook, files } = await unpackDataFiles(packed);
+    return { work: { ...asWork(notebook, title), files } };
+  } catch (error) {
+    const problem = `Its data files could not be read. ${messageOf(error)}`;
+    return { work: asWork(packed, title), problem };
+  }
+}
+
+async function asOriginal(notebook: Notebook, ancestry: Ancestry, title?: string): Promise<Source> {
+  const source = await asSource(notebook, title);
+  return { ...source, work: { ...source.work, ...ancestry, originalHash: hashText(notebook) } };
+}
+
+/** Some browsers add an extension of their own to a notebook that they save. */
+export const withoutExtension = (name: string): string =>
+  name.replace(/\.ipynb(\.json|\.txt)?$/i, "");
 
 /** How a message names the place. */
 export function describePlace(place: Place): string {
@@ -69,16 +94,19 @@ export async function readSource(
       const lesson = all.find(({ slug }) => place.kind === "home" || slug === place.value);
       if (lesson === undefined) throw new Error("This site has no such lesson.");
       const notebook = await downloadNotebook(new URL(`lessons/${lesson.slug}.ipynb`, page));
-      return { work: { ...asWork(notebook, lesson.title), lesson: lesson.slug } };
+      return asOriginal(notebook, { lesson: lesson.slug }, lesson.title);
     }
     case "notebook": {
       const url = new URL(place.value, page);
       const notebook = await downloadNotebook(url);
       const name = /[^/]+\.ipynb$/i.exec(decodeAddress(url.pathname))?.[0];
-      return { work: asWork(notebook, titleOf(notebook) ?? (name && withoutExtension(name))) };
+      const title = titleOf(notebook) ?? (name && withoutExtension(name));
+      // A data: or blob: address has no later version to go back to.
+      if (!url.protocol.startsWith("http")) return asSource(notebook, title);
+      return asOriginal(notebook, { originalUrl: url.href }, title);
     }
     case "share":
-      return { work: asWork(await unpackNotebook(place.value)) };
+      return asSource(await unpackNotebook(place.value));
     case "saved": {
       const saved = await library.read(place.value);
       if (saved !== undefined) return { work: saved, saved };

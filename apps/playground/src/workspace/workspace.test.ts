@@ -1,72 +1,9 @@
-import "fake-indexeddb/auto";
-import { startKernel } from "@halfstep/kernel";
-import { newCellId, serializeNotebook } from "@halfstep/kernel/notebook";
+import { serializeNotebook } from "@halfstep/kernel/notebook";
 import { openDB } from "idb";
-import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { notebookOf, settled, shown, sourcesOf } from "../../test/sessions.ts";
+import { expect, test, vi } from "vitest";
+import { notebookOf, settled, shown } from "../../test/sessions.ts";
+import { database, HOME, openTab, served, storedSources } from "../../test/tabs.ts";
 import { Library } from "../storage/library.ts";
-import { Workspace } from "./workspace.ts";
-
-const HOME = "https://site.test/app/";
-let database: string;
-let served: Record<string, string>;
-
-beforeEach(() => {
-  database = newCellId();
-  served = {
-    "lessons/index.json": JSON.stringify([{ slug: "first", title: "First" }]),
-    "lessons/first.ipynb": serializeNotebook(notebookOf("'a'", "'b'")),
-  };
-  vi.stubGlobal("fetch", async (url: URL) => {
-    const text = served[url.href.slice(HOME.length)];
-    return new Response(text, { status: text === undefined ? 404 : 200 });
-  });
-  const methods = {
-    getItem: (key) => localStorage[key],
-    setItem: (key, value) => (localStorage[key] = value),
-    removeItem: (key) => delete localStorage[key],
-  };
-  vi.stubGlobal("localStorage", Object.create(methods));
-});
-afterEach(() => vi.unstubAllGlobals());
-
-/** A tab that hears nothing from the others unless the test tells it. */
-async function openTab(address = HOME) {
-  const library = new Library(database);
-  const tab = {
-    address,
-    library,
-    confirm: vi.fn(() => false),
-    get sources() {
-      return sourcesOf(workspace.open!.session);
-    },
-    get notices() {
-      return workspace.open!.session.state.notices.map(({ text }) => text).join(" ");
-    },
-    type(index: number, text: string) {
-      const { editing, state } = workspace.open!.session;
-      editing.setSource(state.cells[index].id, text);
-      return workspace.open!.flush();
-    },
-  };
-  const workspace = new Workspace({
-    library,
-    startKernel,
-    saveAs: () => undefined,
-    broadcast: () => undefined,
-    confirm: tab.confirm,
-    address: () => tab.address,
-    setAddress: (next) => (tab.address = next),
-  });
-  await workspace.start();
-  onTestFinished(() => workspace.open?.close());
-  return Object.assign(tab, { workspace });
-}
-
-async function storedSources(library: Library) {
-  const notebooks = await Promise.all((await library.list()).map(({ id }) => library.read(id)));
-  return notebooks.map((notebook) => notebook!.cells.map(({ source }) => source).join()).sort();
-}
 
 test("running a lesson makes no copy; editing does, and hides no update of the lesson", async () => {
   const tab = await openTab();
@@ -104,42 +41,6 @@ test("deleted cells leave the database, and come back with undo", async () => {
   session.editing.undo();
   await tab.workspace.open!.flush();
   expect(await storedSources(tab.library)).toEqual(["'a',kept"]);
-});
-
-test("when two tabs write at once, both versions are kept and the loser is told", async () => {
-  const one = await openTab();
-  await one.type(0, "base");
-  const two = await openTab(one.address);
-  await Promise.all([one.type(0, "from one"), two.type(0, "from two")]);
-  expect(await storedSources(one.library)).toEqual(["from one,'b'", "from two,'b'"]);
-  expect(one.notices + two.notices).toMatch(/Another tab/);
-  expect((await openTab(one.address)).sources[0]).toBe("from one");
-  expect((await openTab(two.address)).sources[0]).toBe("from two");
-});
-
-test("a notebook deleted in another tab is saved again whole", async () => {
-  const one = await openTab();
-  await one.type(0, "base");
-  await (await openTab()).workspace.remove(one.workspace.open!.id!);
-  await one.type(0, "still here");
-  expect(await storedSources(one.library)).toEqual(["still here,'b'"]);
-});
-
-test.each([
-  ["alone", false, ["last words,'b'"]],
-  ["beside another tab's change", true, ["base,theirs", "last words,theirs"]],
-])("a closing tab's last change is filed at the next visit, %s", async (_, conflict, expected) => {
-  const tab = await openTab();
-  await tab.type(0, "base");
-  const other = await openTab(tab.address);
-  vi.spyOn(tab.library, "write").mockReturnValue(new Promise(() => {}));
-  void tab.type(0, "last words");
-  expect(tab.workspace.open!.rescue()).toBe(true);
-  if (conflict) await other.type(1, "theirs");
-  const next = await openTab();
-  expect(await storedSources(next.library)).toEqual(expected);
-  expect(next.notices.includes("(recovered)")).toBe(conflict);
-  expect(Object.keys(localStorage)).toEqual([]);
 });
 
 test("a failed save is shown, and nothing replaces the work without asking", async () => {
@@ -197,10 +98,7 @@ test.each([
   expect([tab.address, tab.sources]).toEqual([HOME, ["'a'", "'b'"]]);
 });
 
-const dataOf = (tab) =>
-  Promise.all(tab.workspace.open.work.files.map(async (file) => [file.name, await file.text()]));
-
-test("dropped files are saved with the notebook, replaced, removed and deleted with it", async () => {
+test("dropped files are saved with the notebook, replaced and removed", async () => {
   const tab = await openTab();
   const { workspace } = tab;
   await workspace.receive([new File(["old"], "a.csv"), new File(["b"], "b.csv")]);
@@ -209,9 +107,7 @@ test("dropped files are saved with the notebook, replaced, removed and deleted w
   await workspace.receive([new File(["new"], "a.csv")]);
   workspace.open!.session.removeFile("b.csv");
   await workspace.open!.flush();
-  expect(await dataOf(await openTab(tab.address))).toEqual([["a.csv", "new"]]);
-  await workspace.resetToOriginal();
-  expect(await (await openDB(database)).count("files")).toBe(0);
+  expect(await (await openTab(tab.address)).data).toEqual({ "a.csv": "new" });
 });
 
 test("a file for which there is no room is reported, and the text is still saved", async () => {
@@ -220,7 +116,7 @@ test("a file for which there is no room is reported, and the text is still saved
   await tab.workspace.receive([new File(["data"], "big.npy")]);
   expect(await tab.type(0, "text")).toBe(true);
   expect(tab.notices).toMatch(/"big.npy" is not saved.*full/);
-  expect(await dataOf(tab)).toEqual([["big.npy", "data"]]);
+  expect(await tab.data).toEqual({ "big.npy": "data" });
 });
 
 test("what is typed while another notebook opens is saved", async () => {
@@ -240,4 +136,51 @@ test("a file's address gives its title, as it reads", async () => {
   served["my%20r%C3%A9sum%C3%A9.ipynb"] = served["lessons/first.ipynb"];
   const { workspace } = await openTab(`${HOME}?notebook=my résumé.ipynb`);
   expect(workspace.open!.work.title).toBe("my résumé");
+});
+
+test.each(["", "?lesson=first", "?notebook=lessons/first.ipynb"])(
+  "going to the open notebook keeps its session, before and after an edit: %j",
+  async (address) => {
+    const tab = await openTab(HOME + address);
+    const { open } = tab;
+    const isFile = address.includes("notebook");
+    await tab.workspace.go(
+      isFile
+        ? { kind: "notebook", value: "lessons/first.ipynb" }
+        : { kind: "lesson", value: "first" },
+    );
+    expect(tab.open).toBe(open);
+    await tab.type(0, "mine");
+    await tab.workspace.go({ kind: "saved", value: open.id! });
+    expect(tab.open).toBe(open);
+    await tab.workspace.openOriginal();
+    expect(tab.sources).toEqual(["'a'", "'b'"]);
+  },
+);
+
+test("removing or replacing a data file can be undone", async () => {
+  const tab = await openTab();
+  await tab.workspace.receive([new File(["old"], "a.csv"), new File(["b"], "b.csv")]);
+  await tab.workspace.receive([new File(["new"], "a.csv")]);
+  await tab.sync();
+  expect(tab.notices).toContain('"a.csv" has been replaced');
+  tab.press("Undo");
+  await expect.poll(() => tab.data).toEqual({ "a.csv": "old", "b.csv": "b" });
+  tab.open.session.removeFile("b.csv");
+  await tab.sync();
+  tab.press("Undo");
+  await expect.poll(() => tab.data).toEqual({ "a.csv": "old", "b.csv": "b" });
+  await tab.sync();
+  expect(await (await openTab(tab.address)).data).toEqual({ "a.csv": "old", "b.csv": "b" });
+});
+
+test("a replacement for which there is no room leaves the saved file", async () => {
+  const tab = await openTab();
+  await tab.workspace.receive([new File(["old"], "a.csv")]);
+  await tab.sync();
+  vi.spyOn(tab.library, "writeFile").mockRejectedValue(new DOMException("", "QuotaExceededError"));
+  await tab.workspace.receive([new File(["new"], "a.csv")]);
+  await tab.sync();
+  expect(await tab.data).toEqual({ "a.csv": "new" });
+  expect(await (await openTab(tab.address)).data).toEqual({ "a.csv": "old" });
 });

@@ -1,14 +1,19 @@
-import { createNotebook, parseNotebook } from "@halfstep/kernel/notebook";
+import { createNotebook } from "@halfstep/kernel/notebook";
 import { createStore } from "zustand/vanilla";
 import { messageOf } from "../session/state.ts";
 import { replayJournals } from "../storage/journal.ts";
-import type { Library, Work } from "../storage/library.ts";
-import { OpenNotebook } from "./open-notebook.ts";
+import type { Library } from "../storage/library.ts";
+import { describeOriginal, mentionCopies, mentionUpdate } from "./copy-notices.ts";
+import { recoveredNotice } from "./library-notices.ts";
+import { COPY_NOTICE, OpenNotebook } from "./open-notebook.ts";
 import type { Surroundings } from "./open-notebook.ts";
+import { freeTitle, haveSameOriginal } from "./originals.ts";
 import { addressOf, readPlace } from "./places.ts";
 import type { Place } from "./places.ts";
-import { asWork, describePlace, listLessons, readSource, withoutExtension } from "./sources.ts";
+import { dataNotice, importNotebooks, isNotebookFile } from "./receive.ts";
+import { asWork, describePlace, listLessons, readSource } from "./sources.ts";
 import type { Lesson, Source } from "./sources.ts";
+import { causeOf } from "./wording.ts";
 
 /** What the workspace needs from its tab. */
 export interface Tab extends Pick<Surroundings, "startKernel" | "library" | "saveAs"> {
@@ -22,15 +27,22 @@ export interface Tab extends Pick<Surroundings, "startKernel" | "library" | "sav
 export interface WorkspaceState {
   open: OpenNotebook | undefined;
   lessons: Lesson[];
+  /** Whether this tab has put any work in the library. */
+  hasSaved: boolean;
 }
 
 /** Decides which notebook is open, and keeps the address in step. */
 export class Workspace {
-  readonly store = createStore<WorkspaceState>(() => ({ open: undefined, lessons: [] }));
+  readonly store = createStore<WorkspaceState>(() => ({
+    open: undefined,
+    lessons: [],
+    hasSaved: false,
+  }));
   readonly library: Library;
   readonly #tab: Tab;
   #lessons: Promise<Lesson[]> | undefined;
   #address = "";
+  #place: Place | undefined;
   /** Counts requests to open something, so that a slow one gives way to a later one. */
   #requests = 0;
 
@@ -44,14 +56,15 @@ export class Workspace {
   }
 
   async start(): Promise<void> {
-    // A change that cannot be filed now stays in its journal for the next visit.
-    const recovered = await replayJournals(this.library).catch(() => []);
+    // A browser that blocks storage throws at the first touch of it.
+    const replayed = await replayJournals(this.library).catch(() => []);
     await this.followAddress();
-    for (const { id, title } of recovered) {
-      const run = (): void => void this.go({ kind: "saved", value: id });
-      const text = `A tab closed while another changed its notebook, so its version is saved apart as "${title}".`;
-      this.open?.notify({ id, tone: "problem", text, actions: [{ label: "Open it", run }] });
+    for (const { id, title, isApart } of replayed) {
+      this.#tab.broadcast(id);
+      const open = (): void => void this.go({ kind: "saved", value: id });
+      if (isApart) this.open?.notify(recoveredNotice(id, title, open));
     }
+    await this.library.eraseExpired().catch(() => undefined);
   }
 
   /** Opens what the address names, as after Back or a pasted link. */
@@ -62,70 +75,128 @@ export class Workspace {
   }
 
   async go(place: Place, how: "push" | "replace" = "push"): Promise<boolean> {
-    const read = (): Promise<Source> =>
-      readSource(place, this.#tab.address(), this.library, this.#listLessons());
-    const opened = await this.#show(describePlace(place), read);
-    if (opened === undefined) return false;
-    this.#setPlace(place, how);
-    if (place.kind === "home" || place.kind === "lesson") void this.#mentionCopy(opened);
-    return true;
+    const { open } = this;
+    const opened = await this.#goQuietly(place, how);
+    if (opened !== undefined && opened !== open) void this.#mentionRelatives(opened);
+    return opened !== undefined;
   }
 
   async create(): Promise<void> {
     const work = asWork(createNotebook());
-    const opened = await this.#add("a new notebook", () => Promise.resolve(work));
-    opened?.session.editing.select(work.cells[0].id, "edit");
+    (await this.add({ work }))?.session.editing.select(work.cells[0].id, "edit");
   }
 
-  /** Opens the first notebook among the files, and hands the others to its cells. */
+  /** Opens a notebook as a new one of the library. */
+  async add(source: Source): Promise<OpenNotebook | undefined> {
+    const opened = await this.#show(source.work.title, () => Promise.resolve(source));
+    if (opened === undefined) return undefined;
+    this.#tab.setAddress(this.#tab.address(), "push");
+    opened.moveToLibrary();
+    return opened;
+  }
+
+  /** Opens the notebooks among the files. The others are data for those, or for the open one. */
   async receive(files: readonly File[]): Promise<void> {
-    const notebook = files.find(({ name }) => withoutExtension(name) !== name);
-    if (notebook !== undefined) await this.import(notebook);
-    const data = files.filter((file) => file !== notebook);
+    const notebooks = files.filter(isNotebookFile);
+    const data = files.filter((file) => !isNotebookFile(file));
+    if (notebooks.length > 0) return importNotebooks(this, notebooks, data);
     if (data.length === 0) return;
     this.open?.session.addFiles(data);
-    const calls = data.map(({ name }) => JSON.stringify(name)).join(", ");
-    this.open?.notify({
-      id: "files",
-      tone: "info",
-      text: `Cells can now read ${calls} through files.`,
-    });
+    this.open?.notify(dataNotice(data));
   }
 
-  async import(file: File): Promise<void> {
-    await this.#add(file.name, async () =>
-      asWork(parseNotebook(new Uint8Array(await file.arrayBuffer())), withoutExtension(file.name)),
+  /** Like `receive`, but where no name says that it is a notebook, each is taken for one. */
+  import(...files: File[]): Promise<void> {
+    return files.some(isNotebookFile) ? this.receive(files) : importNotebooks(this, files, []);
+  }
+
+  async openOriginal(): Promise<void> {
+    await this.go(this.open!.original!);
+  }
+
+  /** Swaps an edited copy for its original, as that is now. */
+  async resetToOriginal(): Promise<void> {
+    const copy = this.open!;
+    if (copy.id === undefined) return;
+    const original = await this.#goQuietly(copy.original!, "replace");
+    if (original === undefined) return;
+    const { id } = copy;
+    const report = (error: unknown): void =>
+      original.notify({ id: COPY_NOTICE, tone: "problem", text: causeOf(error) });
+    const undo = async (): Promise<void> => {
+      await this.restore(id);
+      await this.go({ kind: "saved", value: id });
+    };
+    const text = `This is ${describeOriginal(original)}. Your edited copy has been removed, and is under "Recently deleted".`;
+    const actions = [{ label: "Undo", run: () => void undo().catch(report) }];
+    await this.#moveToTrash(id).then(
+      () => original.notify({ id: COPY_NOTICE, tone: "info", text, actions }),
+      report,
     );
   }
 
-  /** Swaps an edited copy of a lesson for the lesson as the site has it now. */
-  async resetToOriginal(): Promise<void> {
-    const copy = this.open!;
-    if (!(await this.go({ kind: "lesson", value: copy.lesson! }, "replace"))) return;
-    const { id, work } = copy;
-    await this.remove(id!);
-    const undo = (): void => void this.#add("your copy", () => Promise.resolve(work));
-    const text = "This is the original lesson. Your edited copy has been removed.";
-    this.open!.notify({ id: "copy", tone: "info", text, actions: [{ label: "Undo", run: undo }] });
-  }
-
+  /** Moves a notebook to "Recently deleted". */
   async remove(id: string): Promise<void> {
-    if (this.open?.id === id && !(await this.go({ kind: "home" }, "replace"))) await this.create();
-    await this.library.remove(id);
+    if (this.open?.id === id && !(await this.#goQuietly({ kind: "home" }, "replace"))) {
+      await this.create();
+    }
+    await this.#moveToTrash(id);
+    await this.noteChange(id);
+    await mentionCopies(this, this.open!);
   }
 
-  /** Another tab has saved this notebook. */
+  async restore(id: string): Promise<void> {
+    const deleted = (await this.library.listDeleted()).find((head) => head.id === id);
+    if (deleted !== undefined) {
+      const copies = (await this.library.list()).filter((head) => haveSameOriginal(head, deleted));
+      await this.library.restore(id, freeTitle(deleted.title, copies));
+      this.#tab.broadcast(id);
+    }
+    await this.noteChange(id);
+  }
+
+  /** Another tab has saved, deleted or restored this notebook. */
   async noteChange(id: string): Promise<void> {
-    // If it cannot be read, the next save here finds the conflict.
+    // If it cannot be read, the next save here finds the change.
     if (this.open?.id === id) await this.open.refresh().catch(() => undefined);
   }
 
-  async #add(name: string, read: () => Promise<Work>): Promise<OpenNotebook | undefined> {
-    const opened = await this.#show(name, async () => ({ work: await read() }));
-    if (opened === undefined) return undefined;
-    this.#tab.setAddress(this.#tab.address(), "push");
-    opened.keep();
+  async #moveToTrash(id: string): Promise<void> {
+    await this.library.moveToTrash(id);
+    this.#tab.broadcast(id);
+  }
+
+  async #goQuietly(place: Place, how: "push" | "replace"): Promise<OpenNotebook | undefined> {
+    if (this.#isShowing(place)) {
+      // Opening it again would end its kernel.
+      this.#requests++;
+      this.#setPlace(place, "replace");
+      return this.open;
+    }
+    const opened = await this.#show(describePlace(place), () => this.#read(place));
+    if (opened !== undefined) this.#setPlace(place, how);
     return opened;
+  }
+
+  #isShowing(place: Place): boolean {
+    const first = this.store.getState().lessons[0]?.slug;
+    const nameOf = (each: Place): string =>
+      each.kind === "home" ? `lesson ${first}` : `${each.kind} ${each.value}`;
+    return this.#place !== undefined && nameOf(this.#place) === nameOf(place);
+  }
+
+  #read(place: Place): Promise<Source> {
+    return readSource(place, this.#tab.address(), this.library, this.#listLessons());
+  }
+
+  /** Says that an original has a copy, or that a copy's original has changed. */
+  async #mentionRelatives(open: OpenNotebook): Promise<void> {
+    const { original } = open;
+    if (original === undefined) return;
+    if (open.id === undefined) return mentionCopies(this, open);
+    if (open.work.originalHash === undefined) return;
+    const latest = await this.#read(original).catch(() => undefined);
+    mentionUpdate(this, open, latest?.work.originalHash);
   }
 
   /** Opens a notebook. If it cannot be read, the open one stays and says why. */
@@ -153,18 +224,25 @@ export class Workspace {
   #install(source: Source): OpenNotebook {
     this.open?.close();
     const tab = this.#tab;
-    const open = new OpenNotebook(source, {
+    const open: OpenNotebook = new OpenNotebook(source, {
       library: tab.library,
       startKernel: tab.startKernel,
       saveAs: (name, contents) => tab.saveAs(name, contents),
-      onSaved: (id) => tab.broadcast(id),
-      onMoved: (id) => this.#setPlace({ kind: "saved", value: id }, "replace"),
+      openSaved: (id) => void this.go({ kind: "saved", value: id }),
+      onSaved: (id) => {
+        tab.broadcast(id);
+        if (!this.store.getState().hasSaved) this.store.setState({ hasSaved: true });
+      },
+      onMoved: (id) => {
+        if (this.open === open) this.#setPlace({ kind: "saved", value: id }, "replace");
+      },
     });
     this.store.setState({ open });
     return open;
   }
 
   #setPlace(place: Place, how: "push" | "replace"): void {
+    this.#place = place;
     this.#address = addressOf(place, this.#tab.address());
     this.#tab.setAddress(this.#address, how);
   }
@@ -178,15 +256,5 @@ export class Workspace {
       );
     }
     return this.#lessons;
-  }
-
-  async #mentionCopy(open: OpenNotebook): Promise<void> {
-    const heads = await this.library.list().catch(() => []);
-    const copy = heads.find(({ lesson }) => lesson === open.lesson);
-    const hasSaidMore = open.session.state.notices.some(({ id }) => id === "copy");
-    if (copy === undefined || open.id !== undefined || hasSaidMore) return;
-    const run = (): void => void this.go({ kind: "saved", value: copy.id });
-    const text = "This is the original lesson. You also have an edited copy.";
-    open.notify({ id: "copy", tone: "info", text, actions: [{ label: "Open my copy", run }] });
   }
 }

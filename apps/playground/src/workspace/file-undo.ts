@@ -1,0 +1,21 @@
+import type { Session } from "../session/session.ts";
+import { dismiss, notify } from "../session/state.ts";
+import { snapshotOf } from "../storage/data-files.ts";
+
+/** Offers to bring back each data file that the user has just removed or replaced. */
+export function offerFileUndo(session: Session, before: readonly File[]): void {
+  const files = session.files.getState();
+  for (const file of before.filter((each) => !files.includes(each))) {
+    const id = `undo ${file.name}`;
+    // Read now, since a file from the library may not outlast its record there.
+    const kept = snapshotOf(file).catch(() => file);
+    const undo = async (): Promise<void> => {
+      session.addFiles([await kept]);
+      dismiss(session.store, id);
+    };
+    const isReplaced = files.some(({ name }) => name === file.name);
+    const text = `"${file.name}" has been ${isReplaced ? "replaced" : "removed"}.`;
+    const actions = [{ label: "Undo", run: () => void undo() }];
+    notify(session.store, { id, tone: "info", text, actions });
+  }
+}

@@ -1,0 +1,81 @@
+// What becomes of the files that the user drops or picks.
+import { newCellId } from "@halfstep/kernel/notebook";
+import { messageOf } from "../session/state.ts";
+import type { Notice } from "../session/state.ts";
+import { readNotebookFile } from "./notebook-file.ts";
+import { withoutExtension } from "./sources.ts";
+import type { Source } from "./sources.ts";
+import { causeOf, quoteNames } from "./wording.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** A notice has room for this many buttons. The list of notebooks has the rest. */
+const MAX_BUTTONS = 4;
+
+export const isNotebookFile = ({ name }: File): boolean => withoutExtension(name) !== name;
+
+const problem = (id: string, text: string): Notice => ({ id, tone: "problem", text });
+
+export function dataNotice(data: readonly File[]): Notice {
+  return {
+    id: "files",
+    tone: "info",
+    text: `Cells can now read ${quoteNames(data)} through files.`,
+  };
+}
+
+function withData(source: Source, data: readonly File[]): Source {
+  const byName = new Map([...source.work.files, ...data].map((file) => [file.name, file]));
+  return { ...source, work: { ...source.work, files: [...byName.values()] } };
+}
+
+/** Saves notebooks to the library without opening them, and gives what there is to say of that. */
+async function addToLibrary(workspace: Workspace, sources: readonly Source[]): Promise<Notice[]> {
+  const notices: Notice[] = [];
+  const added: { id: string; name: string }[] = [];
+  for (const { work } of sources) {
+    const id = newCellId();
+    try {
+      const refused = await workspace.library.add(work, id);
+      added.push({ id, name: work.title });
+      if (refused.length === 0) continue;
+      notices.push(problem(id, `"${work.title}" is saved without ${quoteNames(refused)}.`));
+    } catch (error) {
+      notices.push(problem(id, `Could not save "${work.title}". ${causeOf(error)}`));
+    }
+  }
+  if (added.length === 0) return notices;
+  const actions = added.slice(0, MAX_BUTTONS).map(({ id, name }) => ({
+    label: `Open ${name}`,
+    run: () => void workspace.go({ kind: "saved", value: id }),
+  }));
+  const text = `Also added to your notebooks: ${quoteNames(added)}.`;
+  return [...notices, { id: "added", tone: "info", text, actions }];
+}
+
+/** Adds each notebook to the library, with the data, and shows the first that can be read. */
+export async function importNotebooks(
+  workspace: Workspace,
+  notebooks: readonly File[],
+  data: readonly File[],
+): Promise<void> {
+  const sources: Source[] = [];
+  const notices: Notice[] = [];
+  for (const file of notebooks) {
+    try {
+      sources.push(withData(await readNotebookFile(file), data));
+    } catch (error) {
+      const id = notices.length === 0 ? "open" : `open ${file.name}`;
+      notices.push(problem(id, `Could not open ${file.name}. ${messageOf(error)}`));
+    }
+  }
+  const [first, ...others] = sources;
+  if (first !== undefined) {
+    if (!(await workspace.add(first))) return;
+    notices.push(...(await addToLibrary(workspace, others)));
+    if (data.length > 0) notices.push(dataNotice(data));
+  } else if (data.length > 0) {
+    const text = `Not added, since no notebook opened: ${quoteNames(data)}.`;
+    notices.push({ id: "files", tone: "info", text });
+  }
+  for (const notice of notices) workspace.open?.notify(notice);
+}
