@@ -9,6 +9,7 @@ import { PersistenceWarning } from "./shell/PersistenceWarning.tsx";
 import { Library } from "./storage/library.ts";
 import { requestPersistence } from "./storage/persistence.ts";
 import "./styles/index.css";
+import "./styles/library.css";
 import { Workspace } from "./workspace/workspace.ts";
 
 const CHECK_MS = 500;

@@ -79,6 +79,7 @@ function Page({ workspace, open }: PageProps): ReactNode {
         open={open}
         isInspecting={isInspecting}
         onShow={show}
+        onOpenOriginal={() => void workspace.openOriginal()}
         onReset={() => void workspace.resetToOriginal()}
       />
       <div className="columns">

@@ -64,8 +64,8 @@ function Files(): ReactNode {
   return (
     <>
       <p className="quiet">
-        Drop files on the page, and cells can read them through <code>files</code>. They stay on
-        this computer: no link or download carries them.
+        Drop files on the page, and cells can read them through <code>files</code>. They are saved
+        with the notebook, and its download holds them. A link does not.
       </p>
       <ul className="files">
         {files.map(({ name, size }) => (

@@ -13,10 +13,11 @@ import type { Panel } from "./panels.ts";
 interface Props {
   open: OpenNotebook;
   onShow: (panel: Panel) => void;
+  onOpenOriginal: (() => void) | undefined;
   onReset: (() => void) | undefined;
 }
 
-export function Menu({ open, onShow, onReset }: Props): ReactNode {
+export function Menu({ open, onShow, onOpenOriginal, onReset }: Props): ReactNode {
   const { session } = open;
   const id = useId();
   const theme = useTheme();
@@ -50,6 +51,7 @@ export function Menu({ open, onShow, onReset }: Props): ReactNode {
         {item("Variables and files", () => onShow("inspector"), "narrow-only")}
         {item("Download as .ipynb", () => open.download())}
         {item("Download as a web page", () => downloadPage(open))}
+        {onOpenOriginal && item("Open the original", onOpenOriginal)}
         {onReset && item("Reset to original", onReset, "narrow-only")}
         {item("Keyboard shortcuts", () => onShow("keys"))}
         <a className="button" href="licenses.txt" target="_blank">

@@ -16,6 +16,7 @@ interface Props {
   open: OpenNotebook;
   isInspecting: boolean;
   onShow: (panel: Panel) => void;
+  onOpenOriginal: () => void;
   onReset: () => void;
 }
 
@@ -55,11 +56,11 @@ function Title({ open }: { open: OpenNotebook }): ReactNode {
   );
 }
 
-export function TopBar({ open, isInspecting, onShow, onReset }: Props): ReactNode {
+export function TopBar({ open, isInspecting, onShow, onOpenOriginal, onReset }: Props): ReactNode {
   const { session } = open;
   const hasStale = useSessionState((state) => state.staleIds.size > 0 && state.status === "idle");
   const allowNetwork = useSessionState((state) => state.allowNetwork);
-  const isCopy = useStore(open.status, ({ home }) => home === "browser" && !!open.lesson);
+  const isCopy = useStore(open.status, ({ home }) => home === "browser" && !!open.original);
   return (
     <header className="top-bar">
       <IconButton icon={MenuIcon} label="Notebooks" onClick={() => onShow("library")} />
@@ -96,7 +97,12 @@ export function TopBar({ open, isInspecting, onShow, onReset }: Props): ReactNod
         onClick={() => onShow("inspector")}
       />
       <IconButton icon={LinkIcon} label="Share" labelled onClick={() => onShow("share")} />
-      <Menu open={open} onShow={onShow} onReset={isCopy ? onReset : undefined} />
+      <Menu
+        open={open}
+        onShow={onShow}
+        onOpenOriginal={isCopy ? onOpenOriginal : undefined}
+        onReset={isCopy ? onReset : undefined}
+      />
     </header>
   );
 }
