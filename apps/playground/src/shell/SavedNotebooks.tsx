@@ -36,6 +36,8 @@ async function readRows({ open, library }: Workspace): Promise<Row[]> {
   ];
 }
 
+const focus = (button: HTMLElement | null): void => button?.focus();
+
 /** The second click of a double click would land on whatever the first has put in its place. */
 function ignoreRepeatedClick(event: MouseEvent): void {
   if (event.detail < 2) return;
@@ -87,7 +89,7 @@ export function SavedNotebooks({ workspace, link }: Props): ReactNode {
   const show = (row: Row): ReactNode => {
     const { head, state, isInTrashList } = row;
     const { id, title } = head;
-    const isActive = id === activeId;
+    const focusRef = id === activeId ? focus : undefined;
     if (state === "saved") {
       const when = <time className="quiet">{WHEN.format(head.savedAt)}</time>;
       return (
@@ -102,7 +104,7 @@ export function SavedNotebooks({ workspace, link }: Props): ReactNode {
           <IconButton
             icon={Trash2Icon}
             label={`Delete ${title}`}
-            autoFocus={isActive}
+            ref={focusRef}
             onClick={() => remove(row)}
           />
         </li>
@@ -126,7 +128,7 @@ export function SavedNotebooks({ workspace, link }: Props): ReactNode {
             <button
               className="button outlined"
               aria-describedby={`deleted-${id}`}
-              autoFocus={isActive}
+              ref={focusRef}
               onClick={() => restore(row)}
             >
               {isInTrashList ? "Restore" : "Undo"}

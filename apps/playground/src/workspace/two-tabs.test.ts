@@ -65,7 +65,7 @@ test("a title, text and files from two tabs all stay, and a file's object with t
   for (const tab of [one, two, await openTab(one.address)]) {
     const data = await tab.data;
     expect(Object.keys(data).sort()).toEqual(["both (2).csv", "both.csv", "one.csv", "two.csv"]);
-    expect(Object.values(data).sort()).toEqual(["1", "2", "from one", "from two"]);
+    expect(Object.values<string>(data).sort()).toEqual(["1", "2", "from one", "from two"]);
     expect([tab.open.work.title, tab.sources[1]]).toEqual(["Renamed", "typed"]);
   }
   expect(one.notices + two.notices).toContain('yours is now "both (2).csv"');
@@ -154,7 +154,7 @@ test("a journal whose write got in after all makes no second notebook", async ()
   const [tab, other] = await twoTabs();
   tab.open.session.editing.setSource(tab.open.work.cells[0].id, "last words");
   tab.open.rescue();
-  const journal = { ...localStorage };
+  const journal = Object.fromEntries(Object.entries(localStorage));
   await tab.sync();
   await other.sync();
   await other.type(0, "last words, and more");
