@@ -5,8 +5,15 @@ import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
 import type { FloatFormat } from "../numeric/float-format.ts";
 import { type HostArray, VariantValue } from "../numeric/host-array.ts";
-import { bitsOf, codesOf, decodeElements, encodeElements, valuesOf } from "../numeric/packing.ts";
-import type { Shape } from "../numeric/shape.ts";
+import {
+  decodeElements,
+  encodeElements,
+  fromCodes,
+  packCodes,
+  toCodes,
+  unpackCodes,
+} from "../numeric/packing.ts";
+import { type Shape, sizeOf } from "../numeric/shape.ts";
 
 export interface Packed {
   readonly dtype: DType;
@@ -19,28 +26,6 @@ export interface Packed {
 function oddFormat(dtype: DType): FloatFormat | undefined {
   const { format, bits } = dtypeInfo(dtype);
   return bits < 16 && bits !== 8 ? format : undefined;
-}
-
-/** Undefined if an element has no code: a tensor may hold NaN in a format that has none. */
-function packCodes(format: FloatFormat, elements: Float32Array): Uint8Array | undefined {
-  const [codes, words] = [codesOf(format), bitsOf(elements)];
-  const bytes = new Uint8Array(Math.ceil((words.length * format.bits) / 8));
-  for (let i = 0, bit = 0; i < words.length; i++, bit += format.bits) {
-    const code = codes.get(words[i]);
-    if (code === undefined) return undefined;
-    for (let at = bit >>> 3, rest = code << (bit & 7); rest > 0; rest >>= 8) bytes[at++] |= rest;
-  }
-  return bytes;
-}
-
-function unpackCodes(format: FloatFormat, bytes: Uint8Array, length: number): Float32Array {
-  const [values, elements] = [valuesOf(format), new Float32Array(length)];
-  for (let i = 0, bit = 0; i < length; i++, bit += format.bits) {
-    const at = bit >>> 3;
-    const window = bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16);
-    elements[i] = values[(window >> (bit & 7)) & (values.length - 1)];
-  }
-  return elements;
 }
 
 function cloneVariants(name: string, elements: HostArray): HostArray {
@@ -58,7 +43,12 @@ function encode({ dtype, name }: Tensor, elements: HostArray): HostArray {
   if (dtype === "string") return elements;
   if (dtype === "variant") return cloneVariants(name, elements);
   const odd = oddFormat(dtype);
-  if (odd !== undefined) return packCodes(odd, elements as Float32Array) ?? elements.slice();
+  if (odd !== undefined) {
+    const values = elements as Float32Array;
+    // A tensor may hold NaN in a format that has no code for it.
+    const lacksCode = odd.overflow === "saturate" && values.some(Number.isNaN);
+    return lacksCode ? values.slice() : packCodes(toCodes(odd, values), odd.bits);
+  }
   if (![8, 16, 32, 64, 128].includes(dtypeInfo(dtype).bits)) return elements.slice();
   const bytes = encodeElements(dtype, elements);
   // A message would take along the whole of the buffer that a view is on.
@@ -76,13 +66,8 @@ function decode({ dtype, shape, data }: Packed): HostArray {
   }
   if (!(data instanceof Uint8Array)) return data;
   const odd = oddFormat(dtype);
-  return odd
-    ? unpackCodes(
-        odd,
-        data,
-        shape.reduce((size, length) => size * length, 1),
-      )
-    : decodeElements(dtype, data, false);
+  if (odd === undefined) return decodeElements(dtype, data, false);
+  return fromCodes(odd, unpackCodes(data, odd.bits, sizeOf(shape)));
 }
 
 export function unpack(packed: Packed, name?: string): Tensor {

@@ -1,4 +1,5 @@
-// Between the engine's elements and packed bytes, as in a file. Hosts are little-endian, as Wasm is.
+// The one conversion between elements and their bits, for bitcast, files and a cluster's messages.
+// Hosts are little-endian, as Wasm is.
 import { type DType, dtypeInfo, realDType } from "./dtype.ts";
 import { decodeFloat, encodeFloat, type FloatFormat } from "./float-format.ts";
 import { type Complex, type HostArray, TYPED_ARRAYS } from "./host-array.ts";
@@ -8,37 +9,92 @@ export function byteWidth(dtype: DType): number {
   return 2 ** Math.max(Math.ceil(Math.log2(dtypeInfo(dtype).bits / 8)), 0);
 }
 
-const tables = new Map<FloatFormat, Float32Array>();
+const bitsOf = (values: Float32Array): Int32Array =>
+  new Int32Array(values.buffer, values.byteOffset, values.length);
 
-/** The value of each bit pattern of a format of up to 16 bits. */
-export function valuesOf(format: FloatFormat): Float32Array {
+interface CodeTable {
+  readonly values: Float32Array;
+  /** Keyed by a value's float32 bits, which tell −0 from 0. NaN is left out. */
+  readonly codes: ReadonlyMap<number, number>;
+}
+
+/** A wider format has too many bit patterns to list. */
+const WIDEST_WITH_TABLE = 16;
+const tables = new Map<FloatFormat, CodeTable>();
+
+function tableOf(format: FloatFormat): CodeTable {
   if (!tables.has(format)) {
     const decode = (_: unknown, code: number): number => decodeFloat(format, BigInt(code));
-    tables.set(format, Float32Array.from({ length: 2 ** format.bits }, decode));
+    const values = Float32Array.from({ length: 2 ** format.bits }, decode);
+    const pairs = Array.from(bitsOf(values), (bits, code) => [bits, code] as const);
+    const codes = new Map(pairs.filter(([, code]) => !Number.isNaN(values[code])));
+    tables.set(format, { values, codes });
   }
   return tables.get(format)!;
 }
 
-const inverses = new Map<FloatFormat, Map<number, number>>();
-export const bitsOf = (values: Float32Array): Int32Array =>
-  new Int32Array(values.buffer, values.byteOffset, values.length);
+type Codes = Uint8Array | Uint16Array | Uint32Array;
 
-/** Keyed by a value's float32 bits, which tell −0 from 0. */
-export function codesOf(format: FloatFormat): Map<number, number> {
-  if (!inverses.has(format)) {
-    const values = valuesOf(format);
-    const pairs = Array.from(bitsOf(values), (bits, code) => [bits, code] as const);
-    inverses.set(format, new Map(pairs.filter(([, code]) => !Number.isNaN(values[code]))));
+interface CodeArrayClass {
+  new (length: number): Codes;
+  new (buffer: ArrayBuffer): Codes;
+}
+
+function codeArrayFor({ bits }: FloatFormat): CodeArrayClass {
+  return bits <= 8 ? Uint8Array : bits <= 16 ? Uint16Array : Uint32Array;
+}
+
+/** The bit pattern of each element of a float format narrower than float32. */
+export function toCodes(format: FloatFormat, elements: Float32Array): Codes {
+  const codes = new (codeArrayFor(format))(elements.length);
+  if (format.bits > WIDEST_WITH_TABLE) {
+    return codes.map((_, i) => Number(encodeFloat(format, elements[i])));
   }
-  return inverses.get(format)!;
+  const known = tableOf(format).codes;
+  const words = bitsOf(elements);
+  const nan = Number(encodeFloat(format, NaN));
+  for (let i = 0; i < words.length; i++) codes[i] = known.get(words[i]) ?? nan;
+  return codes;
+}
+
+/** The inverse of `toCodes`. Bits above the format's width are ignored. */
+export function fromCodes(format: FloatFormat, codes: ArrayLike<number>): Float32Array {
+  const mask = 2 ** format.bits - 1;
+  if (format.bits > WIDEST_WITH_TABLE) {
+    return Float32Array.from(codes, (code) => decodeFloat(format, BigInt(code & mask)));
+  }
+  const { values } = tableOf(format);
+  const elements = new Float32Array(codes.length);
+  for (let i = 0; i < codes.length; i++) elements[i] = values[codes[i] & mask];
+  return elements;
+}
+
+/** Codes of fewer than 16 bits laid end to end, lowest bit first. */
+export function packCodes(codes: ArrayLike<number>, width: number): Uint8Array {
+  const bytes = new Uint8Array(Math.ceil((codes.length * width) / 8));
+  for (let i = 0, bit = 0; i < codes.length; i++, bit += width) {
+    for (let at = bit >>> 3, rest = codes[i] << (bit & 7); rest > 0; rest >>= 8)
+      bytes[at++] |= rest;
+  }
+  return bytes;
+}
+
+export function unpackCodes(bytes: Uint8Array, width: number, count: number): Uint16Array {
+  const codes = new Uint16Array(count);
+  for (let i = 0, bit = 0; i < count; i++, bit += width) {
+    const at = bit >>> 3;
+    const window = bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16);
+    codes[i] = (window >> (bit & 7)) & ((1 << width) - 1);
+  }
+  return codes;
 }
 
 type NarrowArray = Int8Array | Uint8Array | Int16Array | Uint16Array;
 
-function narrowArray(dtype: DType, buffer: ArrayBuffer): NarrowArray {
-  const { bits, signed, kind } = dtypeInfo(dtype);
+function narrowIntegers(dtype: DType, buffer: ArrayBuffer): NarrowArray {
+  const { bits, signed } = dtypeInfo(dtype);
   const [Signed, Unsigned] = bits <= 8 ? [Int8Array, Uint8Array] : [Int16Array, Uint16Array];
-  return new (signed && kind !== "float" ? Signed : Unsigned)(buffer);
+  return new (signed ? Signed : Unsigned)(buffer);
 }
 
 function reverseEach(bytes: Uint8Array, size: number): void {
@@ -62,17 +118,9 @@ export function decodeElements(dtype: DType, data: Uint8Array, isBigEndian: bool
   const bytes = new Uint8Array(data);
   if (isBigEndian) reverseEach(bytes, byteWidth(dtype));
   if (bits >= 32) return new TYPED_ARRAYS[storage]!(bytes.buffer, 0, bytes.length / (bits / 8));
-  const mask = 2 ** bits - 1;
-  if (bits > 16) {
-    const decode = (code: number): number => decodeFloat(format!, BigInt(code & mask));
-    return Float32Array.from(new Int32Array(bytes.buffer), decode);
-  }
-  const codes = narrowArray(dtype, bytes.buffer);
+  if (format !== undefined) return fromCodes(format, new (codeArrayFor(format))(bytes.buffer));
   if (kind === "bool") return new Int32Array(bytes.map((byte) => Math.min(byte, 1)));
-  if (format === undefined) return new Int32Array(codes);
-  const [table, values] = [valuesOf(format), new Float32Array(codes.length)];
-  for (let i = 0; i < codes.length; i++) values[i] = table[codes[i] & mask];
-  return values;
+  return new Int32Array(narrowIntegers(dtype, bytes.buffer));
 }
 
 /** Little-endian. The result may share the elements' memory. */
@@ -84,16 +132,8 @@ export function encodeElements(dtype: DType, elements: HostArray): Uint8Array {
   }
   const { buffer, byteOffset, byteLength } = elements as Float32Array;
   if (bits >= 32) return new Uint8Array(buffer, byteOffset, byteLength);
-  if (bits > 16) {
-    const encode = (value: number): number => Number(encodeFloat(format!, value));
-    return new Uint8Array(Int32Array.from(elements as Float32Array, encode).buffer);
-  }
-  const codes = narrowArray(dtype, new ArrayBuffer(elements.length * byteWidth(dtype)));
-  const words = bitsOf(elements as Float32Array);
-  if (format === undefined) codes.set(words);
-  else {
-    const [known, nan] = [codesOf(format), Number(encodeFloat(format, NaN))];
-    for (let i = 0; i < words.length; i++) codes[i] = known.get(words[i]) ?? nan;
-  }
-  return new Uint8Array(codes.buffer);
+  if (format !== undefined) return new Uint8Array(toCodes(format, elements as Float32Array).buffer);
+  const integers = narrowIntegers(dtype, new ArrayBuffer(elements.length * byteWidth(dtype)));
+  integers.set(elements as Int32Array);
+  return new Uint8Array(integers.buffer);
 }

@@ -5,28 +5,26 @@ import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
-import { type DType, dtypeInfo, realDType } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import type { HostArray } from "../numeric/host-array.ts";
+import type { Complex, HostArray } from "../numeric/host-array.ts";
 import { type NameOption, readName } from "../numeric/options.ts";
 import { byteWidth, decodeElements, encodeElements } from "../numeric/packing.ts";
 import { dimensionsAgree, formatShape } from "../numeric/shape.ts";
 
 function reinterpret(from: DType, to: DType, source: HostArray, target: HostArray): void {
-  const bytes = encodeElements(from, source);
-  const elements = decodeElements(to, withPlainNaNs(from, bytes), false);
+  const elements = decodeElements(to, encodeElements(from, withPlainNaNs(source)), false);
   for (let i = 0; i < elements.length; i++) target[i] = elements[i];
 }
 
 /** A NaN's sign and payload depend on the kernel that made it, so they must not show. */
-function withPlainNaNs(dtype: DType, bytes: Uint8Array): Uint8Array {
-  const real = realDType(dtype);
-  if (real !== "float32" && real !== "float64") return bytes;
-  const values = decodeElements(real, bytes, false) as Float32Array;
-  return encodeElements(
-    real,
-    values.map((value) => (Number.isNaN(value) ? NaN : value)),
-  );
+function withPlainNaNs(elements: HostArray): HostArray {
+  const plain = (value: number): number => (Number.isNaN(value) ? NaN : value);
+  if (Array.isArray(elements)) {
+    return elements.map(({ re, im }: Complex) => ({ re: plain(re), im: plain(im) }));
+  }
+  const isFloat = elements instanceof Float32Array || elements instanceof Float64Array;
+  return isFloat ? elements.map(plain) : elements;
 }
 
 const WORDS: readonly DType[] = ["float32", "int32", "uint32"];

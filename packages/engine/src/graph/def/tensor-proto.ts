@@ -3,9 +3,8 @@ import { parseLiteral, toElements } from "../../core/elements.ts";
 import { Tensor } from "../../core/tensor.ts";
 import { type DType, dtypeInfo } from "../../numeric/dtype.ts";
 import { ValueError } from "../../numeric/errors.ts";
-import { decodeFloat, encodeFloat } from "../../numeric/float-format.ts";
 import { checkSize, type Complex, type HostArray } from "../../numeric/host-array.ts";
-import { decodeElements, encodeElements } from "../../numeric/packing.ts";
+import { decodeElements, encodeElements, fromCodes, toCodes } from "../../numeric/packing.ts";
 import { formatShape, isFullyKnown, sizeOf } from "../../numeric/shape.ts";
 import { zeroOf } from "../../ops/constant.ts";
 import * as proto from "./proto.ts";
@@ -50,7 +49,7 @@ export function writeTensor(tensor: Tensor): proto.Message {
     return { ...header, tensorContent: proto.writeBytes(encodeElements(dtype, values)) };
   }
   if (kind === "complex") values = (values as Complex[]).flatMap(({ re, im }) => [re, im]);
-  if (format && bits === 16) values = [Number(encodeFloat(format, values[0] as number))];
+  if (format && bits === 16) values = toCodes(format, values as Float32Array);
   const listed = Array.from(values as HostArray<number | bigint>, (x) =>
     kind === "bool" ? x === 1 : typeof x === "bigint" ? String(x) : proto.writeFloat(x),
   );
@@ -81,9 +80,7 @@ function listedValues(dtype: DType, field: unknown): ArrayLike<unknown> {
 /** From the numbers that protobuf holds to the values that they stand for. */
 function decode(dtype: DType, stored: ArrayLike<unknown>): ArrayLike<unknown> {
   const { kind, bits, format } = dtypeInfo(dtype);
-  if (format && bits < 32) {
-    return Float32Array.from(stored, (code) => decodeFloat(format, BigInt(code as number)));
-  }
+  if (format && bits < 32) return fromCodes(format, Array.from(stored, Number));
   if (kind !== "complex") return stored;
   if (stored.length % 2 === 1) throw new ValueError("a complex value lacks its imaginary part.");
   const length = stored.length / 2;

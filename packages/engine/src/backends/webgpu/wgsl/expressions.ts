@@ -1,14 +1,14 @@
 // Every value is a u32 here: a float's bits, an integer's, or 0 or 1.
 import type { Instruction, ScalarFunction } from "../../../ir/scalar.ts";
-import type { ScalarType } from "../../../numeric/dtype.ts";
-import type { FloatFormat } from "../../../numeric/float-format.ts";
+import { formatOf, type ScalarType } from "../../../numeric/dtype.ts";
+import { encodeFloat, type FloatFormat } from "../../../numeric/float-format.ts";
 
 export function existsOnGpu(type: ScalarType): boolean {
   return type === "f32" || type === "i32" || type === "u32" || type === "bool";
 }
 
 export function literal(type: ScalarType, value: number): string {
-  return `${type === "f32" ? new Uint32Array(Float32Array.of(value).buffer)[0] : value >>> 0}u`;
+  return `${type === "f32" ? encodeFloat(formatOf("float32"), value) : value >>> 0}u`;
 }
 
 const float = (x: string): string => `bitcast<f32>(${x})`;
