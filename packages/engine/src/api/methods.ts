@@ -5,11 +5,12 @@ import { describe } from "../numeric/describe.ts";
 import { relu, softmax } from "../ops/activations.ts";
 import * as arithmetic from "../ops/arithmetic.ts";
 import { cast } from "../ops/cast.ts";
-import { divide, floordiv, floormod } from "../ops/division.ts";
+import { floordiv, floormod } from "../ops/division.ts";
 import { densify, gather } from "../ops/gather.ts";
 import * as logic from "../ops/logic.ts";
 import { matmul } from "../ops/matmul.ts";
 import * as reduce from "../ops/reduce.ts";
+import { reduceProd } from "../ops/reduce-prod.ts";
 import { argmax, argmin } from "../ops/search.ts";
 import { expandDims, reshape, squeeze, transpose } from "../ops/shape.ts";
 import { at } from "../ops/slice.ts";
@@ -25,7 +26,7 @@ const functions: Functions = {
   add: arithmetic.add,
   sub: arithmetic.subtract,
   mul: arithmetic.multiply,
-  div: divide,
+  div: arithmetic.divide,
   pow,
   mod: floormod,
   floordiv,
@@ -63,7 +64,7 @@ const functions: Functions = {
   matmul,
   sum: reduce.reduceSum,
   mean: reduce.reduceMean,
-  prod: reduce.reduceProd,
+  prod: reduceProd,
   max: reduce.reduceMax,
   min: reduce.reduceMin,
   all: reduce.reduceAll,

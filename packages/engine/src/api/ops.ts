@@ -5,6 +5,9 @@ export {
   addN,
   ceil,
   clipByValue,
+  divide,
+  divide as div,
+  divide as truediv,
   floor,
   maximum,
   minimum,
@@ -28,18 +31,11 @@ export { clipByGlobalNorm, clipByNorm, globalNorm } from "../ops/clip.ts";
 export { complex, conj, imag, real } from "../ops/complex.ts";
 export { constant, constantV1, convertToTensor, variant } from "../ops/constant.ts";
 export { checkNumerics, print } from "../ops/debugging.ts";
-export {
-  divide,
-  divide as div,
-  divide as truediv,
-  divideNoNan,
-  floordiv,
-  floormod,
-  floormod as mod,
-} from "../ops/division.ts";
+export { divideNoNan, floordiv, floormod, floormod as mod } from "../ops/division.ts";
 export { einsum } from "../ops/einsum.ts";
 export { fill, ones, onesLike, zeros, zerosLike } from "../ops/fill.ts";
-export { gather, gatherNd, scatterNd, unsortedSegmentSum } from "../ops/gather.ts";
+export { gather, unsortedSegmentSum } from "../ops/gather.ts";
+export { gatherNd, scatterNd } from "../ops/gather-nd.ts";
 export { concat, stack } from "../ops/join.ts";
 export { diag, diagPart, matvec, tensordot, trace } from "../ops/linear-algebra.ts";
 export {
@@ -68,9 +64,9 @@ export {
   reduceMax,
   reduceMean,
   reduceMin,
-  reduceProd,
   reduceSum,
 } from "../ops/reduce.ts";
+export { reduceProd } from "../ops/reduce-prod.ts";
 export { meshgrid, repeat } from "../ops/repeat.ts";
 export { cumprod, cumsum } from "../ops/scan.ts";
 export { argmax, argmin } from "../ops/search.ts";

@@ -6,7 +6,7 @@ import { formatShape, isFullyKnown, type Shape, sizeOf } from "../numeric/shape.
 import { TensorShape } from "../numeric/tensor-shape.ts";
 import { apply, labelled } from "./apply.ts";
 import { defaultDType, parseLiteral, toElements } from "./elements.ts";
-import { IndexedSlices } from "./indexed-slices.ts";
+import type { IndexedSlices } from "./indexed-slices.ts";
 import { observeLiteral } from "./observer.ts";
 import { pack } from "./pack.ts";
 import { Tensor } from "./tensor.ts";
@@ -42,10 +42,15 @@ function shapeToTensor({ dims }: TensorShape, requested: DType | undefined): Ten
   return toTensor(dims, dtype);
 }
 
+/** By its tag, since the class converts its own arguments with this module. */
+function isIndexedSlices(value: unknown): value is IndexedSlices {
+  return (value as Partial<IndexedSlices> | undefined)?.[Symbol.toStringTag] === "IndexedSlices";
+}
+
 /** The first tensor in a value or, at any depth, in a list. */
 export function findTensor(value: unknown, depth: number = 0): Tensor | undefined {
   if (value instanceof Tensor) return value;
-  if (value instanceof IndexedSlices) return value.values;
+  if (isIndexedSlices(value)) return value.values;
   if (!Array.isArray(value) || depth > 32) return undefined;
   for (const item of value) {
     const found = typeof item === "object" ? findTensor(item, depth + 1) : undefined;
@@ -57,7 +62,7 @@ export function findTensor(value: unknown, depth: number = 0): Tensor | undefine
 /** A plain value as a tensor of `dtype`. A tensor passes as it is, whatever its dtype. */
 export function toTensor(value: TensorLike | IndexedSlices, dtype?: DType): Tensor {
   if (value instanceof Tensor) return value;
-  if (value instanceof IndexedSlices) return value.toDense();
+  if (isIndexedSlices(value)) return value.toDense();
   if (value instanceof TensorShape) return shapeToTensor(value, dtype);
   const inner = findTensor(value);
   if (inner !== undefined) {

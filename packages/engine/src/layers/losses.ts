@@ -11,6 +11,7 @@ import {
   abs,
   add,
   clipByValue,
+  divide,
   minimum,
   multiply,
   negative,
@@ -23,7 +24,6 @@ import {
   softmaxCrossEntropyWithLogits,
   sparseSoftmaxCrossEntropyWithLogits,
 } from "../ops/cross-entropy.ts";
-import { divide } from "../ops/division.ts";
 import { reduceSum } from "../ops/reduce.ts";
 import { shape, squeeze } from "../ops/shape.ts";
 import { at } from "../ops/slice.ts";

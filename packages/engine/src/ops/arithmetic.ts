@@ -8,10 +8,9 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { isFloatType } from "../ir/scalar.ts";
 import { describe } from "../numeric/describe.ts";
-import { realDType } from "../numeric/dtype.ts";
+import { dtypeInfo, realDType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { type NameOption, readName } from "../numeric/options.ts";
-import { divide } from "./division.ts";
 import {
   binary,
   type BinaryFunction,
@@ -48,6 +47,26 @@ export const multiply: BinaryFunction = binary("Mul", {
   accepts: NUMBERS,
   lower: (b, x, y) => b.mul(x, y),
   gradients: [(dy, _x, y) => multiply(dy, y), (dy, x) => multiply(x, dy)],
+});
+
+/** x / y, correctly rounded. Integers give floats, as in TensorFlow: float64 from 32 bits up. */
+export const divide: BinaryFunction = binary("RealDiv", {
+  label: "divide",
+  defaultName: "truediv",
+  traits: { poles: [{ input: 1, at: 0 }] },
+  accepts: NUMBERS,
+  result(dtype) {
+    const { kind, bits } = dtypeInfo(dtype);
+    return kind !== "int" ? dtype : bits < 32 ? "float32" : "float64";
+  },
+  lower(b, x, y) {
+    if (isFloatValue(x) || x.type === "complex") return b.div(x, y);
+    return b.div(b.convert(x, "f64"), b.convert(y, "f64"));
+  },
+  gradients: [
+    (dy, _x, y) => divide(dy, y),
+    (dy, x, y) => multiply(dy, divide(divide(negative(x), y), y)),
+  ],
 });
 
 /** The sum of a list of tensors, added from the left and rounded at each addition. */

@@ -3,7 +3,7 @@ import type { Tensor } from "../core/tensor.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { allAxes, formatShape, normalizeAxis, shapesAgree } from "../numeric/shape.ts";
 import { cast } from "./cast.ts";
-import { gatherNd } from "./gather.ts";
+import { gatherNd } from "./gather-nd.ts";
 import { checkIndexDType } from "./indices.ts";
 import { stack } from "./join.ts";
 import { iota } from "./sequences.ts";

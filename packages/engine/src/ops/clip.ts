@@ -14,9 +14,18 @@ import {
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
-import { add, addN, maximum, minimum, multiply, sqrt, square, subtract } from "./arithmetic.ts";
+import {
+  add,
+  addN,
+  divide,
+  maximum,
+  minimum,
+  multiply,
+  sqrt,
+  square,
+  subtract,
+} from "./arithmetic.ts";
 import { cast, roundResult } from "./cast.ts";
-import { divide } from "./division.ts";
 import { greater, where } from "./logic.ts";
 import { reduceSum } from "./reduce.ts";
 import { viaWide, widened } from "./statistics.ts";

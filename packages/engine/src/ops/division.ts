@@ -1,35 +1,14 @@
 import type { Builder } from "../compiler/builder.ts";
 import type { Value } from "../compiler/value.ts";
-import { INEXACT, NUMBERS, REALS } from "../core/checks.ts";
-import { dtypeInfo } from "../numeric/dtype.ts";
+import { INEXACT, REALS } from "../core/checks.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
-import { floor, isFloatValue, multiply, negative } from "./arithmetic.ts";
+import { divide, floor, isFloatValue, multiply, negative } from "./arithmetic.ts";
 import { binary, type BinaryFunction } from "./elementwise.ts";
 
 export function checkDivisor(b: Builder, label: string, divisor: Value): void {
   const message = `${label}: Integer division by zero. Mask the zeros with tf.where, or divide floats.`;
   b.check(b.eq(divisor, 0), divisor, () => new InvalidArgumentError(message));
 }
-
-/** x / y, correctly rounded. Integers give floats, as in TensorFlow: float64 from 32 bits up. */
-export const divide: BinaryFunction = binary("RealDiv", {
-  label: "divide",
-  defaultName: "truediv",
-  traits: { poles: [{ input: 1, at: 0 }] },
-  accepts: NUMBERS,
-  result(dtype) {
-    const { kind, bits } = dtypeInfo(dtype);
-    return kind !== "int" ? dtype : bits < 32 ? "float32" : "float64";
-  },
-  lower(b, x, y) {
-    if (isFloatValue(x) || x.type === "complex") return b.div(x, y);
-    return b.div(b.convert(x, "f64"), b.convert(y, "f64"));
-  },
-  gradients: [
-    (dy, _x, y) => divide(dy, y),
-    (dy, x, y) => multiply(dy, divide(divide(negative(x), y), y)),
-  ],
-});
 
 /** x / y, but 0 wherever y is 0. */
 export const divideNoNan: BinaryFunction = binary("DivNoNan", {

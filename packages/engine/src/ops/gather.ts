@@ -1,10 +1,8 @@
-import type { Builder } from "../compiler/builder.ts";
-import type { Value } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
 import { checkKind, checkRank, NUMBERS } from "../core/checks.ts";
 import { toIndexTensor, toOperand } from "../core/convert.ts";
 import { IndexedSlices } from "../core/indexed-slices.ts";
-import type { GatherOptions, ShapeLike } from "../core/methods.ts";
+import type { GatherOptions } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -17,37 +15,11 @@ import {
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
-import { allAxes, formatShape, normalizeAxis, type Shape, shapesAgree } from "../numeric/shape.ts";
+import { allAxes, formatShape, normalizeAxis, shapesAgree } from "../numeric/shape.ts";
 import { gatherInBatches } from "./batch-gather.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
-import {
-  checkedIndices,
-  checkIndexDType,
-  flattenCoordinates,
-  indicesWithin,
-  pickedNdShape,
-} from "./indices.ts";
-import { reshape, shape as shapeOf, size } from "./shape.ts";
-import { sizesIn, toShapeOperand } from "./shape-operand.ts";
-
-/** Rows added into a table of zeros. */
-export function addRows(
-  b: Builder,
-  shape: Shape,
-  indices: Value,
-  rows: Value,
-  axis: number = 0,
-): Value {
-  // In the widest type, as every sum is: many rows may meet in one place.
-  const terms = b.widest(rows.type);
-  return b.scatter(
-    b.full(terms, shape, 0),
-    indices,
-    rows,
-    (sum, x) => b.add(sum, b.convert(x, terms)),
-    axis,
-  );
-}
+import { addRows, checkedIndices, checkIndexDType, indicesWithin } from "./indices.ts";
+import { reshape, size } from "./shape.ts";
 
 interface GatherAttrs {
   readonly axis: number;
@@ -184,65 +156,4 @@ export function unsortedSegmentSum(
     toIndexTensor(label, numSegments),
   ];
   return apply(segmentSumOp, operands, undefined, readName(label, options));
-}
-
-const gatherNdOp: Op<undefined> = defineOp({
-  type: "GatherNd",
-  traits: plainTraits("move"),
-  exact: true,
-  infer: ([params, indices]) => ({
-    dtype: params.dtype,
-    shape: pickedNdShape(params.staticShape, indices),
-  }),
-  lower(b, [params, indices]) {
-    const { rows, flatShape } = flattenCoordinates(b, "gatherNd", indices, params.shape);
-    return b.gather(b.reshape(params, flatShape), rows);
-  },
-  gradient: (dy, { inputs: [params, indices] }) => [scatterNd(indices, dy, shapeOf(params))],
-});
-
-/** The elements or slices of `params` at the coordinates in the last axis of `indices`. */
-export function gatherNd(params: TensorLike, indices: TensorLike, options?: NameOption): Tensor {
-  const operands = [toOperand("gatherNd", params), toIndexTensor("gatherNd", indices)];
-  return apply(gatherNdOp, operands, undefined, readName("gatherNd", options));
-}
-
-const scatterNdOp: Op<undefined> = defineOp({
-  type: "ScatterNd",
-  traits: {
-    kind: "arithmetic",
-    autocast: "widest",
-    contracts: ([indices]) => [[], allAxes(indices.rank - 1)],
-    poles: [],
-  },
-  shapeOnly: [2],
-  infer([indices, updates, dims]) {
-    const shape = sizesIn(dims);
-    const expected = pickedNdShape(shape, indices);
-    if (shapesAgree(expected, updates.staticShape))
-      return { dtype: checkKind(updates.dtype, NUMBERS), shape };
-    throw new ValueError(
-      `these indices need updates of shape ${formatShape(expected)}, but got ${formatShape(updates.staticShape)}.`,
-    );
-  },
-  lower(b, [indices, updates], { shape }) {
-    const { rows, flatShape } = flattenCoordinates(b, "scatterNd", indices, shape);
-    return b.reshape(addRows(b, flatShape, rows, updates), shape);
-  },
-  gradient: (dy, { inputs: [indices] }) => [null, gatherNd(dy, indices)],
-});
-
-/** Zeros of a shape, with `updates` added at the coordinates in the last axis of `indices`. */
-export function scatterNd(
-  indices: TensorLike,
-  updates: TensorLike,
-  shape: ShapeLike,
-  options?: NameOption,
-): Tensor {
-  const operands = [
-    toIndexTensor("scatterNd", indices),
-    toOperand("scatterNd", updates),
-    toShapeOperand("scatterNd", shape),
-  ];
-  return apply(scatterNdOp, operands, undefined, readName("scatterNd", options));
 }

@@ -112,3 +112,22 @@ export function combining(
       ? update
       : roundToDType(b, b[arithmetic](widen(b, held, dtype), widen(b, update, dtype)), dtype);
 }
+
+/** Rows added into a table of zeros. */
+export function addRows(
+  b: Builder,
+  shape: Shape,
+  indices: Value,
+  rows: Value,
+  axis: number = 0,
+): Value {
+  // In the widest type, as every sum is: many rows may meet in one place.
+  const terms = b.widest(rows.type);
+  return b.scatter(
+    b.full(terms, shape, 0),
+    indices,
+    rows,
+    (sum, x) => b.add(sum, b.convert(x, terms)),
+    axis,
+  );
+}

@@ -12,7 +12,7 @@ import { ValueError } from "../numeric/errors.ts";
 import { type NameOption, readOptions } from "../numeric/options.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
-import { addRows } from "./gather.ts";
+import { addRows } from "./indices.ts";
 import { firstExtreme } from "./search.ts";
 import {
   checkDataFormat,

@@ -1,5 +1,5 @@
 import type { Builder } from "../compiler/builder.ts";
-import { foldFor, reduce, reduceKeeping, roundedSumFold } from "../compiler/folds.ts";
+import { reduce, reduceKeeping, roundedSumFold } from "../compiler/folds.ts";
 import * as functions from "../compiler/functions.ts";
 import type { Value } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
@@ -13,12 +13,10 @@ import { plainTraits, type Traits } from "../core/traits.ts";
 import { type DType, dtypeInfo, type DTypeKind, isFloat } from "../numeric/dtype.ts";
 import { checkBoolean, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { normalizeAxes, type Shape, sizeOf, type StaticShape } from "../numeric/shape.ts";
-import { multiply, subtract } from "./arithmetic.ts";
+import { divide, multiply, subtract } from "./arithmetic.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { cast } from "./cast.ts";
-import { divide } from "./division.ts";
 import { equal, where } from "./logic.ts";
-import { productOfOthers } from "./scan.ts";
 import { toAxisList } from "./shape.ts";
 import { exp } from "./transcendental.ts";
 
@@ -158,19 +156,6 @@ export const reduceMean: ReduceFunction<SumOptions> = reduction("Mean", "reduceM
     return b.div(b.convert(total, b.widest(total.type)), countOf(x.shape, axes));
   },
   gradient: (dy, application) => spread(dy, application, true),
-});
-
-/** The product over some axes, or all. */
-export const reduceProd: ReduceFunction = reduction("Prod", "reduceProd", {
-  kind: "arithmetic",
-  autocast: "float32",
-  accepts: NUMBERS,
-  lower: (b, x, axes) => b.reduce([x], axes, foldFor(b, "prod", x.type)),
-  gradient: (dy, application) =>
-    multiply(
-      spread(dy, application),
-      productOfOthers(application.inputs[0], application.attrs.axes),
-    ),
 });
 
 function splitAmongTies(dy: Tensor, application: Application<ReduceAttrs>): Tensor {

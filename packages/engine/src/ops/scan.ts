@@ -14,10 +14,7 @@ import type { DType } from "../numeric/dtype.ts";
 import { checkBoolean, readShortOptions, type ShortOptions } from "../numeric/options.ts";
 import { normalizeAxis } from "../numeric/shape.ts";
 import { add, multiply } from "./arithmetic.ts";
-import { reshapeLike } from "./broadcast.ts";
-import { where } from "./logic.ts";
-import { checkAccumulate, reduceProd } from "./reduce.ts";
-import { reshape } from "./shape.ts";
+import { checkAccumulate } from "./reduce.ts";
 
 export interface ScanOptions extends AxisOptions {
   /** Leaves each element out of its own total. */
@@ -137,15 +134,4 @@ export function cumsum(
 export function cumprod(x: TensorLike, ...options: ShortOptions<ScanOptions, number>): Tensor {
   const allowed = ["axis", "exclusive", "reverse", "name"] as const;
   return applyScan(cumprodOp, x, readShortOptions<ScanOptions>("cumprod", options, allowed));
-}
-
-/** For each element, the product of the others over the axes. It never divides, so zeros do no harm. */
-export function productOfOthers(x: Tensor, axes: readonly number[] | null): Tensor {
-  if (axes === null) return reshapeLike(productOfOthers(reshape(x, [-1]), [0]), x);
-  if (axes.length === 0) return where(true, 1, x);
-  const [axis, ...rest] = axes;
-  const before = cumprod(x, { axis, exclusive: true });
-  const inLine = multiply(before, cumprod(x, { axis, exclusive: true, reverse: true }));
-  if (rest.length === 0) return inLine;
-  return multiply(inLine, productOfOthers(reduceProd(x, { axis, keepdims: true }), rest));
 }

@@ -17,9 +17,8 @@ import {
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
-import { add, ceil, multiply, subtract } from "./arithmetic.ts";
+import { add, ceil, divide, multiply, subtract } from "./arithmetic.ts";
 import { cast, roundResult } from "./cast.ts";
-import { divide } from "./division.ts";
 import type { DTypeOptions } from "./fill.ts";
 import { equal, where } from "./logic.ts";
 import { oneHot } from "./one-hot.ts";

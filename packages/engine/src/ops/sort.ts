@@ -28,7 +28,7 @@ import {
   sizeOf,
 } from "../numeric/shape.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
-import { addRows } from "./gather.ts";
+import { addRows } from "./indices.ts";
 import { sliceBy } from "./slice.ts";
 
 type Orderable = number | bigint;

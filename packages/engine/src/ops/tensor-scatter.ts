@@ -10,7 +10,7 @@ import { type NameOption, readName } from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { negative } from "./arithmetic.ts";
 import { zerosLike } from "./fill.ts";
-import { gatherNd } from "./gather.ts";
+import { gatherNd } from "./gather-nd.ts";
 import { combining, flattenCoordinates, pickedNdShape, scatterTraits } from "./indices.ts";
 
 export type TensorScatter = (

@@ -9,6 +9,7 @@ import { sizeOf } from "../numeric/shape.ts";
 import type { HostFunction } from "../numeric/special-functions.ts";
 import {
   add,
+  divide,
   isFloatValue,
   modulus,
   multiply,
@@ -17,7 +18,6 @@ import {
   square,
   subtract,
 } from "./arithmetic.ts";
-import { divide } from "./division.ts";
 import { binary, type BinaryFunction, unary, type UnaryFunction } from "./elementwise.ts";
 import { equal, greater, where } from "./logic.ts";
 

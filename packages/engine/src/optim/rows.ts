@@ -7,8 +7,8 @@ import { plainTraits } from "../core/traits.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { sameAsFirst } from "../ops/broadcast.ts";
 import { cast } from "../ops/cast.ts";
-import { addRows, gather, unsortedSegmentSum } from "../ops/gather.ts";
-import { checkedIndices, checkIndexDType } from "../ops/indices.ts";
+import { gather, unsortedSegmentSum } from "../ops/gather.ts";
+import { addRows, checkedIndices, checkIndexDType } from "../ops/indices.ts";
 
 const checkRowsOp: Op<{ extent: number }> = defineOp({
   type: "CheckRows",
