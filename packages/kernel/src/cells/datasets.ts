@@ -1,4 +1,5 @@
 import { constant, type Tensor } from "@halfstep/engine";
+import { refuseSurplus } from "./arguments.ts";
 import type { CellHost } from "./host.ts";
 import sample from "./mnist-sample.json" with { type: "json" };
 
@@ -46,7 +47,8 @@ function labelledImages(bytes: Uint8Array, first: number, count: number): Labell
 export function createDatasets(host: CellHost): Datasets {
   let loaded: Mnist | undefined;
   return {
-    async mnist() {
+    async mnist(...surplus: unknown[]) {
+      refuseSurplus("datasets.mnist", surplus, "no arguments. For fewer digits, slice its tensors");
       if (loaded === undefined) {
         const bytes = await unpack((await host.ask({ kind: "mnist" })) as string);
         loaded ??= {

@@ -1,6 +1,8 @@
 import { printWithValues } from "@halfstep/engine/host";
-import { readBundle } from "../notebook/fields.ts";
+import { BUNDLE_DEPTH, checkNesting, readBundle } from "../notebook/fields.ts";
 import { isRecord } from "../notebook/model.ts";
+import type { MimeBundle } from "../outputs.ts";
+import { refuseSurplus } from "./arguments.ts";
 import type { CellHost } from "./host.ts";
 
 export interface Display {
@@ -12,6 +14,13 @@ export interface Display {
   svg(markup: string): void;
   /** Shows one thing in several forms, by MIME type. A notebook picks the richest that it knows. */
   mime(bundle: Record<string, unknown>): void;
+}
+
+/** A copy of a bundle from a cell, as a notebook can save it. */
+export function toBundle(bundle: unknown, caller: string): MimeBundle {
+  if (!isRecord(bundle)) throw new TypeError(`${caller} needs a record by MIME type.`);
+  checkNesting(bundle, `${caller}: the bundle`, BUNDLE_DEPTH);
+  return readBundle(JSON.parse(JSON.stringify(bundle)), "The bundle");
 }
 
 export function createDisplay(host: CellHost): Display {
@@ -30,18 +39,21 @@ export function createDisplay(host: CellHost): Display {
     host.waitFor(drawing);
   }
 
-  const textAs = (method: string, type: string) => (text: string) => {
-    if (typeof text !== "string") throw new TypeError(`display.${method} needs a string.`);
-    host.run.output.display({ [type]: text, "text/plain": text });
-  };
+  const textAs =
+    (method: string, type: string) =>
+    (text: string, ...surplus: unknown[]) => {
+      refuseSurplus(`display.${method}`, surplus, "one string");
+      if (typeof text !== "string") throw new TypeError(`display.${method} needs a string.`);
+      host.run.output.display({ [type]: text, "text/plain": text });
+    };
 
   const methods: Pick<Display, keyof Display> = {
     markdown: textAs("markdown", "text/markdown"),
     html: textAs("html", "text/html"),
     svg: textAs("svg", "image/svg+xml"),
-    mime(bundle) {
-      if (!isRecord(bundle)) throw new TypeError("display.mime needs a record by MIME type.");
-      host.run.output.display(readBundle(JSON.parse(JSON.stringify(bundle)), "The bundle"));
+    mime(bundle, ...surplus: unknown[]) {
+      refuseSurplus("display.mime", surplus, "one record by MIME type");
+      host.run.output.display(toBundle(bundle, "display.mime"));
     },
   };
   const display = (...values: unknown[]): void => values.forEach(show);

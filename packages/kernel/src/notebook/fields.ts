@@ -6,6 +6,24 @@ export class NotebookError extends Error {
   override readonly name: string = "NotebookError";
 }
 
+/** Saving, copying and comparing all recurse, and overflow the stack a few thousand levels down. */
+const MAX_NESTING = 500;
+/** How deep an output's bundle lies in a file: the root, cells, a cell, outputs and an output. */
+export const BUNDLE_DEPTH = 5;
+
+function isTooDeep(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (depth >= MAX_NESTING) return true;
+  const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
+  return children.some((child) => isTooDeep(child, depth + 1));
+}
+
+/** `depth` counts the objects and lists that hold `value` in the file. */
+export function checkNesting(value: unknown, where: string, depth: number): void {
+  if (!isTooDeep(value, depth)) return;
+  throw new NotebookError(`${where} is nested too deeply. A notebook holds ${MAX_NESTING} levels.`);
+}
+
 export function isJsonMime(type: string): boolean {
   return /^application\/(.*\+)?json$/.test(type);
 }

@@ -1,4 +1,5 @@
 import {
+  checkNesting,
   mapValues,
   NotebookError,
   readBundle,
@@ -13,6 +14,7 @@ import { upgradeVersion3 } from "./version3.ts";
 
 function readCell(cell: unknown, id: string, where: string): Cell {
   if (!isRecord(cell)) throw new NotebookError(`${where} must be a JSON object.`);
+  for (const [key, value] of Object.entries(cell)) checkNesting(value, `${where}: "${key}"`, 3);
   const type = cell.cell_type;
   if (typeof type !== "string") throw new NotebookError(`${where} has no "cell_type".`);
   const source = readText(cell.source, `${where}: "source"`).replace(/\r\n/g, "\n");
@@ -54,6 +56,7 @@ function cellIds(cells: unknown[]): string[] {
 /** Fills in the names that the schema requires, and that small tools leave out. */
 function readMetadata(value: unknown): Metadata {
   const metadata = { ...readRecord(value, `The notebook's "metadata"`) };
+  checkNesting(metadata, `The notebook's "metadata"`, 1);
   const { kernelspec, language_info } = metadata;
   if (isRecord(kernelspec)) {
     const { name = "", display_name = name } = kernelspec;
@@ -105,6 +108,7 @@ export function parseNotebook(contents: string | Uint8Array): Notebook {
   if (!isRecord(json) || (json.cells ?? json.worksheets ?? json.nbformat) === undefined) {
     throw new NotebookError(`The file is JSON, but not a notebook: it has no "cells".`);
   }
+  checkNesting(json.nbformat, `The notebook's "nbformat"`, 1);
   const version = json.nbformat ?? (json.worksheets === undefined ? 4 : 3);
   if (version !== 3 && version !== 4) {
     throw new NotebookError(

@@ -71,7 +71,9 @@ function upgradeCell(value: unknown, where: string): Metadata {
   }
   const source = joinLines(cell.source, `${where}: "source"`);
   if (cell.cell_type === "heading") {
-    const marks = "#".repeat(Math.min(Math.max(Number(cell.level) || 1, 1), 6));
+    const marks = "#".repeat(
+      Math.min(Math.max((typeof cell.level !== "object" && Number(cell.level)) || 1, 1), 6),
+    );
     return { ...cell, cell_type: "markdown", source: `${marks} ${source.replace(/\r?\n/g, " ")}` };
   }
   return { ...cell, source, cell_type: cell.cell_type === "html" ? "markdown" : cell.cell_type };
