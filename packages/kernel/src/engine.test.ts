@@ -36,13 +36,25 @@ test("an engine error shows the cell's line, and none of the engine's", async ()
 
 test("an interrupt stops one long op, and leaves its variable whole", async () => {
   const kernel = testKernel();
-  await kernel.execute(`const w = new tf.Variable(tf.ones([4096, 4096]));
-    const step = tf.jit(() => w.assign(w.matmul(w).matmul(w).matmul(w)))`);
-  const { reply } = await startCell(kernel, "console.log(1); step()");
-  await new Promise((resolve) => setTimeout(resolve, 300));
+  // The op's polls are counted, and the second run is held at the middle one until the interrupt.
+  const countPolls = `const { check } = $halfstep;
+    $halfstep.check = function () {
+      if (++polls === holdAt) for (console.log("midway"); ; ) check.call(this);
+      check.call(this);
+    }`;
+  const first = await kernel.execute(`let polls = 0, holdAt = 0;
+    const w = new tf.Variable(tf.ones([1024, 1024]));
+    const step = tf.jit(() => w.assign(w.matmul(w)));
+    step();
+    eval(${JSON.stringify(countPolls)});
+    step();
+    polls`);
+  const polls = Number(resultOf(first));
+  expect(polls).toBeGreaterThan(20);
+  const { reply } = await startCell(kernel, `holdAt = polls + ${polls >> 1}; step()`);
   await kernel.interrupt();
   expect((await reply).status).toBe("interrupted");
-  expect(resultOf(await kernel.execute("w.dataSync().every((x) => x === 1)"))).toBe("true");
+  expect(resultOf(await kernel.execute("w.dataSync().every((x) => x === 2 ** 30)"))).toBe("true");
 });
 
 test("an interrupt inside a graph leaves later cells eager", async () => {

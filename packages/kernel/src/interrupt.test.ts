@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { printed, resultOf, sharedKernel, startCell, testKernel } from "../test/harness.ts";
 
 const shared = sharedKernel();
@@ -89,8 +89,12 @@ test("it ends that cell's timers, and no others", async () => {
 });
 
 test("it frees a worker that a finished cell's timer keeps busy", async () => {
-  const kernel = testKernel();
-  await startCell(kernel, "const kept = 1; setTimeout(() => { console.log(1); for (;;); }, 20)");
+  // The timer is set when this list arrives, which is after the cell's reply.
+  let reply!: Promise<unknown>;
+  const kernel = testKernel({ files: { list: () => reply.then(() => []), read: () => undefined } });
+  const code =
+    "const kept = 1; void files.list().then(() => setTimeout(() => { console.log(1); for (;;); }))";
+  await new Promise((onOutput) => (reply = kernel.execute(code, { onOutput })));
   await kernel.interrupt();
   expect(resultOf(await kernel.execute("for (let i = 0; i < 1e6; i++); kept"))).toBe("1");
 });
@@ -123,5 +127,5 @@ test("what cannot be stopped is reported, and a restart ends it", async () => {
   expect((await reply).status).toBe("interrupted");
   const next = await kernel.execute("typeof x");
   expect([resultOf(next), next.executionCount]).toEqual(["'undefined'", 1]);
-  await vi.waitFor(() => expect(kernel.status).toBe("idle"));
+  expect(kernel.status).toBe("idle");
 });

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { printed, resultOf, startCell, testKernel } from "../../test/harness.ts";
 import type { KernelEvent, Output } from "../index.ts";
 
@@ -174,13 +174,20 @@ test("variables are described without running getters", async () => {
   ]);
 });
 
-test("a steady stream of lines is announced in fewer changes, and none is lost", async () => {
-  const changes: unknown[] = [];
-  const started = performance.now();
-  const reply = await testKernel().execute(
-    "for (let at = 0; at < 200; at++) { console.log(at); await new Promise((go) => setTimeout(go, 7)) }",
-    { onOutputsChange: (outputs) => changes.push(outputs) },
-  );
-  expect(changes.length).toBeLessThan((performance.now() - started) / 25 + 2);
-  expect(changes.at(-1)).toEqual(reply.outputs);
+test("a steady stream of lines is announced once for each rest, and none is lost", async () => {
+  let turns = 0;
+  // Each turn of the cell waits for this, so the clock moves at a known line, and never otherwise.
+  function list() {
+    if (++turns === 100) vi.advanceTimersToNextTimer();
+    return [];
+  }
+  const kernel = testKernel({ files: { list, read: () => undefined } });
+  await kernel.ready;
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const lineCounts: number[] = [];
+  await kernel.execute("for (let at = 0; at < 200; at++) { console.log(at); await files.list() }", {
+    onOutputsChange: (outputs) => lineCounts.push(printed({ outputs }).split("\n").length - 1),
+  });
+  expect(lineCounts).toEqual([1, 100, 200]);
 });
