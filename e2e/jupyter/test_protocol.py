@@ -94,8 +94,10 @@ class Execution(KernelCase):
             rest = [self.client.execute("1"), self.client.comm_info(), self.client.execute("2")]
             self.outputs(first, until="stream")
             self.manager.interrupt_kernel()
-            statuses = [self.reply(request)["status"] for request in [first, *rest]]
-            self.assertEqual(statuses, ["error", status, "ok", status])
+            replies = [self.reply(request) for request in [first, *rest]]
+            self.assertEqual([reply["status"] for reply in replies], ["error", status, "ok", status])
+            counted = replies[3]["execution_count"] - replies[0]["execution_count"]
+            self.assertEqual(counted, 0 if stop_on_error else 2)
             self.assertEqual(self.result("3"), "3")
 
     def test_a_live_figure_is_one_picture_that_is_updated(self):

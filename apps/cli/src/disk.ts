@@ -86,13 +86,29 @@ export async function writeAtomically(file: string, contents: string | Uint8Arra
   }
 }
 
-/** What cells see through `files`. */
-export function filesIn(folder: string): FileSource {
+export function isWithin(folder: string, file: string): boolean {
+  const steps = path.relative(folder, file);
+  return steps.split(path.sep)[0] !== ".." && !path.isAbsolute(steps);
+}
+
+/** Changes whenever the file is written or replaced, and costs no read. It has an ETag's form. */
+export async function stampOf(file: string): Promise<string> {
+  const { ino, size, mtimeNs } = await stat(file, { bigint: true });
+  return `"${ino}-${size}-${mtimeNs}"`;
+}
+
+/** What cells see through `files`. A file in the folder goes before the notebook's own copy. */
+export function filesIn(
+  folder: string,
+  embedded: ReadonlyMap<string, Uint8Array> = new Map(),
+): FileSource {
   return {
     async list() {
       const entries = await readdir(folder, { withFileTypes: true });
-      return entries.filter((entry) => !entry.isDirectory()).map(({ name }) => name);
+      const names = entries.filter((entry) => !entry.isDirectory()).map(({ name }) => name);
+      return [...new Set([...names, ...embedded.keys()])];
     },
-    read: (name) => readFile(path.resolve(folder, name)).catch(ifMissing),
+    read: async (name) =>
+      (await readFile(path.resolve(folder, name)).catch(ifMissing)) ?? embedded.get(name),
   };
 }

@@ -16,7 +16,10 @@ test("createKernel and its methods refuse what they would not use", async () => 
     );
   }
   await kernel.interrupt(new Event("click"));
-  expect((await Promise.all(["1", "2"].map(kernel.execute))).map(resultOf)).toEqual(["1", "2"]);
+  expect((await Promise.all(["1", "2"].map(kernel.execute.bind(kernel)))).map(resultOf)).toEqual([
+    "1",
+    "2",
+  ]);
 });
 
 test("a cell's globals use an option or refuse it", async () => {

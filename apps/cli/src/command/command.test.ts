@@ -1,65 +1,15 @@
-import { chmod, lstat, mkdir, readdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
-import { request } from "node:http";
+import { readdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "@halfstep/kernel/test-harness";
-import { FileChangedError, localFile } from "@halfstep/kernel/local-file";
-import { createCell, createNotebook, serializeNotebook } from "@halfstep/kernel/notebook";
-import { halfstep, type Installation } from "./command.ts";
-
-const notebookOf = (...sources: string[]) =>
-  serializeNotebook(createNotebook(sources.map((source) => createCell("code", source))));
-
-async function setUp(...sources: string[]) {
-  const folder = await scratchFolder();
-  const [site, file, output] = ["site", "in é.ipynb", "out.ipynb"].map((name) =>
-    path.join(folder, name),
-  );
-  await mkdir(site);
-  await writeFile(path.join(site, "index.html"), "the page");
-  await writeFile(path.join(site, "page-assets.json"), '{ "styles": "", "optional": [] }');
-  await writeFile(file, notebookOf(...sources));
-  const stopping = new AbortController();
-  const text = { out: "", err: "" };
-  let onOut!: () => void;
-  const printing = new Promise<void>((resolve) => (onOut = resolve));
-  const terminal = {
-    out(more: string) {
-      text.out += more;
-      onOut();
-    },
-    err: (more: string) => (text.err += more),
-    stop: stopping.signal,
-    onInterrupt() {},
-  };
-  const installation: Installation = {
-    version: "1.2.3",
-    site,
-    script: "/the/cli.js",
-    readHelp: () => new Map(),
-  };
-  const command = (...args: string[]) => halfstep(args, installation, terminal);
-  async function serve(...args: string[]) {
-    const exit = command(...args, "--port", "0", "--no-open");
-    onTestFinished(async () => {
-      stopping.abort();
-      expect(await exit).toBe(0);
-    });
-    await printing;
-    return new URL(/http\S+/.exec(text.out)![0]);
-  }
-  const written = async () => JSON.parse(await readFile(output, "utf8")).cells;
-  return { folder, file, output, text, terminal, printing, stopping, command, serve, written };
-}
-
-/** Unlike `fetch`, this sends the path and the headers exactly as given. */
-function statusOf({ port }: URL, target: string, headers = {}) {
-  return new Promise((resolve) => {
-    request({ host: "127.0.0.1", port, path: target, headers }, (response) =>
-      resolve(response.resume().statusCode),
-    ).end();
-  });
-}
+import { withEmbeddedFiles } from "@halfstep/kernel/embedded-files";
+import {
+  controlPositions,
+  isMarkedStale,
+  markStale,
+  parseNotebook,
+} from "@halfstep/kernel/notebook";
+import { serializeNotebook, withControlValues } from "@halfstep/kernel/notebook";
+import { expect, test } from "vitest";
+import { setUp } from "../../test/command.ts";
 
 test("run prints the outputs, writes them with -o, and leaves the input alone", async () => {
   const { folder, file, output, text, command, written } = await setUp(
@@ -111,7 +61,7 @@ test("export runs a notebook only if it has never run, or on request", async () 
   const { folder, file, output, text, command } = await setUp("6 * 7");
   const resultAfter = async (...flags: string[]) => {
     expect(await command("export", file, "-o", output, ...flags)).toBe(0);
-    return />(42|saved)\s*</.exec(await readFile(output, "utf8"))?.[1];
+    return />\s*(42|saved)</.exec(await readFile(output, "utf8"))?.[1];
   };
   const before = await readFile(file, "utf8");
   expect([await resultAfter("--no-run"), await resultAfter()]).toEqual([undefined, "42"]);
@@ -129,7 +79,7 @@ test("export runs no cell unless the person at the terminal agrees", async () =>
   const { file, output, terminal, command } = await setUp("6 * 7");
   Object.assign(terminal, { confirm: async () => false });
   expect(await command("export", file, "-o", output)).toBe(0);
-  expect(await readFile(output, "utf8")).not.toMatch(/>42\s*</);
+  expect(await readFile(output, "utf8")).not.toMatch(/>\s*42</);
 });
 
 test("export shows a failure in the page, and writes nothing after Ctrl+C", async () => {
@@ -196,63 +146,50 @@ test("--help and --version", async () => {
   expect(text.out).toMatch(/^1\.2\.3\n[^]*--timeout/);
 });
 
-test("the server gives the site, and nothing beside it", async () => {
-  const { text, command, serve } = await setUp();
-  const url = await serve();
-  expect(await (await fetch(url)).text()).toBe("the page");
-  for (const target of [
-    "/../in%20%C3%A9.ipynb",
-    "/..%2Fin%20%C3%A9.ipynb",
-    "/%",
-    "/api/notebook",
-  ]) {
-    expect(await statusOf(url, target), target).toBe(404);
+test("run gives a cell its saved controls, and clears its stale mark", async () => {
+  const { file, text, command } = await setUp("ui.slider('n', { min: 1, max: 9, step: 1 }) * 6");
+  await command("run", file, "-o", file);
+  const notebook = parseNotebook(await readFile(file));
+  const [id] = Object.keys(controlPositions(notebook.cells[0]));
+  const cells = [markStale(withControlValues(notebook.cells[0], { [id]: 7 }))];
+  await writeFile(file, serializeNotebook({ ...notebook, cells }));
+  for (let run = 0; run < 2; run++) {
+    text.out = "";
+    expect(await command("run", file, "-o", file)).toBe(0);
+    expect(text.out).toMatch(/\n42\n$/);
   }
-  expect(localFile(url.href)).toBeUndefined();
-  expect(await command("--port", url.port)).toBe(1);
-  expect(text.err).toContain("address already in use");
+  const [cell] = parseNotebook(await readFile(file)).cells;
+  expect([isMarkedStale(cell), controlPositions(cell)]).toEqual([false, { [id]: 7 }]);
 });
 
-test("the notebook is served to its own page alone", async () => {
-  const { file, serve } = await setUp();
-  const url = await serve(file);
-  const authorization = `Bearer ${url.searchParams.get("file")}`;
-  const ask = (headers: object) => statusOf(url, "/api/notebook", headers);
-  expect(await ask({ authorization, origin: url.origin })).toBe(200);
-  expect(await ask({})).toBe(403);
-  expect(await ask({ authorization: "Bearer wrong" })).toBe(403);
-  expect(await ask({ authorization, origin: "null" })).toBe(403);
-  expect(await ask({ authorization, host: "other.test" })).toBe(403);
+test("run reads the files inside a download, unless the folder has its own, and keeps them", async () => {
+  const { folder, file, text, command } = await setUp(
+    "console.log(await files.text('a'), await files.text('b'), (await files.list()).sort().join())",
+  );
+  const inside = new Map(["a", "b"].map((name) => [name, new TextEncoder().encode("inside")]));
+  await writeFile(
+    file,
+    serializeNotebook(withEmbeddedFiles(parseNotebook(await readFile(file)), inside)),
+  );
+  await writeFile(path.join(folder, "b"), "beside");
+  for (let run = 0; run < 2; run++) await command("run", file, "-o", file);
+  expect(text.out).toBe("inside beside a,b,in é.ipynb\n".repeat(2));
 });
 
-test("a save goes through a link, keeps the mode, and leaves no draft", async () => {
-  const { folder, file, output, serve } = await setUp("1");
-  await chmod(file, 0o640);
-  await symlink(file, output);
-  const local = localFile((await serve(output)).href)!;
-  expect(await local.read()).toEqual({
-    name: "out.ipynb",
-    contents: new Uint8Array(await readFile(file)),
-  });
-  const [first, second] = [notebookOf("2"), notebookOf("3")];
-  await Promise.all([local.save(first), local.save(second)]);
-  await expect(local.save(first.slice(0, 50))).rejects.toThrow("not valid JSON");
-  expect(await readFile(file, "utf8")).toBe(second);
-  expect([(await stat(file)).mode & 0o777, (await lstat(output)).isSymbolicLink()]).toEqual([
-    0o640,
-    true,
-  ]);
-  expect(await readdir(folder)).toHaveLength(3);
-});
-
-test("a save does not undo another program's edit, unless told to", async () => {
-  const { file, serve } = await setUp("1");
-  const local = localFile((await serve(file)).href)!;
-  expect((await local.read()).name).toBe("in é.ipynb");
-  const [theirs, ours] = [notebookOf("2"), notebookOf("3")];
-  await writeFile(file, theirs);
-  await expect(local.save(ours)).rejects.toThrow(FileChangedError);
-  expect(await readFile(file, "utf8")).toBe(theirs);
-  await local.save(ours, { overwrite: true });
-  expect(await readFile(file, "utf8")).toBe(ours);
+test("every command fails if what it prints cannot be written", async () => {
+  const { folder, file, output, text, terminal, command, written } = await setUp("1");
+  terminal.flush = () => Promise.reject(new Error("The disk is full."));
+  for (const args of [
+    ["--help"],
+    ["--version"],
+    ["--port", "0", "--no-open"],
+    ["export", file, "--no-run"],
+    ["jupyter", "install", "--prefix", folder],
+    ["run", file, "-o", output],
+  ]) {
+    text.err = "";
+    expect(await command(...args), args.join(" ")).toBe(1);
+    expect(text.err).toContain("The disk is full.");
+  }
+  expect(await written()).toMatchObject([{ execution_count: 1 }]);
 });

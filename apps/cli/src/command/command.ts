@@ -139,16 +139,32 @@ async function serve(args: string[], site: string, terminal: Terminal): Promise<
   if (values.port !== undefined && !(/^\d+$/.test(values.port) && port! <= 65_535)) {
     throw new UsageError(`--port takes a number from 0 to 65535, not "${values.port}".`);
   }
-  const playground = await servePlayground({ site, port, notebook: positionals[0] });
+  const warn = (text: string): void => terminal.err(text);
+  const playground = await servePlayground({ site, port, notebook: positionals[0], warn });
   terminal.out(`Halfstep is at ${playground.url}\n`);
-  if (port === undefined && playground.port !== DEFAULT_PORT) {
-    terminal.err(
-      `Port ${DEFAULT_PORT} is taken. Notebooks saved in the browser there stay there.\n`,
-    );
+  try {
+    await terminal.flush();
+    if (!values["no-open"]) openBrowser(playground.url);
+    if (!terminal.stop.aborted) await once(terminal.stop, "abort");
+  } finally {
+    await playground.close();
   }
-  if (!values["no-open"]) openBrowser(playground.url);
-  if (!terminal.stop.aborted) await once(terminal.stop, "abort");
-  await playground.close();
+  return 0;
+}
+
+async function dispatch(
+  args: string[],
+  installation: Installation,
+  terminal: Terminal,
+): Promise<number> {
+  const { version, site } = installation;
+  const has = (...flags: string[]): boolean => flags.some((flag) => args.includes(flag));
+  if (has("--help", "-h")) terminal.out(HELP);
+  else if (has("--version", "-v")) terminal.out(`${version}\n`);
+  else if (args[0] === "run") return run(args.slice(1), terminal);
+  else if (args[0] === "export") return exportPage(args.slice(1), site, terminal);
+  else if (args[0] === "jupyter") return jupyter(args.slice(1), installation, terminal);
+  else return serve(args, site, terminal);
   return 0;
 }
 
@@ -158,16 +174,11 @@ export async function halfstep(
   installation: Installation,
   terminal: Terminal,
 ): Promise<number> {
-  const { version, site } = installation;
-  const has = (...flags: string[]): boolean => flags.some((flag) => args.includes(flag));
   try {
-    if (has("--help", "-h")) terminal.out(HELP);
-    else if (has("--version", "-v")) terminal.out(`${version}\n`);
-    else if (args[0] === "run") return await run(args.slice(1), terminal);
-    else if (args[0] === "export") return await exportPage(args.slice(1), site, terminal);
-    else if (args[0] === "jupyter") return await jupyter(args.slice(1), installation, terminal);
-    else return await serve(args, site, terminal);
-    return 0;
+    const code = await dispatch(args, installation, terminal);
+    // Last, so that a full disk under the printed text does not cost a run its output file.
+    await terminal.flush();
+    return code;
   } catch (error) {
     terminal.err(`halfstep: ${(error as Error).message}\n`);
     if (!(error instanceof UsageError)) return 1;

@@ -1,54 +1,31 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import type { IncomingMessage } from "node:http";
 import path from "node:path";
-import { buffer } from "node:stream/consumers";
 import { NAME_HEADER } from "@halfstep/kernel/local-file";
-import { NotebookError, parseNotebook } from "@halfstep/kernel/notebook";
-import { reasonOf, writeAtomically } from "../disk.ts";
+import { parseNotebook } from "@halfstep/kernel/notebook";
+import { stampOf, writeAtomically } from "../disk.ts";
+import { bodyOf, digest, type Reply, RequestError, type Route } from "./routes.ts";
 
-const MAX_MEGABYTES = 256;
-
-export interface Reply {
-  status: number;
-  body?: string | Uint8Array;
-  headers?: OutgoingHttpHeaders;
-}
-
-function digest(contents: string | Uint8Array): Buffer {
-  return createHash("sha256").update(contents).digest();
-}
-
+/** It depends on the contents alone, so it holds across a restart of the command. */
 function versionOf(contents: Uint8Array): string {
   return `"${digest(contents).toString("base64url")}"`;
 }
 
 /** Reads and saves one file, fixed here: no request names a path. */
 export class FileRoute {
-  /** Known only to the page that the command opens, and not to other users of this machine. */
-  readonly token = randomBytes(18).toString("base64url");
+  readonly route: Route = {
+    GET: () => this.read(),
+    HEAD: () => this.version(),
+    PUT: (request) => this.receive(request),
+  };
   private readonly file: string;
   private readonly name: string;
   private lastSave: Promise<unknown> = Promise.resolve();
+  private hashed: { stamp: string; etag: string } | undefined;
 
   constructor(file: string) {
     this.file = path.resolve(file);
     this.name = path.basename(file);
-  }
-
-  async answer(request: IncomingMessage): Promise<Reply> {
-    const { authorization = "", origin, host } = request.headers;
-    const knowsToken = timingSafeEqual(digest(authorization), digest(`Bearer ${this.token}`));
-    if (!knowsToken || (origin !== undefined && origin !== `http://${host}`)) {
-      return { status: 403, body: "Open the address that the halfstep command printed." };
-    }
-    try {
-      if (request.method === "GET") return await this.read();
-      if (request.method === "PUT") return await this.receive(request);
-      return { status: 405, headers: { allow: "GET, PUT" } };
-    } catch (error) {
-      return { status: error instanceof NotebookError ? 400 : 500, body: reasonOf(error) };
-    }
   }
 
   private async read(): Promise<Reply> {
@@ -57,12 +34,22 @@ export class FileRoute {
     return { status: 200, body, headers };
   }
 
-  private async receive(request: IncomingMessage): Promise<Reply> {
-    if (!(Number(request.headers["content-length"]) <= MAX_MEGABYTES * 2 ** 20)) {
-      return { status: 413, body: `A notebook may have up to ${MAX_MEGABYTES} MB.` };
+  /** The page asks every second, so the file is read only when it has been touched. */
+  private async version(): Promise<Reply> {
+    const stamp = await stampOf(this.file);
+    if (this.hashed?.stamp !== stamp) {
+      this.hashed = { stamp, etag: versionOf(await readFile(this.file)) };
     }
-    const contents = await buffer(request);
-    parseNotebook(contents);
+    return { status: 200, headers: { etag: this.hashed.etag } };
+  }
+
+  private async receive(request: IncomingMessage): Promise<Reply> {
+    const contents = await bodyOf(request);
+    try {
+      parseNotebook(contents);
+    } catch (error) {
+      throw new RequestError((error as Error).message);
+    }
     // One at a time, or two tabs could both pass the check of the version.
     const saved = this.lastSave.then(() => this.save(contents, request.headers["if-match"]));
     this.lastSave = saved.catch(() => undefined);
@@ -71,10 +58,13 @@ export class FileRoute {
 
   private async save(contents: Uint8Array, expected: string | undefined): Promise<Reply> {
     const present = await readFile(this.file).catch(() => undefined);
-    if (present !== undefined && expected !== "*" && expected !== versionOf(present)) {
+    const isForeign = present !== undefined && expected !== "*" && expected !== versionOf(present);
+    // They are equal if the command was stopped between a save and its reply.
+    if (isForeign && !present.equals(contents)) {
       return { status: 412, body: `${this.name} has been changed by another program or tab.` };
     }
     await writeAtomically(this.file, contents);
+    this.hashed = undefined;
     return { status: 200, headers: { etag: versionOf(contents) } };
   }
 }

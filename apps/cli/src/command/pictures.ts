@@ -1,34 +1,23 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
-import { unescape } from "node:querystring";
-import { reasonOf } from "../disk.ts";
+import { pictureName, pictureType } from "@halfstep/kernel/pictures";
+import { isWithin, reasonOf } from "../disk.ts";
 
 /** The `data:` URL of the picture at a relative address, if it may be embedded. */
 export type ReadPicture = (address: string) => string | undefined;
 
-const TYPES = new Map(
-  Object.entries({
-    ".avif": "image/avif",
-    ".gif": "image/gif",
-    ".jpeg": "image/jpeg",
-    ".jpg": "image/jpeg",
-    ".png": "image/png",
-    ".svg": "image/svg+xml",
-    ".webp": "image/webp",
-  }),
-);
 const MAX_MEGABYTES = 20;
 
 function within(folder: string, file: string): string {
-  const steps = path.relative(folder, file);
-  if (steps.split(path.sep)[0] !== ".." && !path.isAbsolute(steps)) return file;
+  if (isWithin(folder, file)) return file;
   throw new Error("it is outside the notebook's folder.");
 }
 
 function read(folder: string, name: string): string {
   // Before the links are followed too, since on Windows that can mean asking another machine.
   const file = within(folder, realpathSync(within(folder, path.resolve(folder, name))));
-  const [type, facts] = [TYPES.get(path.extname(file).toLowerCase()), statSync(file)];
+  const type = pictureType(file);
+  const facts = statSync(file);
   if (type === undefined || !facts.isFile()) throw new Error("it is not a picture.");
   if (facts.size > MAX_MEGABYTES * 1e6) throw new Error(`it is over ${MAX_MEGABYTES} MB.`);
   return `data:${type};base64,${readFileSync(file, "base64")}`;
@@ -37,8 +26,8 @@ function read(folder: string, name: string): string {
 /** A page is made to be handed out, so a notebook must not be able to put any other file in it. */
 export function picturesIn(folder: string, warn: (text: string) => void): ReadPicture {
   return (address) => {
-    if (/^([a-z][a-z\d+.-]*:|\/\/|$)/i.test(address)) return undefined;
-    const name = unescape(address.split(/[?#]/)[0]);
+    const name = pictureName(address);
+    if (name === undefined) return undefined;
     try {
       return read(realpathSync(folder), name);
     } catch (error) {

@@ -1,12 +1,16 @@
 import path from "node:path";
 import { type ExecuteReply, type NotebookKernel, startKernel } from "@halfstep/kernel";
+import { embeddedFiles } from "@halfstep/kernel/embedded-files";
 import {
   type CodeCell,
+  controlValues,
   foreignLanguage,
   type Notebook,
   type Output,
   serializeNotebook,
+  withAcceptedControls,
   withKernelName,
+  withoutOutputs,
 } from "@halfstep/kernel/notebook";
 import { checkWritable, filesIn, readNotebook, writeAtomically } from "../disk.ts";
 import type { Terminal } from "../terminal.ts";
@@ -37,9 +41,11 @@ async function runCell(
     void kernel.interrupt().then((stopped) => (stopped ? undefined : kernel.dispose()));
   };
   stop.addEventListener("abort", halt);
+  const controls = controlValues(cell);
   const shown = new Set<string>();
   const reply = await kernel.execute(cell.source, {
     cellId: cell.id,
+    controls,
     onOutputsChange: (outputs) => (cell.outputs = outputs),
     onOutput(output) {
       const isProblem =
@@ -50,6 +56,7 @@ async function runCell(
   });
   stop.removeEventListener("abort", halt);
   cell.execution_count = reply.executionCount;
+  cell.metadata = withAcceptedControls(cell, controls).metadata;
   // A live figure was printed as it began.
   const figures = reply.outputs.filter(({ output_type }) => output_type === "display_data");
   for (const text of figures.map(textOf)) if (!shown.has(text)) terminal.out(text);
@@ -67,9 +74,9 @@ export async function runCells(
   if (language) throw new Error(`${file} is a ${language} notebook. Halfstep runs TypeScript.`);
   const { cells } = notebook;
   const codeCells = cells.filter((cell) => cell.cell_type === "code");
-  for (const cell of codeCells) Object.assign(cell, { outputs: [], execution_count: null });
+  for (const cell of codeCells) Object.assign(cell, withoutOutputs(cell));
 
-  const kernel = startKernel({ files: filesIn(path.dirname(file)) });
+  const kernel = startKernel({ files: filesIn(path.dirname(file), embeddedFiles(notebook)) });
   let failure: string | undefined;
   try {
     await kernel.ready;

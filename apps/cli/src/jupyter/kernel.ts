@@ -94,8 +94,9 @@ class Dispatcher {
   }
 
   private async execute(request: Message): Promise<Content> {
-    // With a count, JupyterLab would number the cell as if it had run.
-    if (this.aborted.has(request)) return { status: "aborted" };
+    // The protocol wants the present count in every reply, though this request did not raise it.
+    if (this.aborted.has(request))
+      return { status: "aborted", execution_count: this.executor.count };
     const { silent, stop_on_error = true } = request.content;
     const reply = await this.executor.execute(request.content, (type, content) =>
       this.channels.publish(type, content, request),

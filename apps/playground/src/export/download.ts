@@ -15,7 +15,8 @@ async function save(open: OpenNotebook): Promise<void> {
     ]);
     if (!response.ok) throw new Error(`The server answered ${response.status}.`);
     const assets = (await response.json()) as PageAssets;
-    saveAs(`${open.fileName}.html`, renderPage(open.work, open.work.title, assets));
+    const { readPicture } = open.session.state;
+    saveAs(`${open.fileName}.html`, renderPage(open.work, open.work.title, assets, readPicture));
   } catch (error) {
     open.notify({
       id: NOTICE,

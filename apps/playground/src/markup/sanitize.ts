@@ -8,6 +8,7 @@ export interface SanitizeOptions {
   /** Lets pictures load from addresses. Otherwise a cell could send data out in a picture's URL. */
   allowNetwork: boolean;
   attachments?: Record<string, MimeBundle>;
+  readPicture?: (address: string) => string | undefined;
 }
 
 const CONFIG = {
@@ -27,7 +28,7 @@ const LOCAL_LINK = /^(#|\?lesson=[\w-]+$)/;
 function pictureAddress(address: string, options: SanitizeOptions): string | undefined {
   if (address.startsWith("attachment:")) return attachmentAddress(address, options.attachments);
   const isWeb = /^https?:/i.test(address) || !address.includes(":");
-  return options.allowNetwork && isWeb ? address : undefined;
+  return options.readPicture?.(address) ?? (options.allowNetwork && isWeb ? address : undefined);
 }
 
 function setAttributes(element: Element, attributes: Record<string, string>): void {
@@ -49,6 +50,7 @@ function confine(element: Element, options: SanitizeOptions): void {
     note.className = "withheld";
     note.textContent = element.getAttribute("alt") || "Picture";
     if (!options.allowNetwork) note.title = 'Pictures from the web need "Allow network".';
+    if (options.readPicture) note.title += ' Those beside the notebook need "Allow this folder".';
     element.replaceWith(note);
   }
   if (tag === "input") setAttributes(element, INPUT_ATTRIBUTES);

@@ -43,6 +43,8 @@ export interface SessionState extends Notebook {
   /** Where the reader has moved the controls, by cell and control. */
   controls: ReadonlyMap<string, Readonly<Record<string, ControlValue>>>;
   allowNetwork: boolean;
+  /** The `data:` URL of a picture beside the notebook. It is replaced when one has been read. */
+  readPicture?: (address: string) => string | undefined;
   backend: BackendState;
   notices: readonly Notice[];
 }

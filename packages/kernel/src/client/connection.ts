@@ -20,7 +20,7 @@ export async function settlesWithin(work: Promise<unknown>, limitMs: number): Pr
 function startThread(options: ThreadOptions): Thread {
   if (globalThis.process?.getBuiltinModule !== undefined) return startNodeThread(options);
   if (globalThis.document !== undefined) return startFrameThread(options);
-  throw new Error("A kernel starts from a page, or from Node 20.19 or later.");
+  throw new Error("A kernel needs a page, Node 20 from 20.19, or Node 22.3 or later.");
 }
 
 /** One life of a worker, from its start until it dies or is closed. */

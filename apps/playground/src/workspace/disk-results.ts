@@ -1,0 +1,59 @@
+import { hasResult, isMarkedStale, markStale } from "@halfstep/kernel/notebook";
+import type { Cell, CodeCell } from "@halfstep/kernel/notebook";
+import { findCell } from "../session/state.ts";
+import type { SessionState, SessionStore } from "../session/state.ts";
+
+interface EarlierResult {
+  cell: CodeCell;
+  /** How many of the latest run's reads have not got through to the folder. */
+  blockedReads: number;
+}
+
+/**
+ * Keeps a cell's result in the file until a run has a better one. A run that was refused the
+ * folder, or interrupted while it waited, says nothing about the cell.
+ */
+export class EarlierResults {
+  readonly close: () => void;
+  readonly #store: SessionStore;
+  readonly #results = new Map<string, EarlierResult>();
+
+  constructor(store: SessionStore) {
+    this.#store = store;
+    this.close = store.subscribe((state, before) => this.#follow(state, before));
+  }
+
+  /** Counts a read of the running cell as blocked, until the function that it gives is called. */
+  block(): () => void {
+    const result = this.#results.get(this.#store.getState().runningId ?? "");
+    if (result === undefined) return () => undefined;
+    result.blockedReads++;
+    return () => result.blockedReads--;
+  }
+
+  /** The cell as the file should have it. */
+  restore(cell: Cell): Cell {
+    const earlier = this.#results.get(cell.id)?.cell;
+    if (earlier === undefined || cell.cell_type !== "code" || !hasResult(cell)) return cell;
+    const { outputs, execution_count } = earlier;
+    const restored = { ...cell, outputs, execution_count };
+    return isMarkedStale(earlier) || earlier.source !== cell.source
+      ? markStale(restored)
+      : restored;
+  }
+
+  forget(): void {
+    this.#results.clear();
+  }
+
+  #follow({ runningId }: SessionState, before: SessionState): void {
+    if (runningId === before.runningId) return;
+    const ended = before.runningId ?? "";
+    if (this.#results.get(ended)?.blockedReads === 0) this.#results.delete(ended);
+    const present = findCell(before, runningId ?? "");
+    const cell = present && this.restore(present);
+    if (cell?.cell_type !== "code") return;
+    if (hasResult(cell)) this.#results.set(cell.id, { cell, blockedReads: 0 });
+    else this.#results.delete(cell.id);
+  }
+}
