@@ -1,5 +1,6 @@
 import { serializeNotebook } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
+import { withPictures } from "../export/pictures.ts";
 import { messageOf } from "../session/state.ts";
 import type { Notice } from "../session/state.ts";
 import { packDataFiles } from "../storage/data-files.ts";
@@ -30,7 +31,7 @@ async function withData(notebook: Notebook, files: readonly File[]): Promise<str
 /** Saves the notebook as one .ipynb file, and says whether its data files are in it. */
 export async function downloadWork(work: Work, downloader: Downloader): Promise<void> {
   const { files } = work;
-  const notebook = describeInMetadata(work);
+  const notebook = await withPictures(describeInMetadata(work));
   const save = (text: string): void => downloader.saveAs(`${fileNameOf(work.title)}.ipynb`, text);
   const saveWithoutData = (): void => save(serializeNotebook(notebook));
   if (files.length === 0) return saveWithoutData();

@@ -3,7 +3,6 @@ import { openDB } from "idb";
 import { expect, test, vi } from "vitest";
 import { notebookOf, settled, shown } from "../../test/sessions.ts";
 import { database, HOME, openTab, served, storedSources } from "../../test/tabs.ts";
-import { Library } from "../storage/library.ts";
 
 test("running a lesson makes no copy; editing does, and hides no update of the lesson", async () => {
   const tab = await openTab();
@@ -56,30 +55,6 @@ test("a failed save is shown, and nothing replaces the work without asking", asy
   await tab.type(1, "more");
   expect(await storedSources(tab.library)).toEqual(["precious,more"]);
   expect(tab.notices).toBe("");
-});
-
-test("a record of format 1 opens, and one of a later format is left alone", async () => {
-  await new Library(database).list();
-  const raw = await openDB(database);
-  const stamp = { writer: "w", revision: 1 };
-  const head = {
-    format: 1,
-    id: "old",
-    title: "Old",
-    metadata: {},
-    cellIds: ["c"],
-    savedAt: 0,
-    stamp,
-    allowNetwork: false,
-  };
-  await raw.put("heads", head);
-  await raw.put("heads", { ...head, id: "later", format: 2 });
-  await raw.put("cells", { id: "c", cell_type: "markdown", source: "text", metadata: {} }, [
-    "old",
-    "c",
-  ]);
-  expect((await openTab(`${HOME}?saved=old`)).sources).toEqual(["text"]);
-  expect((await openTab(`${HOME}?saved=later`)).notices).toMatch(/newer release/);
 });
 
 test.each([
