@@ -10,7 +10,7 @@ const TITLE = "Week 3: fp16 / why?";
 const title = ({ page }: Playground) => page.getByRole("textbox", { name: "Notebook title" });
 const link = ({ page }: Playground) => page.getByRole("textbox", { name: "Link", exact: true });
 
-function onDisk(info: TestInfo, name: string, contents: string | Buffer) {
+function onDisk(info: TestInfo, name: string, contents: string | Uint8Array) {
   writeFileSync(info.outputPath(name), contents);
   return info.outputPath(name);
 }

@@ -303,12 +303,12 @@ test("notebooks, their data and the deleted ones survive a restart of the browse
   launchOptions,
   site,
 }, info) => {
-  async function withBrowser(use: (app: Playground) => Promise<void>) {
+  async function withBrowser(work: (app: Playground) => Promise<void>) {
     const options = { ...launchOptions, channel, serviceWorkers: "block" as const };
     const profile = info.outputPath("profile");
     const context = await playwright[browserName].launchPersistentContext(profile, options);
     try {
-      await use(new Playground(await context.newPage(), site));
+      await work(new Playground(await context.newPage(), site));
     } finally {
       await context.close();
     }

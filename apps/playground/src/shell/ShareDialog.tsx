@@ -4,6 +4,8 @@ import { useEffect, useState } from "react";
 import type { ReactNode } from "react";
 import { formatCount } from "../format.ts";
 import { messageOf } from "../session/state.ts";
+import type { Work } from "../storage/library.ts";
+import { ownFields, withOwnFields } from "../storage/own-metadata.ts";
 import { shareLink } from "../storage/share.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
 import { quoteNames } from "../workspace/wording.ts";
@@ -26,12 +28,19 @@ interface Packed {
 
 async function pack({ work }: OpenNotebook, withOutputs: boolean): Promise<Packed> {
   const cells = withOutputs ? work.cells : work.cells.map(withoutOutputs);
-  const notebook = { metadata: { ...work.metadata, title: work.title }, cells };
+  const metadata = { ...work.metadata, title: work.title };
+  const notebook = withOwnFields({ metadata, cells }, { files: undefined });
   try {
     return { withOutputs, link: await shareLink(notebook, location.href) };
   } catch (error) {
     return { withOutputs, problem: messageOf(error) };
   }
+}
+
+/** A notebook that the command has opened keeps the data of a download in its metadata. */
+function dataFilesOf(work: Work): { name: string }[] {
+  const packed = Object.keys(ownFields(work).files ?? {}).map((name) => ({ name }));
+  return [...work.files, ...packed];
 }
 
 async function copy(text: string): Promise<boolean> {
@@ -54,7 +63,7 @@ export function ShareDialog({
   const [packed, setPacked] = useState<Packed>();
   const [copied, setCopied] = useState<string>();
   const { link, problem } = packed ?? {};
-  const { files } = open.work;
+  const files = dataFilesOf(open.work);
   const isCopied = copied === link && packed?.withOutputs === withOutputs;
   const copyLink = async (text: string): Promise<void> => setCopied((await copy(text)) ? text : "");
 

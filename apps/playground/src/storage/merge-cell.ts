@@ -11,6 +11,12 @@ function resultOf(cell: Cell | undefined): Result {
   return { execution_count: cell.execution_count, outputs: cell.outputs };
 }
 
+/** An output's metadata also changes when the reader turns a figure, which is no new run. */
+function runOf(cell: Cell | undefined): unknown[] {
+  const { execution_count, outputs } = resultOf(cell);
+  return [execution_count, outputs.map((output) => ("data" in output ? output.data : output))];
+}
+
 /** A code cell keeps the attachments that it had as a text cell. */
 const attachmentsOf = (cell: Cell | undefined): NonNullable<TextCell["attachments"]> =>
   (cell as TextCell | undefined)?.attachments ?? {};
@@ -42,7 +48,10 @@ function mergeResult(
   source: string,
 ): { result: Result; fields: Metadata; isOutdated: boolean } {
   const baseFields = base === undefined ? {} : ownFields(base);
-  const makers = [ours, theirs].filter((cell) => !dequal(resultOf(cell), resultOf(base)));
+  const sidesWithNew = (part: (cell: Cell | undefined) => unknown): Cell[] =>
+    [ours, theirs].filter((cell) => !dequal(part(cell), part(base)));
+  const runners = sidesWithNew(runOf);
+  const makers = runners.length > 0 ? runners : sidesWithNew(resultOf);
   if (makers.length === 0) {
     const fields = mergeRecord(baseFields, ownFields(ours), ownFields(theirs));
     return { result: resultOf(ours), fields, isOutdated: false };

@@ -142,6 +142,18 @@ test("a control that one tab moves makes the other's new outputs stale", () => {
   expect(isMarkedStale(cell)).toBe(true);
 });
 
+test("a figure's state is kept, but gives way to a new run", () => {
+  const showing = (text: string, metadata = {}): any => ({
+    ...cellOf("a"),
+    execution_count: 1,
+    outputs: [{ output_type: "display_data", data: { "text/plain": text }, metadata }],
+  });
+  const before = showing("old");
+  const scrubbed = showing("old", { step: 3 });
+  expect(mergeOne(before, scrubbed, showing("new")).cell).toEqual(showing("new"));
+  expect(mergeOne(before, before, scrubbed).cell).toEqual(scrubbed);
+});
+
 test("a change of type and new text merge, and pictures do unless they share a name", () => {
   const before = ran(cellOf("a"));
   const text = (attachments = {}) => ({ ...createCell("markdown", "a"), id: "a", attachments });
