@@ -20,7 +20,7 @@ export default defineConfig({
     { name: "chromium", use: { launchOptions: await chromiumLaunchOptions() } },
     {
       name: "firefox",
-      testMatch: /(editing|finding|storage|sharing)\.spec\.ts$/,
+      testMatch: /(editing|undo|cells|search|storage|sharing)\.spec\.ts$/,
       grepInvert: /@chromium/,
       use: {
         browserName: "firefox",

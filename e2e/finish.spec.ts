@@ -43,6 +43,38 @@ test("a chosen theme overrides the system's, reaches Monaco and is remembered", 
   await expect(page.locator("html")).toHaveCSS("color-scheme", "dark");
 });
 
+test("the top bar fits every width, with all that it can hold", async ({ app, page }) => {
+  await app.visit();
+  await app.button("More").click();
+  await page.getByRole("checkbox", { name: "Allow network" }).check();
+  await app.press("Escape");
+  await page.locator(".code-cell textarea").first().fill("0");
+  await app.saved();
+  await expect(app.button("Run stale")).toBeVisible();
+  for (const width of [1280, 1248, 1000, 992, 900, 832, 800, 768, 767, 480, 390, 320]) {
+    await page.setViewportSize({ width, height: 800 });
+    const boxes = await page
+      .locator(".top-bar")
+      .evaluate((bar) =>
+        [...bar.querySelectorAll(":scope > .button, .title, .saving, .kernel-status, select")]
+          .filter((each) => each.checkVisibility())
+          .map((each) => each.getBoundingClientRect().toJSON()),
+      );
+    const overlap = (a: DOMRect, b: DOMRect) =>
+      a !== b &&
+      a.left < b.right - 1 &&
+      b.left < a.right - 1 &&
+      a.top < b.bottom - 1 &&
+      b.top < a.bottom - 1;
+    const misplaced = boxes.filter(
+      (box) => box.right > width || boxes.some((other) => overlap(box, other)),
+    );
+    expect(misplaced, `at ${width} px`).toEqual([]);
+    await expect(page.getByRole("textbox", { name: "Notebook title" })).toBeInViewport();
+    await expect(page.locator(".saving")).toBeVisible();
+  }
+});
+
 test.describe("on a phone", () => {
   test.use({ viewport: { width: 320, height: 700 }, hasTouch: true, isMobile: true });
 

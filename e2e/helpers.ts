@@ -44,6 +44,13 @@ export class Playground {
     return this.page.locator(".notebook > .cell");
   }
 
+  /** Each cell's text, as the page holds it. Text cells must be open, and editors plain. */
+  sources() {
+    const texts = () =>
+      this.cells.locator("textarea").evaluateAll((all) => all.map((each: any) => each.value));
+    return expect.poll(texts);
+  }
+
   button(name: string) {
     return this.page.getByRole("button", { name, exact: true });
   }

@@ -155,3 +155,65 @@ test("a dropped file outlasts a reload and reaches the cells, and a cell offers 
   expect(download.suggestedFilename()).toBe("out.txt");
   expect(await readFile(await download.path(), "utf8")).toBe("HÉLLO");
 });
+
+test("a control keeps its value through a reload, and a saved result is marked by an edit", async ({
+  app,
+  page,
+}) => {
+  await app.open(["const n = ui.slider('Size', { min: 0, max: 7, step: 1, value: 1 });", "n"]);
+  await app.write(1, "n * 2");
+  await app.runAll();
+  await page.getByRole("slider", { name: "Size" }).press("End");
+  await expect(app.outputs(1)).toHaveText("14");
+  await app.idle();
+  await page.reload();
+  await expect(page.getByRole("slider", { name: "Size" })).toHaveValue("7");
+  await app.write(1, "n * 3");
+  await expect(page.locator(".phase")).toHaveText(["", "Stale"]);
+  await page.reload();
+  await expect(page.locator(".phase")).toHaveText(["", "Stale"]);
+  await app.button("Run stale").click();
+  await expect(app.outputs(1)).toHaveText("21");
+  await expect(page.getByText("Stale", { exact: true })).toHaveCount(0);
+});
+
+test("replacing a data file marks the cells that read it", async ({ app, page }) => {
+  await app.open(["const text = await files.text('in.txt');", "text", "'apart'"]);
+  await app.drop("in.txt", "one");
+  await app.runAll();
+  await app.drop("in.txt", "two");
+  await expect(page.locator(".phase")).toHaveText(["Stale", "Stale", /s$/]);
+  await app.button("Run stale").click();
+  await expect(app.outputs(1)).toHaveText("'two'");
+});
+
+test("the panel of variables says when a cell is running", async ({ app, page }) => {
+  await app.open(["let turns = 0;\nconsole.log('in');\nwhile (true) turns++;"]);
+  await app.button("Variables").click();
+  const panel = page.getByRole("complementary", { name: "Variables and files" });
+  await expect(panel).toContainText("Run a cell");
+  await app.button("Run all").click();
+  await expect(app.outputs(0)).toHaveText("in");
+  await expect(panel).toContainText("A cell is running.");
+  await app.button("Interrupt").click();
+  await expect(panel.getByRole("listitem")).toContainText("turns");
+  await app.button("Restart").click();
+  await expect(panel).toContainText("Run a cell");
+});
+
+test("Go to line follows its line through an edit and another run", async ({ app, page }) => {
+  const line = "  return tf.constant(300, 'float16').square();";
+  const source = `function f() {\n${line}\n}`;
+  await app.open([source, "viz.precision(await tf.precision.diagnose(f))"]);
+  await app.runAll();
+  await app.write(0, `// Two more\n// lines.\n${source}`);
+  await app.press("Control+Enter");
+  await expect(app.cells.first().locator(".count")).toHaveText("[3]");
+  await app.button("Go to line 2").click();
+  const editor = page.getByRole("textbox", { name: "Source of code cell 1" });
+  await expect(editor).toBeFocused();
+  const ahead = await editor.evaluate(({ value, selectionStart }: any) =>
+    value.slice(selectionStart),
+  );
+  expect(ahead).toBe(`${line}\n}`);
+});

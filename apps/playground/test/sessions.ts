@@ -1,6 +1,7 @@
-import { startKernel } from "@halfstep/kernel";
+import { CONTROL_MIME, startKernel } from "@halfstep/kernel";
 import { createCell, createNotebook } from "@halfstep/kernel/notebook";
 import { onTestFinished } from "vitest";
+import { createKeyReader } from "../src/session/commands.ts";
 import { Session } from "../src/session/session.ts";
 import type { SessionState } from "../src/session/state.ts";
 
@@ -35,4 +36,31 @@ export function shown({ cells }: SessionState) {
       })
       .join("|"),
   );
+}
+
+/** Presses keys in command mode, such as "J Shift+M". */
+export function press(session: Session, keys: string) {
+  const read = createKeyReader();
+  for (const key of keys.split(" ")) read(key, 0)?.run(session);
+}
+
+/** A session whose cells have all run. */
+export async function ran(...sources: string[]) {
+  const session = sessionOf(...sources);
+  session.runAll();
+  await settled(session);
+  return session;
+}
+
+/** Replaces a cell's text, and runs it. */
+export async function rerun(session: Session, index: number, source?: string) {
+  if (source !== undefined) session.editing.setSource(session.state.cells[index].id, source);
+  session.runner.run([session.state.cells[index]]);
+  await settled(session);
+}
+
+/** Moves the control that is a cell's first output. */
+export function slide(session: Session, index: number, value: number) {
+  const { id, outputs } = session.state.cells[index];
+  return session.moveControl(id, outputs[0].data[CONTROL_MIME].id, value);
 }

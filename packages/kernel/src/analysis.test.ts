@@ -16,3 +16,17 @@ test.for([
   const analysis = analyzeCell(code);
   expect([analysis.reads.join(" "), analysis.writes.join(" ")]).toEqual([reads, writes]);
 });
+
+test.for([
+  ["await files.text('a.csv'); f(await files.bytes('./b.npy'))", ["a.csv", "b.npy"]],
+  ["files.download('out.txt', ''); import * as tf from 'halfstep'", []],
+  ["const files = ['a']; files.map(f)", []],
+  ["files.text(name)", "any"],
+  ["files.list()", "any"],
+  ["const { text } = files", "any"],
+  ["import { f } from './helper.ts'", "any"],
+  ["const load = () => import(name)", "any"],
+  ["require('./helper')", "any"],
+])("%s reads the files %j", ([code, files]) => {
+  expect(analyzeCell(code).files).toEqual(files);
+});

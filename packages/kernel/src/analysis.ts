@@ -10,6 +10,8 @@ export interface CellAnalysis {
   reads: string[];
   /** Names that it declares or assigns. Changing an object, as `w.assign(…)` does, is a read. */
   writes: string[];
+  /** The data files that it reads, or "any" if it works their names out, or imports a module. */
+  files: string[] | "any";
 }
 
 function ancestorsOf(target: Node, node: Node): Node[] {
@@ -28,6 +30,33 @@ function isOwnValue(use: Identifier, declared: readonly Identifier[], program: P
   return ancestorsOf(use, program).some(isFunction);
 }
 
+/** The names that one use of the global `files` reads, or `undefined` if they cannot be told. */
+function filesReadAt(use: Identifier, program: Program): string[] | undefined {
+  const [call, member] = ancestorsOf(use, program).slice(-2);
+  if (call?.type !== "CallExpression" || member?.type !== "MemberExpression") return undefined;
+  if (member.property.type !== "Identifier" || member.computed) return undefined;
+  if (member.property.name === "download") return [];
+  const [name] = call.arguments;
+  return name?.type === "StringLiteral" ? [name.value.replace(/^\.\//, "")] : undefined;
+}
+
+/** Whether there is a path such as "./helper.ts" that is imported or required. */
+function importsFile(node: Node): boolean {
+  const isRequire =
+    node.type === "CallExpression" && Reflect.get(node.callee, "name") === "require";
+  const path = isRequire ? node.arguments[0] : "source" in node && node.source;
+  if (!path) return childrenOf(node).some(importsFile);
+  return path.type !== "StringLiteral" || path.value.startsWith(".");
+}
+
+function filesRead(inputs: readonly Identifier[], program: Program): CellAnalysis["files"] {
+  const reads = inputs
+    .filter(({ name }) => name === "files")
+    .map((use) => filesReadAt(use, program));
+  const isKnown = reads.every((names) => names !== undefined) && !importsFile(program);
+  return isKnown ? reads.flat() : "any";
+}
+
 function unique(identifiers: readonly { name: string }[]): string[] {
   return [...new Set(identifiers.map(({ name }) => name))];
 }
@@ -38,13 +67,16 @@ export function analyzeCell(code: string): CellAnalysis {
   try {
     program = parseCell(code);
   } catch {
-    return { reads: [], writes: [] };
+    return { reads: [], writes: [], files: [] };
   }
   const declared = topLevelNames(program);
   const uses = [...resolveReferences(program)].filter(([, { owner }]) => owner === undefined);
-  const inputs = uses.filter(([use, { reads }]) => reads && !isOwnValue(use, declared, program));
+  const inputs = uses
+    .filter(([use, { reads }]) => reads && !isOwnValue(use, declared, program))
+    .map(([use]) => use);
   return {
-    reads: unique(inputs.map(([use]) => use)),
+    reads: unique(inputs),
+    files: filesRead(inputs, program),
     writes: unique([...declared, ...uses.filter(([, { writes }]) => writes).map(([use]) => use)]),
   };
 }

@@ -1,5 +1,6 @@
 import { memo, useLayoutEffect, useRef } from "react";
 import type { FocusEvent, MouseEvent, ReactNode } from "react";
+import { CaretContext } from "../editor/editor.ts";
 import { useSession, useSessionState } from "../session/context.ts";
 import { findCell, indexOfCell, selectedRange } from "../session/state.ts";
 import { CellToolbar } from "./CellToolbar.tsx";
@@ -23,8 +24,15 @@ function reveal(cell: HTMLElement): void {
   else if (bottom < 2 * GLIMPSE) cell.scrollIntoView({ block: "nearest" });
 }
 
+function swallow(event: MouseEvent): void {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 export const CellView = memo(function CellView({ id }: { id: string }): ReactNode {
-  const { editing } = useSession();
+  const { editing, store } = useSession();
+  const caret = useRef<() => number>(null);
+  const hasExtended = useRef(false);
   const element = useRef<HTMLDivElement>(null);
   const cell = useSessionState((state) => findCell(state, id));
   const index = useSessionState((state) => indexOfCell(state, id));
@@ -53,10 +61,23 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
     const hasLeft = !element.current?.contains(relatedTarget) && document.hasFocus();
     if (hasLeft && isInEditor(target)) editing.noteBlur(id);
   }
+  const extendsSelection = ({ shiftKey, target }: MouseEvent): boolean =>
+    (shiftKey ? !isCurrent : store.getState().isExtending) &&
+    (target as Element).closest(".cell-toolbar") === null;
+  // These run before the editor, which would take the press and make this cell the only one selected.
+  function onPointerDown(event: MouseEvent): void {
+    if (extendsSelection(event)) event.stopPropagation();
+  }
   function onMouseDown(event: MouseEvent): void {
-    if (!event.shiftKey || isCurrent) return;
-    event.preventDefault();
+    hasExtended.current = extendsSelection(event);
+    if (!hasExtended.current) return;
+    swallow(event);
     editing.extendSelection(id);
+    store.setState({ isExtending: false });
+  }
+  function onClick(event: MouseEvent): void {
+    if (hasExtended.current) swallow(event);
+    hasExtended.current = false;
   }
 
   return (
@@ -70,14 +91,18 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
       tabIndex={isCurrent ? 0 : -1}
       onFocus={onFocus}
       onBlur={onBlur}
-      onMouseDown={onMouseDown}
+      onPointerDownCapture={onPointerDown}
+      onMouseDownCapture={onMouseDown}
+      onClickCapture={onClick}
     >
-      {cell.cell_type === "code" ? (
-        <CodeCell cell={cell} label={`Source of ${label.toLowerCase()}`} />
-      ) : (
-        <TextCell cell={cell} label={`Source of ${label.toLowerCase()}`} />
-      )}
-      {isCurrent && <CellToolbar type={cell.cell_type} />}
+      <CaretContext value={caret}>
+        {cell.cell_type === "code" ? (
+          <CodeCell cell={cell} label={`Source of ${label.toLowerCase()}`} />
+        ) : (
+          <TextCell cell={cell} label={`Source of ${label.toLowerCase()}`} />
+        )}
+        {isCurrent && <CellToolbar type={cell.cell_type} />}
+      </CaretContext>
     </div>
   );
 });

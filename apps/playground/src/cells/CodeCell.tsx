@@ -12,6 +12,8 @@ import { IconButton } from "./IconButton.tsx";
 
 const PHASE_WORDS = { running: "Running", queued: "Queued", stale: "Stale", rest: undefined };
 
+const STALE_HINT = "Its code, its controls or its inputs have changed since it ran.";
+
 const outcome = (run: Run): string =>
   run.wasInterrupted ? "Stopped" : formatDuration(run.milliseconds);
 
@@ -35,7 +37,7 @@ export function CodeCell({ cell, label, isReadOnly }: Props): ReactNode {
     return state.staleIds.has(id) ? "stale" : "rest";
   });
   const errorLine = phase === "rest" && run?.source === source ? run.errorLine : undefined;
-  const hint = phase === "stale" ? "Its code or its inputs have changed since it ran." : undefined;
+  const hint = phase === "stale" ? STALE_HINT : undefined;
   // An editor has keys that run its cell. A listing has none.
   const tabIndex = isReadOnly ? 0 : -1;
   return (

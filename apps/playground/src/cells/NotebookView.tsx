@@ -1,10 +1,11 @@
 import { PlusIcon } from "lucide-react";
-import { useState } from "react";
-import type { KeyboardEvent, ReactNode } from "react";
+import type { ReactNode } from "react";
+import { useStore } from "zustand";
 import { useShallow } from "zustand/react/shallow";
-import { createKeyReader, keyName } from "../session/commands.ts";
 import { useSession, useSessionState } from "../session/context.ts";
 import { CellView } from "./CellView.tsx";
+import { SearchBar } from "./SearchBar.tsx";
+import { useCommandKeys } from "./use-command-keys.ts";
 
 /** With more cells than this, the browser lays out and paints only the text that is near the view. */
 const LONG = 40;
@@ -13,16 +14,8 @@ const LONG = 40;
 export function NotebookView(): ReactNode {
   const session = useSession();
   const ids = useSessionState(useShallow((state) => state.cells.map(({ id }) => id)));
-  const [readKey] = useState(createKeyReader);
-
-  function onKeyDown(event: KeyboardEvent): void {
-    // Keys pressed in an editor, a control or a figure are theirs.
-    if (!(event.target as Element).matches(".notebook > .cell")) return;
-    const command = readKey(keyName(event), event.timeStamp);
-    if (command === undefined) return;
-    event.preventDefault();
-    command.run(session);
-  }
+  const isSearching = useStore(session.search.store, (state) => state.request !== undefined);
+  useCommandKeys(session);
 
   const append = (type: "code" | "markdown", label: string): ReactNode => (
     <button className="button" onClick={() => session.editing.insertAt(ids.length, type, "edit")}>
@@ -31,11 +24,8 @@ export function NotebookView(): ReactNode {
     </button>
   );
   return (
-    <div
-      role="presentation"
-      className={`notebook ${ids.length > LONG ? "long" : ""}`}
-      onKeyDown={onKeyDown}
-    >
+    <div className={`notebook ${ids.length > LONG ? "long" : ""}`}>
+      {isSearching && <SearchBar />}
       {ids.map((id) => (
         <CellView key={id} id={id} />
       ))}

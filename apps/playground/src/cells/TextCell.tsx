@@ -1,6 +1,7 @@
 import type { TextCell as Model } from "@halfstep/kernel/notebook";
 import { useDeferredValue, useState } from "react";
 import type { ReactNode } from "react";
+import { useStore } from "zustand";
 import { CellEditor } from "../editor/CellEditor.tsx";
 import { Markup } from "../markup/Markup.tsx";
 import { useSession, useSessionState } from "../session/context.ts";
@@ -9,8 +10,11 @@ import { usePointerDown } from "./use-pointer-down.ts";
 /** Markdown reads as prose, and keeps a live preview while it is edited. Raw text stays as typed. */
 export function TextCell({ cell, label }: { cell: Model; label: string }): ReactNode {
   const { id, source } = cell;
-  const { editing } = useSession();
-  const isEditing = useSessionState((state) => state.selectedId === id && state.mode === "edit");
+  const { editing, search } = useSession();
+  const isTyping = useSessionState((state) => state.selectedId === id && state.mode === "edit");
+  // A match is in the Markdown, which the prose does not show.
+  const isFound = useStore(search.store, (state) => state.target?.id === id);
+  const isEditing = isTyping || isFound;
   // Closing the editor moves the cells below, so it waits for the click on them to end.
   const [isOpen, setOpen] = useState(isEditing);
   const isHeld = usePointerDown(isOpen);

@@ -1,12 +1,24 @@
-import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import {
+  use,
+  useEffect,
+  useEffectEvent,
+  useImperativeHandle,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
 import type { KeyboardEvent, ReactNode, RefObject } from "react";
+import { useStore } from "zustand";
 import { usePointerDown } from "../cells/use-pointer-down.ts";
-import { keyName, RUN_KEYS } from "../session/commands.ts";
+import { EDITOR_KEYS, keyName } from "../session/commands.ts";
 import { useSession, useSessionState } from "../session/context.ts";
+import type { Match } from "../session/matches.ts";
+import { CaretContext } from "./editor.ts";
 import type { EditorHandle } from "./editor.ts";
 import { loadMonaco, useMonaco } from "./monaco-loader.ts";
 import type { RichEditor } from "./monaco/rich-editor.ts";
 import { PlainEditor } from "./PlainEditor.tsx";
+import { useHighlights } from "./use-highlights.ts";
 
 interface Props {
   id: string;
@@ -72,22 +84,41 @@ export function CellEditor({ id, label, source, language }: Props): ReactNode {
       setRich(undefined);
     };
   }, [editors, wantsRich]);
-  useEffect(() => () => useMonaco.getState().editors?.forgetCell(session, id), [session, id]);
 
+  // While Monaco gives way to the plain editor, there is neither.
+  const handle = (): EditorHandle | null => editors?.editorIn(host.current!) ?? plain.current;
   const takeFocus = useEffectEvent((caret: number | undefined) => {
-    const current = editors?.editorIn(host.current!) ?? plain.current;
-    current?.focus(caret === undefined ? undefined : [caret, caret]);
+    handle()?.focus(caret === undefined ? undefined : [caret, caret]);
   });
   useLayoutEffect(() => request && takeFocus(request.caret), [request]);
+  useImperativeHandle(use(CaretContext), () => () => handle()!.selection()[0]);
+
+  const highlights = useHighlights(id);
+  useEffect(() => rich?.highlight(highlights), [rich, highlights]);
+  const target = useStore(session.search.store, ({ target }) => target?.id === id && target);
+  const reveal = useEffectEvent((match: Match) => handle()?.reveal(match));
+  useEffect(() => {
+    if (target) reveal(target);
+  }, [target]);
+
+  // The browser's own Undo, from a menu or a gesture, would know nothing of the other cells.
+  useEffect(() => {
+    const element = frame.current!;
+    element.onbeforeinput = (event) => {
+      if (!event.inputType.startsWith("history")) return;
+      event.preventDefault();
+      session.editing[event.inputType === "historyUndo" ? "undo" : "redo"]("word");
+    };
+  }, [session]);
 
   function onKeyDownCapture(event: KeyboardEvent): void {
     if (event.nativeEvent.isComposing) return;
     const isSplit = event.code === "Minus" && keyName(event).startsWith("Mod+Shift+");
-    const command = RUN_KEYS.get(keyName(event));
+    const command = EDITOR_KEYS.get(keyName(event));
     if (!isSplit && command === undefined) return;
     event.preventDefault();
     event.stopPropagation();
-    if (isSplit) session.editing.split((rich ?? plain.current!).selection()[0]);
+    if (isSplit) session.editing.split(handle()!.selection()[0]);
     else command!.run(session);
   }
 
@@ -112,6 +143,7 @@ export function CellEditor({ id, label, source, language }: Props): ReactNode {
           label={label}
           source={source}
           language={language}
+          highlights={highlights}
           onLeave={onLeave}
           onChange={(text) => session.editing.setSource(id, text)}
         />

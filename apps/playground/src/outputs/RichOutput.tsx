@@ -26,8 +26,8 @@ function Figure({ cellId, data, metadata }: Props): ReactNode {
     [session],
   );
   const reveal = useCallback(
-    ({ file, line }: { file: string; line: number }) => session.reveal(file, line),
-    [session],
+    ({ file, line }: { file: string; line: number }) => session.reveal(file, line, cellId),
+    [session, cellId],
   );
   return (
     <Suspense fallback={<ViewPlaceholder still={<Standard data={data} metadata={metadata} />} />}>

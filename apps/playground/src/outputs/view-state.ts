@@ -1,6 +1,6 @@
 import type { MimeBundle, Output } from "@halfstep/kernel";
 import { VIEW_MIME_TYPE } from "@halfstep/viz/mime";
-import { indexOfCell } from "../session/state.ts";
+import { changeCell } from "../session/state.ts";
 import type { SessionStore } from "../session/state.ts";
 
 /**
@@ -13,13 +13,9 @@ export function saveViewState(
   data: MimeBundle,
   state: unknown,
 ): void {
-  const { cells } = store.getState();
-  const index = indexOfCell({ cells }, cellId);
-  const cell = cells[index];
-  if (cell?.cell_type !== "code") return;
   const amend = (output: Output): Output =>
     "data" in output && output.data === data
       ? { ...output, metadata: { ...output.metadata, [VIEW_MIME_TYPE]: state } }
       : output;
-  store.setState({ cells: cells.with(index, { ...cell, outputs: cell.outputs.map(amend) }) });
+  changeCell(store, cellId, (cell) => ({ ...cell, outputs: cell.outputs.map(amend) }));
 }

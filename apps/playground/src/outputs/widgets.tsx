@@ -1,28 +1,23 @@
 import type { Control, ControlValue, Download, Progress } from "@halfstep/kernel";
+import { controlPositions } from "@halfstep/kernel/notebook";
 import { DownloadIcon } from "lucide-react";
 import { useId, useState } from "react";
 import type { ReactNode } from "react";
 import { formatBytes, formatCount } from "../format.ts";
 import { saveAs } from "../save-as.ts";
 import { useSession, useSessionState } from "../session/context.ts";
+import { findCell } from "../session/state.ts";
 import { Slider } from "./Slider.tsx";
 
 export function ControlView({ cellId, control }: { cellId: string; control: Control }): ReactNode {
   const session = useSession();
   const inputId = useId();
   // Until the cell has run again, the reader's position is newer than the output's.
-  const [touched, setTouched] = useState<ControlValue>();
-  const isBusy = useSessionState((s) => s.runningId === cellId || s.queuedIds.includes(cellId));
-  const [seen, setSeen] = useState(control);
-  if (seen !== control && !isBusy) {
-    setSeen(control);
-    setTouched(undefined);
-  }
-  const value = touched ?? control.value;
-  const move = (next: ControlValue): void => {
-    setTouched(next);
-    void session.moveControl(cellId, control.id, next);
-  };
+  const value = useSessionState((state) => {
+    const cell = findCell(state, cellId);
+    return (cell && controlPositions(cell)[control.id]) ?? control.value;
+  });
+  const move = (next: ControlValue): void => void session.moveControl(cellId, control.id, next);
   return (
     <div className="control">
       <label htmlFor={inputId}>{control.label}</label>

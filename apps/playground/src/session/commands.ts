@@ -1,5 +1,7 @@
+import { clipboard } from "./clipboard.ts";
+import type { Side } from "./editing.ts";
 import type { Session } from "./session.ts";
-import { selectedCells } from "./state.ts";
+import { notifyUntilEdit, selectedCells } from "./state.ts";
 
 export interface Command {
   label: string;
@@ -20,6 +22,17 @@ export const RUN_COMMANDS = {
   runInPlace: command("Run and stay", ["Mod+Enter"], (s) => s.runSelected("stay")),
   runAndInsert: command("Run and add a cell", ["Alt+Enter"], (s) => s.runSelected("insert")),
 };
+
+export const FIND_COMMAND = command("Find and replace", ["Mod+F", "F"], (s) => s.search.open());
+
+function paste({ editing, store }: Session, side: Side): void {
+  clipboard.take((cells) => {
+    if (cells.length > 0) return editing.paste(side, cells);
+    const text =
+      "There is nothing to paste, or the browser would not give it out. Ctrl+V or ⌘V always can.";
+    notifyUntilEdit(store, { id: "paste", tone: "info", text });
+  });
+}
 
 export const CELL_COMMANDS = {
   edit: command("Edit the cell", ["Enter"], (s) => s.editing.select(s.state.selectedId, "edit")),
@@ -42,29 +55,30 @@ export const CELL_COMMANDS = {
   toMarkdown: command("Change to text", ["M"], (s) => s.editing.setType("markdown")),
   toRaw: command("Change to raw", ["R"], (s) => s.editing.setType("raw")),
   merge: command("Merge with the next", ["Shift+M"], (s) => s.editing.merge()),
-  copy: command("Copy", ["C"], (s) => s.editing.copy()),
-  cut: command("Cut", ["X"], ({ editing }) => {
-    editing.copy();
+  copy: command("Copy", ["C", "Mod+C"], (s) => clipboard.copy(selectedCells(s.state))),
+  cut: command("Cut", ["X", "Mod+X"], ({ editing, state }) => {
+    clipboard.copy(selectedCells(state));
     editing.remove();
   }),
-  paste: command("Paste below", ["V"], (s) => s.editing.paste("below")),
-  pasteAbove: command("Paste above", ["Shift+V"], (s) => s.editing.paste("above")),
+  paste: command("Paste below", ["V"], (s) => paste(s, "below")),
+  pasteAbove: command("Paste above", ["Shift+V"], (s) => paste(s, "above")),
   remove: command("Delete", ["D D"], (s) => s.editing.remove()),
   undo: command("Undo a cell change", ["Z", "Mod+Z"], (s) => s.editing.undo()),
-  redo: command("Redo a cell change", ["Shift+Z", "Mod+Shift+Z"], (s) => s.editing.redo()),
+  redo: command("Redo a cell change", ["Shift+Z", "Mod+Shift+Z", "Mod+Y"], (s) => s.editing.redo()),
   fold: command("Fold the outputs", ["O"], (s) => s.editing.toggleOutputs()),
   interrupt: command("Interrupt the kernel", ["I I"], (s) => void s.runner.interrupt()),
   restart: command("Restart the kernel", ["0 0"], (s) => void s.runner.restart()),
 };
 
 const HEADING_COMMANDS = [1, 2, 3, 4, 5, 6].map((level) =>
-  command(`Heading ${level}`, [String(level)], (session) => {
-    session.editing.setType("markdown");
-    for (const { id, source } of selectedCells(session.state)) {
-      session.editing.setSource(id, source.replace(/^#* */, `${"#".repeat(level)} `));
-    }
-  }),
+  command(`Heading ${level}`, [String(level)], (s) => s.editing.makeHeading(level)),
 );
+
+/** An editor has no history of its own: these walk the notebook's. */
+const EDITOR_COMMANDS = [
+  command("Undo", ["Mod+Z"], (s) => s.editing.undo("word")),
+  command("Redo", ["Mod+Shift+Z", "Mod+Y"], (s) => s.editing.redo("word")),
+];
 
 type KeyPress = Pick<KeyboardEvent, "key" | "ctrlKey" | "metaKey" | "altKey" | "shiftKey">;
 
@@ -78,9 +92,11 @@ const byKey = (commands: Command[]): Map<string, Command> =>
   new Map(commands.flatMap((entry) => entry.keys.map((key) => [key, entry])));
 
 export const RUN_KEYS = byKey(Object.values(RUN_COMMANDS));
+export const EDITOR_KEYS = byKey([...Object.values(RUN_COMMANDS), ...EDITOR_COMMANDS]);
 const COMMAND_MODE_KEYS = byKey([
   ...Object.values({ ...RUN_COMMANDS, ...CELL_COMMANDS }),
   ...HEADING_COMMANDS,
+  FIND_COMMAND,
 ]);
 
 const SEQUENCE_MS = 1000;

@@ -1,12 +1,6 @@
-import fc from "fast-check";
 import { expect, test } from "vitest";
-import { sessionOf, sourcesOf } from "../../test/sessions.ts";
+import { press, sessionOf, sourcesOf } from "../../test/sessions.ts";
 import { createKeyReader, keyName } from "./commands.ts";
-
-function press(session, keys: string) {
-  const read = createKeyReader();
-  for (const key of keys.split(" ")) read(key, 0)?.run(session);
-}
 
 test.each([
   ["J A", ["a", "", "b", "c"]],
@@ -46,25 +40,6 @@ test("splitting leaves the caret in the lower half", () => {
   expect(session.state).toMatchObject({ selectedId: session.state.cells[1].id, mode: "edit" });
 });
 
-test("undo brings a cell back, and keeps what was typed elsewhere since", () => {
-  const session = sessionOf("a", "b");
-  session.editing.remove();
-  session.editing.setSource(session.state.cells[0].id, "b, typed on");
-  session.editing.undo();
-  expect(sourcesOf(session)).toEqual(["a", "b, typed on"]);
-});
-
-test.each([
-  ["clearing the outputs", (editing) => editing.clearOutputs()],
-  ["a change of type", (editing) => editing.setType("markdown")],
-])("undoing %s keeps what was typed since", (_, change) => {
-  const session = sessionOf("a", "b");
-  change(session.editing);
-  session.editing.setSource(session.state.cells[0].id, "a, typed on");
-  session.editing.undo();
-  expect(session.state.cells[0]).toMatchObject({ cell_type: "code", source: "a, typed on" });
-});
-
 test("text that an undo takes away comes back with redo", () => {
   const session = sessionOf("a", "b");
   session.editing.merge();
@@ -87,23 +62,18 @@ test("attachments survive a merge and a change of type", () => {
   expect(session.state.cells[0].attachments).toEqual({ x: {}, y: {} });
 });
 
-test("any run of commands keeps ids unique, and can be undone whole", () => {
-  const keys =
-    "J K Shift+J Shift+K A B X C V M Y Shift+M Mod+Shift+ArrowUp Mod+Shift+ArrowDown Z Shift+Z";
-  const property = fc.property(
-    fc.array(fc.constantFrom(...keys.split(" ")), { maxLength: 30 }),
-    (pressed) => {
-      const session = sessionOf("a", "b", "c");
-      const before = session.state.cells;
-      press(session, pressed.join(" "));
-      const ids = session.state.cells.map(({ id }) => id);
-      expect(new Set(ids).size).toBe(ids.length);
-      expect(ids).toEqual(
-        expect.arrayContaining([session.state.selectedId, session.state.anchorId]),
-      );
-      for (const _ of pressed) session.editing.undo();
-      expect(session.state.cells).toEqual(before);
-    },
-  );
-  fc.assert(property, { seed: 5 });
+test("merged pictures of one name are both kept", () => {
+  const session = sessionOf("a");
+  const picture = (id) => ({
+    id,
+    cell_type: "markdown",
+    source: "![](attachment:image.png)",
+    metadata: {},
+    attachments: { "image.png": { "image/png": id } },
+  });
+  session.editing.adopt({ metadata: {}, cells: [picture("x"), picture("y")] });
+  press(session, "Shift+M");
+  const { source, attachments } = session.state.cells[0];
+  const named = Array.from(source.matchAll(/attachment:(.*)\)/g), ([, name]) => attachments[name]);
+  expect(named).toEqual([{ "image/png": "x" }, { "image/png": "y" }]);
 });

@@ -1,32 +1,24 @@
 import { createCell, newCellId, withoutOutputs } from "@halfstep/kernel/notebook";
 import type { Cell, Notebook } from "@halfstep/kernel/notebook";
+import { mergeCells, withType } from "./cell-operations.ts";
+import { History } from "./history.ts";
+import type { Reach } from "./history.ts";
 import { atLeastOne, findCell, indexOfCell, selectedCells, selectedRange } from "./state.ts";
-import type { SessionState, SessionStore } from "./state.ts";
+import type { Mode, Place, SessionState, SessionStore } from "./state.ts";
 
-type Mode = SessionState["mode"];
-
-interface Snapshot {
-  cells: readonly Cell[];
-  selectedId: string;
-  /** The cells that the step rewrote. The others keep what has been typed and run since. */
-  rewritten: ReadonlySet<string>;
-  /** Those of them whose text it changed. A change of type or of outputs leaves the text alone. */
-  reworded: ReadonlySet<string>;
-}
-
-const HISTORY_LIMIT = 200;
-
-/** Shared by the page's notebooks, so that cells can be carried from one to the next. */
-let clipboard: readonly Cell[] = [];
+export type Side = "above" | "below";
 
 /** Selection, and every change to the cells that a user makes by hand. */
 export class Editing {
   readonly #store: SessionStore;
-  #past: Snapshot[] = [];
-  #future: Snapshot[] = [];
+  readonly #history = new History();
 
   constructor(store: SessionStore) {
     this.#store = store;
+    store.subscribe((state, before) => {
+      const hasLeft = before.mode === "edit" && state.mode !== "edit";
+      if (hasLeft) this.#history.endVisit();
+    });
   }
 
   get #state(): SessionState {
@@ -40,11 +32,12 @@ export class Editing {
   }
 
   noteBlur(id: string): void {
-    if (this.#state.selectedId === id) this.noteFocus(id, "command");
+    if (this.#state.selectedId === id && this.#state.mode === "edit") this.noteFocus(id, "command");
   }
 
   /** Selects a cell and gives it the keyboard. */
   select(id: string, mode: Mode = "command", caret?: number): void {
+    if (mode === "command") this.#history.endVisit();
     this.#store.setState({ selectedId: id, anchorId: id, mode, focusRequest: { caret } });
   }
 
@@ -60,61 +53,69 @@ export class Editing {
     else this.select(next.id, how, direction < 0 ? next.source.length : 0);
   }
 
+  /** What an editor calls as the user types. */
   setSource(id: string, source: string): void {
     const { cells, edits } = this.#state;
     const cell = findCell(this.#state, id);
     if (cell === undefined || cell.source === source) return;
+    this.#history.recordTyping(id, cell.source, source);
     const changed = cells.with(indexOfCell(this.#state, id), { ...cell, source });
     this.#store.setState({ cells: changed, edits: edits + 1 });
   }
 
-  insert(side: "above" | "below", type: Cell["cell_type"] = "code", mode: Mode = "command"): void {
-    this.insertAt(selectedRange(this.#state)[side === "above" ? 0 : 1], type, mode);
+  /** Changes the text of several cells in one step, and leaves the keyboard where it is. */
+  setSources(sources: ReadonlyMap<string, string>): void {
+    const [id] = sources.keys();
+    if (id === undefined) return;
+    const { metadata, edits } = this.#state;
+    const cells = this.#state.cells.map((cell) =>
+      sources.has(cell.id) ? { ...cell, source: sources.get(cell.id)! } : cell,
+    );
+    this.#history.record(this.#state, { metadata, cells }, { id }, { id });
+    this.#store.setState({ cells, edits: edits + 1 });
+  }
+
+  insert(side: Side, type: Cell["cell_type"] = "code", mode: Mode = "command"): void {
+    this.insertAt(this.#indexBeside(side), type, mode);
   }
 
   insertAt(index: number, type: Cell["cell_type"], mode: Mode): void {
     const cell = createCell(type);
-    this.#commit(this.#state.cells.toSpliced(index, 0, cell), cell.id, mode);
+    this.#commit(this.#state.cells.toSpliced(index, 0, cell), { id: cell.id, mode });
   }
 
   remove(): void {
     const [start, end] = selectedRange(this.#state);
     const cells = atLeastOne(this.#state.cells.toSpliced(start, end - start));
-    this.#commit(cells, cells[Math.min(start, cells.length - 1)].id);
+    this.#commit(cells, { id: cells[Math.min(start, cells.length - 1)].id });
   }
 
-  copy(): void {
-    clipboard = selectedCells(this.#state);
-  }
-
-  paste(side: "above" | "below"): void {
-    if (clipboard.length === 0) return;
-    const copies = clipboard.map((cell) => ({ ...cell, id: newCellId() }));
-    const index = selectedRange(this.#state)[side === "above" ? 0 : 1];
-    this.#commit(this.#state.cells.toSpliced(index, 0, ...copies), copies.at(-1)!.id);
+  /** Adds copies of the cells beside the selection. */
+  paste(side: Side, cells: readonly Cell[]): void {
+    if (cells.length === 0) return;
+    const copies = cells.map((cell) => ({ ...cell, id: newCellId() }));
+    const pasted = this.#state.cells.toSpliced(this.#indexBeside(side), 0, ...copies);
+    this.#commit(pasted, { id: copies.at(-1)!.id });
   }
 
   move(direction: -1 | 1): void {
-    const { cells, selectedId, anchorId } = this.#state;
+    const { cells, selectedId: id, anchorId } = this.#state;
     const [start, end] = selectedRange(this.#state);
     if (start + direction < 0 || end + direction > cells.length) return;
     const rest = cells.toSpliced(start, end - start);
-    this.#commit(rest.toSpliced(start + direction, 0, ...cells.slice(start, end)), selectedId);
-    this.#store.setState({ anchorId });
+    const moved = rest.toSpliced(start + direction, 0, ...cells.slice(start, end));
+    this.#commit(moved, { id, anchorId });
   }
 
   setType(type: Cell["cell_type"]): void {
-    const changing = new Set(selectedCells(this.#state).filter((cell) => cell.cell_type !== type));
-    if (changing.size === 0) return;
-    // Attachments ride along on a code cell, so that they are still there when it turns back.
-    const convert = (cell: Cell): Cell => ({
-      ...("attachments" in cell && { attachments: cell.attachments }),
-      ...createCell(type, cell.source),
-      id: cell.id,
-      metadata: cell.metadata,
-    });
-    const cells = this.#state.cells.map((cell) => (changing.has(cell) ? convert(cell) : cell));
-    this.#commit(cells, this.#state.selectedId);
+    this.#changeSelected((cell) => withType(cell, type));
+  }
+
+  makeHeading(level: number): void {
+    this.#changeSelected((cell) => ({
+      ...withType(cell, "markdown"),
+      source: cell.source.replace(/^#* */, `${"#".repeat(level)} `),
+    }));
   }
 
   split(offset: number): void {
@@ -124,7 +125,7 @@ export class Editing {
     const after = cell.source.slice(offset).replace(/^\n+/, "");
     const upper = { ...withoutOutputs(cell), id: newCellId(), source: before };
     const cells = this.#state.cells.toSpliced(index, 1, upper, { ...cell, source: after });
-    this.#commit(cells, cell.id, "edit", 0);
+    this.#commit(cells, { id: cell.id, mode: "edit", caret: 0 }, { caret: offset });
   }
 
   /** Joins the selected cells, or the one selected cell and the next. */
@@ -132,16 +133,8 @@ export class Editing {
     const [start, end] = selectedRange(this.#state);
     const parts = this.#state.cells.slice(start, Math.max(end, start + 2));
     if (parts.length < 2) return;
-    const sources = parts.map(({ source }) => source).filter((source) => source !== "");
-    const attachments = parts.flatMap((part) =>
-      "attachments" in part ? Object.entries(part.attachments ?? {}) : [],
-    );
-    const merged = {
-      ...withoutOutputs(parts[0]),
-      ...(attachments.length > 0 && { attachments: Object.fromEntries(attachments) }),
-      source: sources.join("\n\n"),
-    };
-    this.#commit(this.#state.cells.toSpliced(start, parts.length, merged), merged.id);
+    const merged = mergeCells(parts);
+    this.#commit(this.#state.cells.toSpliced(start, parts.length, merged), { id: merged.id });
   }
 
   toggleOutputs(ids = selectedCells(this.#state).map(({ id }) => id)): void {
@@ -151,56 +144,90 @@ export class Editing {
   }
 
   clearOutputs(): void {
-    this.#commit(this.#state.cells.map(withoutOutputs), this.#state.selectedId);
+    this.#commit(this.#state.cells.map(withoutOutputs), { id: this.#state.selectedId });
   }
 
-  undo(): void {
-    this.#travel(this.#past, this.#future);
+  /** In an editor it takes back a word at a time, and elsewhere a whole visit to an editor. */
+  undo(reach: Reach = "visit"): void {
+    this.#arrive(this.#history.undo(this.#state, reach), reach);
   }
 
-  redo(): void {
-    this.#travel(this.#future, this.#past);
+  redo(reach: Reach = "visit"): void {
+    this.#arrive(this.#history.redo(this.#state, reach), reach);
   }
 
-  /** Takes over a newer copy of this notebook. That is no edit, and it cannot be undone. */
-  adopt(notebook: Notebook): void {
-    this.#past = [];
-    this.#future = [];
-    const cells = atLeastOne(notebook.cells);
-    const selectedId = (findCell({ cells }, this.#state.selectedId) ?? cells[0]).id;
-    this.#store.setState({ metadata: notebook.metadata, cells, selectedId, anchorId: selectedId });
+  /** Puts another version of the notebook in this one's place, as a step that can be undone. */
+  replace({ metadata, cells }: Notebook): void {
+    const { selectedId: id } = this.#state;
+    const notebook = { metadata, cells: this.#reusingEqualCells(cells) };
+    this.#history.record(this.#state, notebook, { id }, { id });
+    this.#show(notebook, { id });
   }
 
-  #commit(cells: readonly Cell[], selectedId: string, mode?: Mode, caret?: number): void {
-    const before = this.#state;
-    const changed = cells.filter((cell) => (findCell(before, cell.id) ?? cell) !== cell);
-    const withNewText = changed.filter(({ id, source }) => findCell(before, id)!.source !== source);
-    const snapshot = {
-      cells: before.cells,
-      selectedId: before.selectedId,
-      rewritten: new Set(changed.map(({ id }) => id)),
-      reworded: new Set(withNewText.map(({ id }) => id)),
-    };
-    this.#past = [...this.#past.slice(1 - HISTORY_LIMIT), snapshot];
-    this.#future = [];
-    this.#show(cells, selectedId, mode, caret);
+  /** Takes over what another tab has done. That is no edit here, so undo passes it by. */
+  adopt({ metadata, cells }: Notebook): void {
+    const notebook = { metadata, cells: this.#reusingEqualCells(cells) };
+    const { selectedId: id, anchorId } = this.#state;
+    const isGone = findCell(notebook, id) === undefined;
+    this.#store.setState({
+      ...notebook,
+      ...this.#selectionIn(notebook, { id, anchorId }),
+      ...(isGone && { mode: "command", focusRequest: undefined }),
+    });
   }
 
-  #travel(from: Snapshot[], to: Snapshot[]): void {
-    const snapshot = from.pop();
-    if (snapshot === undefined) return;
-    const now = this.#state;
-    to.push({ ...snapshot, cells: now.cells, selectedId: now.selectedId });
-    const restore = (cell: Cell): Cell => {
-      const present = findCell(now, cell.id);
-      if (present === undefined || snapshot.reworded.has(cell.id)) return cell;
-      return snapshot.rewritten.has(cell.id) ? { ...cell, source: present.source } : present;
-    };
-    this.#show(snapshot.cells.map(restore), snapshot.selectedId);
+  #indexBeside(side: Side): number {
+    return selectedRange(this.#state)[side === "above" ? 0 : 1];
   }
 
-  #show(cells: readonly Cell[], id: string, mode: Mode = "command", caret?: number): void {
-    const selection = { selectedId: id, anchorId: id, mode, focusRequest: { caret } };
-    this.#store.setState({ cells, edits: this.#state.edits + 1, ...selection });
+  /** A cell that stays the same object keeps its figures, and what is known of its result. */
+  #reusingEqualCells(cells: readonly Cell[]): readonly Cell[] {
+    return atLeastOne(cells).map((cell) => {
+      const own = findCell(this.#state, cell.id);
+      return own !== cell && JSON.stringify(own) === JSON.stringify(cell) ? own! : cell;
+    });
+  }
+
+  #changeSelected(change: (cell: Cell) => Cell): void {
+    const { cells, selectedId: id, anchorId } = this.#state;
+    const selected = new Set(selectedCells(this.#state));
+    const changed = cells.map((cell) => (selected.has(cell) ? change(cell) : cell));
+    this.#commit(changed, { id, anchorId });
+  }
+
+  #commit(cells: readonly Cell[], destination: Place, { caret }: Partial<Place> = {}): void {
+    const { metadata, selectedId: id, anchorId, mode } = this.#state;
+    const origin = { id, anchorId, mode, caret };
+    const isChange = this.#history.record(this.#state, { metadata, cells }, origin, destination);
+    if (isChange) this.#show({ metadata, cells }, destination);
+  }
+
+  #arrive(result: ReturnType<History["undo"]>, reach: Reach): void {
+    if (result === undefined) return;
+    // From command mode the next Z must undo too, and not be typed into an editor.
+    const { notebook, place } = result;
+    this.#show(notebook, reach === "word" ? place : { ...place, mode: "command" });
+  }
+
+  /** The place's cells or, where another tab has removed one, the cell now at the selection. */
+  #selectionIn(
+    notebook: Notebook,
+    { id, anchorId = id }: Place,
+  ): Pick<SessionState, "selectedId" | "anchorId"> {
+    const index = indexOfCell(this.#state, this.#state.selectedId);
+    const selected = findCell(notebook, id) ?? notebook.cells[index] ?? notebook.cells.at(-1)!;
+    return { selectedId: selected.id, anchorId: (findCell(notebook, anchorId) ?? selected).id };
+  }
+
+  #show({ metadata, cells }: Notebook, place: Place): void {
+    const { mode = "command", caret } = place;
+    this.#store.setState({
+      metadata,
+      cells,
+      edits: this.#state.edits + 1,
+      ...this.#selectionIn({ metadata, cells }, place),
+      mode,
+      focusRequest: { caret },
+    });
   }
 }

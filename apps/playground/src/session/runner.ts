@@ -1,13 +1,13 @@
 import type {
   BackendName,
   BackendState,
-  ControlValue,
   ExecuteReply,
   KernelEvent,
   NotebookKernel,
-  Output,
 } from "@halfstep/kernel";
-import type { Cell, CodeCell } from "@halfstep/kernel/notebook";
+import type { Cell } from "@halfstep/kernel/notebook";
+import { CellRun } from "./cell-run.ts";
+import type { Script } from "./provenance.ts";
 import { dismiss, findCell, indexOfCell, messageOf, notify } from "./state.ts";
 import type { SessionState, SessionStore } from "./state.ts";
 
@@ -43,7 +43,8 @@ export class Runner {
   #kernel: NotebookKernel | undefined;
   #queue: Job[] = [];
   #current: Job | undefined;
-  #order = 0;
+  /** The texts that the present kernel has run. */
+  #scripts: Script[] = [];
   /** Counts the kernels, so that what a lost one ran is not taken for run. */
   #generation = 0;
   /** The next cell waits for this, or an interrupt on its way could hit that cell. */
@@ -93,12 +94,6 @@ export class Runner {
     }
     if (this.#current === undefined) void this.#drain();
     else this.#publish();
-  }
-
-  setControl(cellId: string, controlId: string, value: ControlValue): void {
-    const controls = new Map(this.#state.controls);
-    controls.set(cellId, { ...controls.get(cellId), [controlId]: value });
-    this.#store.setState({ controls });
   }
 
   setBackend(name: BackendName): Promise<void> {
@@ -191,50 +186,31 @@ export class Runner {
     const cell = findCell(this.#state, id);
     if (cell?.cell_type !== "code") return true;
     const generation = this.#generation;
-    let leftovers = job.reactive ? cell.outputs : [];
-    let latest: readonly Output[] = [];
-    let started = performance.now();
+    const run = new CellRun(this.#store, { ...cell, source }, this.#scripts, job.reactive);
     const reply = await this.connect().execute(source, {
       cellId: id,
-      controls: this.#state.controls.get(id),
-      onStart: (execution_count) => {
-        started = performance.now();
-        this.#patch(id, { execution_count, outputs: leftovers });
-      },
-      onOutputsChange: (outputs) => {
-        latest = outputs;
-        this.#patch(id, { outputs: [...outputs, ...leftovers.slice(outputs.length)] });
-      },
+      controls: run.controls,
+      onStart: (count) => run.start(count),
+      onOutputsChange: (outputs) => run.show(outputs),
     });
     const hasSuccessor = job.outdated && this.#queue.some((next) => next.id === id);
     if (!hasSuccessor) this.#options.onReply?.(id, reply);
     if (reply.executionCount === null) return false;
     job.outdated = hasSuccessor;
-    if (!job.outdated) this.#patch(id, { outputs: latest });
-    leftovers = [];
+    const record = run.end(reply, hasSuccessor === true);
     if (generation === this.#generation) {
-      const milliseconds = performance.now() - started;
-      const errorLine = reply.status === "error" ? reply.error?.line : undefined;
-      const wasInterrupted = reply.status === "interrupted";
-      const run = { order: ++this.#order, source, milliseconds, wasInterrupted, errorLine };
-      this.#store.setState({ runs: new Map(this.#state.runs).set(id, run) });
+      this.#store.setState({ runs: new Map(this.#state.runs).set(id, record) });
       // The cell has ended after all, so an offer to restart no longer applies.
       dismiss(this.#store, STUCK_NOTICE);
     }
     return reply.status === "ok";
   }
 
-  #patch(id: string, change: Partial<CodeCell>): void {
-    const index = indexOfCell(this.#state, id);
-    const cell = this.#state.cells[index];
-    if (cell?.cell_type !== "code") return;
-    this.#store.setState({ cells: this.#state.cells.with(index, { ...cell, ...change }) });
-  }
-
   #forgetRuns(): void {
     this.#generation++;
     this.#queue = [];
-    this.#store.setState({ runs: new Map(), staleIds: new Set() });
+    this.#scripts = [];
+    this.#store.setState({ runs: new Map() });
     this.#publish();
   }
 

@@ -1,26 +1,7 @@
-import { CONTROL_MIME } from "@halfstep/kernel";
 import { expect, test } from "vitest";
-import { sessionOf, settled, shown, until } from "../../test/sessions.ts";
-
-async function ran(...sources: string[]) {
-  const session = sessionOf(...sources);
-  session.runAll();
-  await settled(session);
-  return session;
-}
-
-async function rerun(session, index: number, source: string) {
-  session.editing.setSource(session.state.cells[index].id, source);
-  session.runner.run([session.state.cells[index]]);
-  await settled(session);
-}
+import { ran, rerun, sessionOf, settled, shown, slide, until } from "../../test/sessions.ts";
 
 const counts = (session) => session.state.cells.map((cell) => cell.execution_count);
-
-const slide = (session, index: number, value: number) => {
-  const { id, outputs } = session.state.cells[index];
-  return session.moveControl(id, outputs[0].data[CONTROL_MIME].id, value);
-};
 
 test("the status goes from starting to busy to idle once, and running is no edit", async () => {
   const session = sessionOf("1", "2", "3");
@@ -139,11 +120,11 @@ test("moving a saved control first runs what its cells need", async () => {
   expect(session.state.runs.size).toBe(3);
 });
 
-test("a stack frame's place is revealed in its cell", async () => {
-  const session = await ran("1", "'ab';\n'cd'");
-  session.reveal("cell-2.ts", 2);
-  expect(session.state).toMatchObject({
-    selectedId: session.state.cells[1].id,
-    focusRequest: { caret: 6 },
-  });
+test("moving a saved control also runs a cell that trains what it uses", async () => {
+  const session = await ran("const m = { w: 0 }", "m.w += 5", "m.w + ui.slider('n')", "m.w = 99");
+  await session.runner.restart();
+  await slide(session, 2, 1);
+  await settled(session);
+  expect(shown(session.state)[2]).toBe("n: 1|6");
+  expect(session.state.runs.size).toBe(3);
 });

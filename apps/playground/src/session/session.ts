@@ -1,12 +1,32 @@
 import type { ControlValue, NotebookKernel, NotebookKernelOptions } from "@halfstep/kernel";
-import type { Notebook } from "@halfstep/kernel/notebook";
+import { controlPositions, runsInOrder, withControlValues } from "@halfstep/kernel/notebook";
+import type { Cell, Notebook } from "@halfstep/kernel/notebook";
 import { createStore } from "zustand/vanilla";
-import { findDependencies, findDependents, findStale } from "./dependencies.ts";
-import type { Analyze, Dependencies } from "./dependencies.ts";
+import {
+  createAnalyzer,
+  findDependencies,
+  findDependents,
+  findInputs,
+  findMutators,
+} from "./dependencies.ts";
+import type { Dependencies } from "./dependencies.ts";
 import { Editing } from "./editing.ts";
+import { isCode, kernelInputs, provenances } from "./provenance.ts";
 import { Runner } from "./runner.ts";
 import type { RunnerOptions } from "./runner.ts";
-import { createSessionStore, selectedCells, selectedRange } from "./state.ts";
+import { Search } from "./search.ts";
+import { findPlace } from "./source-places.ts";
+import { Staleness } from "./staleness.ts";
+import {
+  changeCell,
+  createSessionStore,
+  dismiss,
+  findCell,
+  indexOfCell,
+  notify,
+  selectedCells,
+  selectedRange,
+} from "./state.ts";
 import type { SessionState, SessionStore } from "./state.ts";
 
 export interface SessionOptions extends RunnerOptions {
@@ -14,30 +34,37 @@ export interface SessionOptions extends RunnerOptions {
   allowNetwork?: boolean;
   /** Tells the reader how the network can be allowed. */
   networkHint?: string;
+  /** The data that the notebook was saved with. */
+  files?: readonly File[];
+  /** No cell changes an object that another has made, as the lessons' tests make sure. */
+  isPure?: boolean;
 }
 
-const STALE_DELAY_MS = 100;
-
-/** If the parser cannot be loaded, each cell is taken to depend on all those above it. */
-const assumeEverything: Analyze = () => ({ reads: ["*"], writes: ["*"] });
+const PLACE_NOTICE = "place";
 
 /** One open notebook with its kernel. It knows nothing of storage, addresses or React. */
 export class Session {
   readonly store: SessionStore;
   readonly editing: Editing;
+  readonly search: Search;
   readonly runner: Runner;
   readonly networkHint: string;
   /** What cells see through `files`. No two have one name. */
   readonly files = createStore<readonly File[]>(() => []);
-  #analyze: Promise<Analyze> | undefined;
-  #staleTimer: ReturnType<typeof setTimeout> | undefined;
-  readonly #unsubscribe: () => void;
+  readonly #loadAnalyzer = createAnalyzer();
+  readonly staleness: Staleness;
+  readonly #isPure: boolean;
 
   constructor(notebook: Notebook, options: SessionOptions) {
     const { startKernel, allowNetwork, networkHint = "Allow it in the More menu." } = options;
     this.networkHint = networkHint;
     this.store = createSessionStore(notebook, allowNetwork);
     this.editing = new Editing(this.store);
+    this.search = new Search(this.store, this.editing);
+    this.#isPure = options.isPure === true;
+    this.files.subscribe((now, before) => this.#noteFiles(now, before));
+    this.addFiles(options.files ?? []);
+    this.staleness = new Staleness(this.store, this.#loadAnalyzer);
     const files = {
       list: () => this.files.getState().map(({ name }) => name),
       read: async (name: string) => {
@@ -49,14 +76,8 @@ export class Session {
     this.runner = new Runner(
       this.store,
       (allowNetwork) => startKernel({ allowNetwork, files, keepsBackend: true }),
-      options,
+      { ...options, catchesUp: options.catchesUp === true || runsInOrder(notebook) },
     );
-    this.#unsubscribe = this.store.subscribe((state, before) => {
-      const changed = state.cells !== before.cells || state.runs !== before.runs;
-      if (!changed || state.runs.size === 0) return;
-      clearTimeout(this.#staleTimer);
-      this.#staleTimer = setTimeout(() => void this.#markStale(), STALE_DELAY_MS);
-    });
   }
 
   get state(): SessionState {
@@ -86,37 +107,48 @@ export class Session {
   }
 
   async runStale(): Promise<void> {
-    await this.#markStale();
-    this.runner.run(this.state.cells.filter(({ id }) => this.state.staleIds.has(id)));
+    await this.staleness.check();
+    const analyze = await this.#loadAnalyzer();
+    const dependencies = findDependencies(this.state.cells.filter(isCode), analyze);
+    this.runner.run(this.#withUnrunInputs(this.state.staleIds, dependencies));
   }
 
   /** Runs the control's cell again with the new value, then the cells that depend on it. */
   async moveControl(cellId: string, controlId: string, value: ControlValue): Promise<void> {
-    this.runner.setControl(cellId, controlId, value);
-    const dependencies = await this.#dependencies();
-    const wanted = findDependents(cellId, dependencies);
-    // A saved control can be moved before anything has run, so its cells may lack their inputs.
-    const { runs, runningId } = this.state;
-    for (const id of wanted) {
-      for (const input of dependencies.get(id) ?? []) {
-        if (!runs.has(input) && input !== runningId) wanted.add(input);
-      }
-    }
-    const cells = this.state.cells.filter(({ id }) => wanted.has(id));
-    this.runner.run(cells, true);
+    changeCell(this.store, cellId, (cell) =>
+      withControlValues(cell, { ...controlPositions(cell), [controlId]: value }),
+    );
+    const analyze = await this.#loadAnalyzer();
+    const dependencies = findDependencies(kernelInputs(this.state), analyze);
+    const dependents = findDependents(cellId, dependencies);
+    this.runner.run(this.#withUnrunInputs(dependents, dependencies), true);
+    await this.staleness.check();
   }
 
-  /** Puts the caret on a line of a stack frame, whose file is named after an execution count. */
-  reveal(file: string, line: number): void {
-    const count = Number(/\d+/.exec(file)?.[0]);
-    const matches = this.state.cells.filter(
-      (cell) => cell.cell_type === "code" && cell.execution_count === count,
-    );
-    // Saved counts can repeat those of this kernel.
-    const cell = matches.find(({ id }) => this.state.runs.has(id)) ?? matches[0];
-    if (cell === undefined) return;
-    const above = cell.source.split("\n").slice(0, line - 1);
-    this.editing.select(cell.id, "edit", above.join("\n").length + Math.min(above.length, 1));
+  /** Puts the caret on a line that the outputs of the cell `fromId` name, wherever it is now. */
+  reveal(file: string, line: number, fromId: string): void {
+    const say = (text: string): void =>
+      notify(this.store, { id: PLACE_NOTICE, tone: "info", text });
+    dismiss(this.store, PLACE_NOTICE);
+    const count = /^cell-(\d+)\.ts$/.exec(file)?.[1];
+    if (count === undefined) return say(`That is line ${line} of ${file}, which is not a cell.`);
+    const from = findCell(this.state, fromId);
+    const { scripts = [] } = (from && isCode(from) && provenances.get(from.outputs)) || {};
+    const named = scripts.filter((each) => each.count === Number(count));
+    // Saved counts can come from several kernels, and a cell most likely called one above it.
+    const isAbove = (id: string): boolean =>
+      indexOfCell(this.state, id) <= indexOfCell(this.state, fromId);
+    const script = named.findLast(({ id }) => isAbove(id)) ?? named[0];
+    const place = script && findPlace(this.state.cells, scripts, script, line);
+    if (!place) return say("The code that this points to has been replaced. Run the cell again.");
+    if (script.isUncertain)
+      say("This cell may have changed since it ran, so the line may have moved.");
+    this.editing.select(place.id, place.mode, place.caret);
+  }
+
+  /** Hears that a file which cells read from elsewhere, such as a folder, has new contents. */
+  noteFileChange(name: string): void {
+    this.store.setState({ fileVersions: new Map(this.state.fileVersions).set(name, {}) });
   }
 
   addFiles(files: readonly File[]): void {
@@ -129,25 +161,23 @@ export class Session {
   }
 
   dispose(): void {
-    this.#unsubscribe();
-    clearTimeout(this.#staleTimer);
+    this.staleness.dispose();
     this.runner.dispose();
   }
 
-  async #dependencies(): Promise<Dependencies> {
-    this.#analyze ??= import("@halfstep/kernel/analysis").then(
-      ({ analyzeCell }) => {
-        const known = new Map<string, ReturnType<Analyze>>();
-        return (code) => known.get(code) ?? known.set(code, analyzeCell(code)).get(code)!;
-      },
-      () => assumeEverything,
-    );
-    const analyze = await this.#analyze;
-    return findDependencies(this.state.cells, this.state.runs, analyze);
+  #noteFiles(now: readonly File[], before: readonly File[]): void {
+    const fileVersions = new Map(this.state.fileVersions);
+    for (const { name } of before) fileVersions.delete(name);
+    for (const file of now) fileVersions.set(file.name, file);
+    this.store.setState({ fileVersions });
   }
 
-  async #markStale(): Promise<void> {
-    const dependencies = await this.#dependencies();
-    this.store.setState({ staleIds: findStale(this.state.cells, this.state.runs, dependencies) });
+  /** Saved results make cells look as if they had run, but the kernel may lack what they made. */
+  #withUnrunInputs(ids: ReadonlySet<string>, dependencies: Dependencies): Cell[] {
+    const { cells, runs, runningId } = this.state;
+    const isUnrun = (id: string): boolean => !runs.has(id) && id !== runningId;
+    const mutators = this.#isPure ? [] : [...findMutators(ids, dependencies)].filter(isUnrun);
+    const wanted = findInputs([...ids, ...mutators], dependencies, isUnrun);
+    return cells.filter(({ id }) => wanted.has(id));
   }
 }

@@ -1,14 +1,27 @@
-import type { BackendState, ControlValue, KernelStatus } from "@halfstep/kernel";
+import type { BackendState, KernelStatus } from "@halfstep/kernel";
 import { createCell } from "@halfstep/kernel/notebook";
-import type { Cell, Notebook } from "@halfstep/kernel/notebook";
+import type { Cell, CodeCell, Notebook } from "@halfstep/kernel/notebook";
 import { createStore } from "zustand/vanilla";
 import type { StoreApi } from "zustand/vanilla";
 
+/** By name, a value that is replaced whenever the file's contents are. */
+export type FileVersions = ReadonlyMap<string, object>;
+
+/** All that decides a code cell's result, apart from the cells above it. */
+export interface CellInputs {
+  id: string;
+  source: string;
+  /** The values of the controls that were moved, as text that can be compared. */
+  controls: string;
+  files: FileVersions;
+  /** The result was stale already, so these may not be what it was made from. */
+  isUnknown?: boolean;
+}
+
 /** A cell's latest run on the present kernel. */
-export interface Run {
+export interface Run extends CellInputs {
   /** Larger for a later run. */
   order: number;
-  source: string;
   milliseconds: number;
   wasInterrupted: boolean;
   /** The line that threw. */
@@ -23,25 +36,38 @@ export interface Notice {
   actions?: { label: string; run: () => void }[];
 }
 
+/** Whether keys go to the selected cell's editor or to command mode. */
+export type Mode = "command" | "edit";
+
+/** Where the keyboard is. */
+export interface Place {
+  id: string;
+  /** The other end of a selection of several cells. */
+  anchorId?: string;
+  mode?: Mode;
+  caret?: number;
+}
+
 export interface SessionState extends Notebook {
   /** Counts the user's edits. Running a cell is not one. */
   edits: number;
   selectedId: string;
   /** The other end of the selection, which is `selectedId` when one cell is selected. */
   anchorId: string;
-  /** Whether keys go to the selected cell's editor or to command mode. */
-  mode: "command" | "edit";
+  mode: Mode;
+  /** The next tap on a cell extends the selection, as Shift and a click do. */
+  isExtending: boolean;
   /** A new object asks the selected cell to take the keyboard, with the caret at that offset. */
   focusRequest: { caret?: number } | undefined;
   status: KernelStatus;
   runningId: string | undefined;
   queuedIds: readonly string[];
   runs: ReadonlyMap<string, Run>;
+  /** The cells whose result, or whose values in the kernel, the notebook would no longer give. */
   staleIds: ReadonlySet<string>;
   /** The cells whose outputs are folded away. */
   foldedIds: ReadonlySet<string>;
-  /** Where the reader has moved the controls, by cell and control. */
-  controls: ReadonlyMap<string, Readonly<Record<string, ControlValue>>>;
+  fileVersions: FileVersions;
   allowNetwork: boolean;
   /** The `data:` URL of a picture beside the notebook. It is replaced when one has been read. */
   readPicture?: (address: string) => string | undefined;
@@ -64,6 +90,7 @@ export function createSessionStore(notebook: Notebook, allowNetwork = false): Se
     selectedId: cells[0].id,
     anchorId: cells[0].id,
     mode: "command",
+    isExtending: false,
     focusRequest: undefined,
     status: "starting",
     runningId: undefined,
@@ -71,7 +98,7 @@ export function createSessionStore(notebook: Notebook, allowNetwork = false): Se
     runs: new Map(),
     staleIds: new Set(),
     foldedIds: new Set(),
-    controls: new Map(),
+    fileVersions: new Map(),
     allowNetwork,
     backend: { name: "cpu" },
     notices: [],
@@ -93,6 +120,18 @@ export function indexOfCell({ cells }: Pick<Notebook, "cells">, id: string): num
 export const findCell = (notebook: Pick<Notebook, "cells">, id: string): Cell | undefined =>
   notebook.cells[indexOfCell(notebook, id)];
 
+/** Changes a code cell in a way that is no edit, as a run does. */
+export function changeCell(
+  store: SessionStore,
+  id: string,
+  change: (cell: CodeCell) => CodeCell,
+): void {
+  const { cells } = store.getState();
+  const index = indexOfCell({ cells }, id);
+  const cell = cells[index];
+  if (cell?.cell_type === "code") store.setState({ cells: cells.with(index, change(cell)) });
+}
+
 /** The selected cells, as arguments for `slice`. */
 export function selectedRange(state: SessionState): [start: number, end: number] {
   const ends = [indexOfCell(state, state.selectedId), indexOfCell(state, state.anchorId)];
@@ -112,6 +151,16 @@ export function dismiss(store: SessionStore, id: string): void {
 export function notify(store: SessionStore, notice: Notice): void {
   const others = store.getState().notices.filter(({ id }) => id !== notice.id);
   store.setState({ notices: [...others, notice] });
+}
+
+/** For a notice about the last edit, whose Undo would later take back another. */
+export function notifyUntilEdit(store: SessionStore, notice: Notice): void {
+  notify(store, notice);
+  const unsubscribe = store.subscribe(({ edits }, before) => {
+    if (edits === before.edits) return;
+    unsubscribe();
+    dismiss(store, notice.id);
+  });
 }
 
 export const messageOf = (error: unknown): string =>

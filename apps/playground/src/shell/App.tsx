@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { useStore } from "zustand";
 import { NotebookView } from "../cells/NotebookView.tsx";
 import { Notices } from "../cells/Notices.tsx";
+import { isInCommandMode } from "../cells/use-command-keys.ts";
 import { keyName, RUN_KEYS } from "../session/commands.ts";
 import { SessionContext } from "../session/context.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
@@ -58,12 +59,11 @@ function Page({ workspace, open }: PageProps): ReactNode {
   const onKeyDown = useEffectEvent((event: KeyboardEvent) => {
     const key = keyName(event);
     const target = event.target as Element;
-    const isOnCell = target.matches(".notebook > .cell");
-    const isCommandMode = isOnCell || target === document.body;
-    // Cells answer the run keys themselves. Here they work after loading, or from a button.
+    const isCommandMode = isInCommandMode(target);
+    // Cells and command mode answer the run keys themselves. Here they work from a control.
     const isTaken = event.defaultPrevented || target.closest("dialog, a") !== null;
     if (RUN_KEYS.has(key) && !isTaken) RUN_KEYS.get(key)!.run(open.session);
-    else if (key === "Mod+S" || (key === "S" && isOnCell)) open.keep();
+    else if (key === "Mod+S" || (key === "S" && isCommandMode)) open.keep();
     else if (isCommandMode && (key === "H" || event.key === "?")) setDialog("keys");
     else return;
     event.preventDefault();

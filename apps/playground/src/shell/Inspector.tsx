@@ -36,7 +36,8 @@ function Variables(): ReactNode {
   const { runner } = useSession();
   const runs = useSessionState((state) => state.runs);
   const isIdle = useSessionState((state) => state.status === "idle");
-  const [variables, setVariables] = useState<VariableInfo[]>([]);
+  const isRunning = useSessionState((state) => state.runningId !== undefined);
+  const [known, setKnown] = useState<{ runs: unknown; variables: VariableInfo[] }>();
   useEffect(() => {
     if (!isIdle) return undefined;
     let isCurrent = true;
@@ -45,16 +46,31 @@ function Variables(): ReactNode {
       .connect()
       .variables()
       .catch(() => []);
-    void asking.then((found) => isCurrent && setVariables(found));
+    void asking.then((variables) => isCurrent && setKnown({ runs, variables }));
     return () => void (isCurrent = false);
   }, [runner, runs, isIdle]);
-  if (variables.length === 0) return <p className="quiet">Run a cell to see what it declares.</p>;
+  // A restart empties the runs, and the list must not outlive its kernel.
+  if (runs.size === 0 && known !== undefined && known.runs !== runs) setKnown(undefined);
+  const variables = known?.variables ?? [];
+  function note(): string | undefined {
+    const hasAny = variables.length > 0;
+    if (isRunning && hasAny) return "A cell is running. These are the values from before it began.";
+    if (isRunning) return "A cell is running. Its variables show here when it ends.";
+    if (hasAny) return undefined;
+    if (runs.size === 0) return "Run a cell to see what it declares.";
+    return known?.runs === runs ? "The cells have declared nothing." : "Reading the variables…";
+  }
   return (
-    <ul className="variables">
-      {variables.map((variable) => (
-        <Variable key={variable.name} variable={variable} />
-      ))}
-    </ul>
+    <>
+      <p className="variables-note quiet">{note()}</p>
+      {variables.length > 0 && (
+        <ul className="variables">
+          {variables.map((variable) => (
+            <Variable key={variable.name} variable={variable} />
+          ))}
+        </ul>
+      )}
+    </>
   );
 }
 

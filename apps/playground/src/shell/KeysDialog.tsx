@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { CELL_COMMANDS, RUN_COMMANDS } from "../session/commands.ts";
+import { CELL_COMMANDS, FIND_COMMAND, RUN_COMMANDS } from "../session/commands.ts";
 import type { Command } from "../session/commands.ts";
 import { Dialog } from "./Dialog.tsx";
 
@@ -8,9 +8,14 @@ type Entry = Pick<Command, "label" | "keys">;
 const IS_MAC = /Mac|iPhone|iPad/.test(navigator.userAgent);
 const CAPS: Record<string, string> = { Mod: IS_MAC ? "⌘" : "Ctrl", ArrowUp: "↑", ArrowDown: "↓" };
 
-const ANYWHERE: Entry[] = [...Object.values(RUN_COMMANDS), { label: "Save now", keys: ["Mod+S"] }];
+const ANYWHERE: Entry[] = [
+  ...Object.values(RUN_COMMANDS),
+  FIND_COMMAND,
+  { label: "Save now", keys: ["Mod+S"] },
+];
 const IN_EDITOR: Entry[] = [
   { label: "Leave for command mode", keys: ["Esc"] },
+  { label: "Undo", keys: ["Mod+Z"] },
   { label: "Split at the caret", keys: ["Mod+Shift+-"] },
   { label: "Complete a name", keys: ["Tab"] },
   { label: "Explain a name", keys: ["Shift+Tab"] },
@@ -19,6 +24,7 @@ const IN_EDITOR: Entry[] = [
 ];
 const COMMAND_MODE: Entry[] = [
   ...Object.values(CELL_COMMANDS),
+  { label: "Paste cells or text from elsewhere", keys: ["Mod+V"] },
   { label: "Make a heading", keys: ["1–6"] },
   { label: "Show these keys", keys: ["H"] },
 ];

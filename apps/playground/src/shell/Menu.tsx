@@ -3,7 +3,7 @@ import { useId } from "react";
 import type { ReactNode } from "react";
 import { IconButton } from "../cells/IconButton.tsx";
 import { downloadPage } from "../export/download.ts";
-import { CELL_COMMANDS } from "../session/commands.ts";
+import { CELL_COMMANDS, FIND_COMMAND } from "../session/commands.ts";
 import { useSessionState } from "../session/context.ts";
 import { setTheme, THEMES, useTheme } from "../theme.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
@@ -24,6 +24,7 @@ export function Menu({ open, onShow, onOpenOriginal, onReset }: Props): ReactNod
   const allowNetwork = useSessionState((state) => state.allowNetwork);
   const item = (label: string, run: () => unknown, className = ""): ReactNode => (
     <button
+      key={label}
       className={`button ${className}`}
       onClick={() => {
         document.getElementById(id)!.hidePopover();
@@ -33,7 +34,7 @@ export function Menu({ open, onShow, onOpenOriginal, onReset }: Props): ReactNod
       {label}
     </button>
   );
-  const { undo, redo, merge } = CELL_COMMANDS;
+  const { undo, redo, merge, pasteAbove } = CELL_COMMANDS;
   return (
     <>
       <IconButton icon={EllipsisIcon} label="More" popoverTarget={id} />
@@ -44,15 +45,15 @@ export function Menu({ open, onShow, onOpenOriginal, onReset }: Props): ReactNod
         {item("Restart and run every cell", () => session.runner.restartAndRunAll())}
         {item("Clear the outputs", () => session.editing.clearOutputs())}
         <hr />
-        {item(undo.label, () => undo.run(session))}
-        {item(redo.label, () => redo.run(session))}
-        {item(merge.label, () => merge.run(session))}
+        {[undo, redo, FIND_COMMAND, pasteAbove, merge].map(({ label, run }) =>
+          item(label, () => run(session)),
+        )}
         <hr />
         {item("Variables and files", () => onShow("inspector"), "narrow-only")}
         {item("Download as .ipynb", () => open.download())}
         {item("Download as a web page", () => downloadPage(open))}
         {onOpenOriginal && item("Open the original", onOpenOriginal)}
-        {onReset && item("Reset to original", onReset, "narrow-only")}
+        {onReset && item("Reset to original", onReset, "reset")}
         {item("Keyboard shortcuts", () => onShow("keys"))}
         <a className="button" href="licenses.txt" target="_blank">
           Licences and credits

@@ -31,7 +31,7 @@ function Title({ open }: { open: OpenNotebook }): ReactNode {
   const [draft, setDraft] = useState<string>();
   const shown = draft ?? status.title;
   return (
-    <>
+    <div className="title-and-state">
       <title>{`${status.title} · Halfstep`}</title>
       <span className="title" data-text={shown}>
         <input
@@ -52,7 +52,7 @@ function Title({ open }: { open: OpenNotebook }): ReactNode {
       <span key={status.saving} className="saving" data-state={status.saving}>
         {savingWords(status)}
       </span>
-    </>
+    </div>
   );
 }
 
@@ -67,7 +67,7 @@ export function TopBar({ open, isInspecting, onShow, onOpenOriginal, onReset }: 
       <span className="brand">Halfstep</span>
       <Title open={open} />
       {isCopy && (
-        <button className="button reset wide-only" onClick={onReset}>
+        <button className="button reset" onClick={onReset}>
           Reset to original
         </button>
       )}

@@ -78,8 +78,9 @@ export class OpenNotebook {
       surroundings.startKernel({ ...options, files: this.#extendFiles(options.files!) });
     // A lesson comes with its outputs, so it looks as if the cells above had run.
     const catchesUp = lesson !== undefined;
-    this.session = new Session(work, { startKernel, allowNetwork, catchesUp });
-    this.session.addFiles(work.files);
+    const isPure = catchesUp && saved === undefined;
+    const { files } = work;
+    this.session = new Session(work, { startKernel, allowNetwork, catchesUp, isPure, files });
     this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
     if (file !== undefined) this.#saveTo("file", new DiskFile(file, this.#diskFileHost()));
     if (saved !== undefined) this.#saveToLibrary(saved);

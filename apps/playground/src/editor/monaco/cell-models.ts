@@ -1,5 +1,6 @@
 import type { Session } from "../../session/session.ts";
 import { findCell } from "../../session/state.ts";
+import { findChange } from "../../session/text-change.ts";
 import { monaco } from "./monaco.ts";
 
 type Model = monaco.editor.ITextModel;
@@ -10,16 +11,14 @@ export interface CellModel {
   model: Model;
 }
 
-/** The cells that have an editor, or an undo history from one. */
+/** The cells that have an editor. */
 export const cellModels = new Map<Model, CellModel>();
 
-export const findModel = (session: Session, id: string): Model | undefined =>
-  [...cellModels.values()].find((cell) => cell.session === session && cell.id === id)?.model;
+export const rangeBetween = (model: Model, start: number, end: number): monaco.Range =>
+  monaco.Range.fromPositions(model.getPositionAt(start), model.getPositionAt(end));
 
-/** The cell's model. It follows the store, as when a cell is split or another tab edits it. */
-export function modelOf(session: Session, id: string): Model {
-  const known = findModel(session, id);
-  if (known !== undefined) return known;
+/** A model of the cell. It follows the store, as when a step is undone or another tab edits it. */
+export function createModel(session: Session, id: string): Model {
   const sourceNow = (): string | undefined => findCell(session.state, id)?.source;
   let source = sourceNow() ?? "";
   const model = monaco.editor.createModel(source, "typescript");
@@ -30,12 +29,13 @@ export function modelOf(session: Session, id: string): Model {
     if (!isFollowing) session.editing.setSource(id, (source = model.getValue()));
   });
   const unsubscribe = session.store.subscribe(() => {
-    const text = sourceNow();
-    if (text === undefined || text === source) return;
-    source = text;
+    const wanted = sourceNow();
+    if (wanted === undefined || wanted === source) return;
+    source = wanted;
+    // Only what differs is replaced, so that the caret stays where it was.
+    const { start, end, text } = findChange(model.getValue(), wanted);
     isFollowing = true;
-    model.pushStackElement();
-    model.pushEditOperations(null, [{ range: model.getFullModelRange(), text }], () => null);
+    model.applyEdits([{ range: rangeBetween(model, start, end), text }]);
     isFollowing = false;
   });
   cellModels.set(model, { session, id, model });

@@ -3,12 +3,13 @@ import { conf, language } from "monaco-editor/languages/definitions/typescript/t
 import type { Session } from "../../session/session.ts";
 import { onThemeChange } from "../../theme.ts";
 import { METRICS } from "../editor.ts";
-import type { EditorEvents, EditorHandle } from "../editor.ts";
-import { findModel, modelOf } from "./cell-models.ts";
+import type { EditorEvents, EditorHandle, Highlights } from "../editor.ts";
+import { createModel, rangeBetween } from "./cell-models.ts";
 import { checkSoon } from "./intelligence.ts";
 import { matchTheme } from "./theme.ts";
 
 export interface RichEditor extends EditorHandle, EditorEvents {
+  highlight(highlights: Highlights): void;
   dispose(): void;
 }
 
@@ -93,7 +94,7 @@ function demoteAlerts(): void {
 
 export function createEditor(host: HTMLElement, options: EditorOptions): RichEditor {
   const { session, id, label, onLeave } = options;
-  const model = modelOf(session, id);
+  const model = createModel(session, id);
   const size = (): monaco.editor.IDimension => ({
     width: host.clientWidth,
     height: model.getLineCount() * METRICS.lineHeight + 2 * METRICS.paddingY,
@@ -138,14 +139,12 @@ export function createEditor(host: HTMLElement, options: EditorOptions): RichEdi
   });
   checkSoon();
 
+  const decorations = editor.createDecorationsCollection();
   const rich: RichEditor = {
     onLeave,
     hasFocus: () => editor.hasTextFocus(),
     focus(selection) {
-      if (selection !== undefined) {
-        const [start, end] = selection.map((offset) => model.getPositionAt(offset));
-        editor.setSelection(monaco.Range.fromPositions(start, end));
-      }
+      if (selection !== undefined) editor.setSelection(rangeBetween(model, ...selection));
       editor.focus();
       showCaret();
     },
@@ -156,20 +155,29 @@ export function createEditor(host: HTMLElement, options: EditorOptions): RichEdi
         model.getOffsetAt(range.getEndPosition()),
       ];
     },
+    highlight({ matches, current }) {
+      decorations.set(
+        matches.map((match) => ({
+          range: rangeBetween(model, match.start, match.end),
+          options: { className: match === current ? "match current" : "match" },
+        })),
+      );
+    },
+    reveal({ start, end }) {
+      const range = rangeBetween(model, start, end);
+      editor.revealRange(range);
+      caret.style.top = `${editor.getTopForLineNumber(range.startLineNumber)}px`;
+      caret.scrollIntoView({ block: "nearest" });
+    },
     dispose() {
       unsubscribe();
       resizing.disconnect();
       editors.delete(host);
       editor.dispose();
       caret.remove();
-      // An edited cell keeps its model, for the sake of its undo history.
-      if (!model.isDisposed() && !model.canUndo() && !model.canRedo()) model.dispose();
+      model.dispose();
     },
   };
   editors.set(host, rich);
   return rich;
-}
-
-export function forgetCell(session: Session, id: string): void {
-  findModel(session, id)?.dispose();
 }

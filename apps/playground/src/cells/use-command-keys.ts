@@ -1,0 +1,67 @@
+import { useEffect } from "react";
+import { clipboard } from "../session/clipboard.ts";
+import { createKeyReader, FIND_COMMAND, keyName } from "../session/commands.ts";
+import type { Session } from "../session/session.ts";
+import { createSystemClipboard, readClipping } from "./system-clipboard.ts";
+
+/** Keys pressed in an editor, a field, a figure or a dialog are theirs. All others are commands. */
+export function isInCommandMode(element: Element | null): boolean {
+  return element?.matches("body, .notebook > .cell, header > button, .append > button") ?? false;
+}
+
+function isSelectionInView({ state }: Session): boolean {
+  const cell = document.querySelector(`.cell[data-id="${CSS.escape(state.selectedId)}"]`);
+  const box = cell?.getBoundingClientRect();
+  return box !== undefined && box.bottom > 0 && box.top < innerHeight;
+}
+
+/** Whether the key has a meaning in the browser that the reader more likely wants. */
+function belongsToBrowser(key: string, target: Element, session: Session): boolean {
+  if (key === "Mod+C" || key === "Mod+X") return String(getSelection()) !== "";
+  if (key === "Enter") return target.matches("button");
+  // A reader who has scrolled away from the first cell goes on scrolling.
+  return key.startsWith("Arrow") && !target.matches(".cell") && !isSelectionInView(session);
+}
+
+/** Runs command mode's keys, from the moment that the notebook shows. */
+export function useCommandKeys(session: Session): void {
+  useEffect(() => {
+    clipboard.system ??= createSystemClipboard();
+    const readKey = createKeyReader();
+    const listening = new AbortController();
+    const { signal } = listening;
+
+    function onKeyDown(event: KeyboardEvent): void {
+      const key = keyName(event);
+      const target = event.target as Element;
+      if (event.defaultPrevented || !isInCommandMode(target)) return;
+      if (belongsToBrowser(key, target, session)) return;
+      const command = readKey(key, event.timeStamp);
+      if (command === undefined) return;
+      event.preventDefault();
+      command.run(session);
+    }
+
+    function onFindKey(event: KeyboardEvent): void {
+      // A second press, in the search bar, reaches the browser's own search, which covers outputs.
+      if (keyName(event) !== "Mod+F" || (event.target as Element).closest("dialog, search")) return;
+      event.preventDefault();
+      event.stopPropagation();
+      FIND_COMMAND.run(session);
+    }
+
+    function onPaste(event: ClipboardEvent): void {
+      if (!isInCommandMode(document.activeElement)) return;
+      event.preventDefault();
+      const [text, html] = ["text/plain", "text/html"].map((type) =>
+        event.clipboardData!.getData(type),
+      );
+      session.editing.paste("below", clipboard.cellsIn(readClipping(text, html)));
+    }
+
+    addEventListener("keydown", onKeyDown, { signal });
+    addEventListener("keydown", onFindKey, { signal, capture: true });
+    addEventListener("paste", onPaste, { signal });
+    return () => listening.abort();
+  }, [session]);
+}
