@@ -36,7 +36,7 @@ export interface LocalFile {
   /** The file's name without its folder, and the notebook. Later saves build on this version. */
   read(): Promise<{ name: string; notebook: Notebook }>;
   /** Saves run in order. Throws `FileChangedError` rather than undo others' edits, unless told. */
-  save(text: string, options?: { overwrite?: boolean }): Promise<void>;
+  save(text: string | Promise<string>, options?: { overwrite?: boolean }): Promise<void>;
   /** The version that another program has left on the disk; `undefined` while it is this page's. */
   foreignVersion(): Promise<FileVersion | undefined>;
 }
@@ -119,7 +119,7 @@ export function localFile(pageUrl: string = location.href): LocalFile | undefine
         // This text is older than what has been read since, and would replace that unasked.
         if (reads !== readsBefore) return;
         const headers = { "if-match": overwrite ? "*" : (version ?? "") };
-        const response = await send(FILE_ROUTE, { method: "PUT", body: text, headers });
+        const response = await send(FILE_ROUTE, { method: "PUT", body: await text, headers });
         version = response.headers.get("etag");
       });
     },

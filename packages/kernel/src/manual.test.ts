@@ -7,3 +7,11 @@ test("the manual's cell runs", async () => {
   const [, cell] = /```ts\n([^]*?)```/.exec(page)!;
   expect(Number(resultOf(await testKernel().execute(cell)))).toBeCloseTo(0);
 });
+
+test("the manual's helper can be imported", async () => {
+  const page = readFileSync(new URL("../../../docs/modules.md", import.meta.url), "utf8");
+  const [helper, cell] = Array.from(page.matchAll(/```ts\n([^]*?)```/g), ([, code]) => code);
+  const read = (name: string) =>
+    name === "loss.ts" ? new TextEncoder().encode(helper) : undefined;
+  expect(resultOf(await testKernel({ files: { list: () => [], read } }).execute(cell))).toBe("5");
+});

@@ -28,7 +28,11 @@ export interface BackendState {
   problem?: string;
 }
 
-export type HostRequest = { kind: "mnist" } | { kind: "files" } | { kind: "file"; name: string };
+export type HostRequest =
+  | { kind: "mnist" }
+  | { kind: "files" }
+  /** A missing file is an error, unless it is optional. */
+  | { kind: "file"; name: string; isOptional?: boolean };
 
 export type HostAnswer = { value: unknown } | { error: string };
 

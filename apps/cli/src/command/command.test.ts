@@ -162,6 +162,13 @@ test("run gives a cell its saved controls, and clears its stale mark", async () 
   expect([isMarkedStale(cell), controlPositions(cell)]).toEqual([false, { [id]: 7 }]);
 });
 
+test("run imports helpers from the notebook's folder, and names their lines", async () => {
+  const { folder, file, text, command } = await setUp('import { fail } from "./a"; fail()');
+  await writeFile(path.join(folder, "a.ts"), "\nexport const fail = (): void => nope;");
+  expect(await command("run", file)).toBe(1);
+  expect(text.err).toContain("at fail (a.ts:2:33)");
+});
+
 test("run reads the files inside a download, unless the folder has its own, and keeps them", async () => {
   const { folder, file, text, command } = await setUp(
     "console.log(await files.text('a'), await files.text('b'), (await files.list()).sort().join())",

@@ -76,7 +76,8 @@ export async function runCells(
   const codeCells = cells.filter((cell) => cell.cell_type === "code");
   for (const cell of codeCells) Object.assign(cell, withoutOutputs(cell));
 
-  const kernel = startKernel({ files: filesIn(path.dirname(file), embeddedFiles(notebook)) });
+  const folder = path.dirname(file);
+  const kernel = startKernel({ folder, files: filesIn(folder, embeddedFiles(notebook)) });
   let failure: string | undefined;
   try {
     await kernel.ready;

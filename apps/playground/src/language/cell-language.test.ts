@@ -82,3 +82,15 @@ test("hover and signatures show another cell's declaration as it was written", (
     signatures: [{ signature: "twice(x: number, y?: number): number" }],
   });
 });
+
+test("an import that the kernel will load is no problem, and one that it will not is", () => {
+  expect(
+    problems(
+      'import main, { f, type Shape, Model } from "./helper.ts"; import "./setup"; import * as all from "../a.mjs"',
+      'import data from "./data.json" with { type: "json" }; import d3 from "https://example.org/d3"',
+      'const shape: Shape = f(main, all.x, data.y, d3), model: Model = new Model(); (await import("./b.js")).g()',
+      'require("./old.cjs").h()',
+    ),
+  ).toEqual([]);
+  expect(problems('import { a } from "lodash"', "process.exit()")).toHaveLength(2);
+});

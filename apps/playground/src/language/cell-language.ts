@@ -38,6 +38,12 @@ const isImplicitAny = (code: number): boolean =>
 const WRONG_DECLARATION = new Set([2448, 2449, 2450, 2454, 2693, 2749]);
 /** "Left side of comma operator is unused". */
 const UNUSED_OPERAND = 2695;
+/** "Cannot find module", for an import with names and for one without. */
+const MODULE_NOT_FOUND = new Set([2307, 2882]);
+/** The kernel loads these when the cell runs. Their names then have the type `any`. */
+const LOADED_BY_KERNEL = /^["'`](\.{0,2}\/|\.{1,2}["'`]|https?:|data:|npm:halfstep["'`])/;
+/** "Cannot find name", with the advice to install Node's types. */
+const NODE_NAME_NOT_FOUND = new Set([2580, 2591]);
 
 const text = ts.displayPartsToString;
 
@@ -82,6 +88,8 @@ export class CellLanguage {
     const problems = found.flatMap(({ code, start = 0, length = 0, messageText }) => {
       if (isImplicitAny(code) || code === UNUSED_OPERAND) return [];
       const name = source.slice(start, start + length);
+      if (MODULE_NOT_FOUND.has(code) && LOADED_BY_KERNEL.test(name)) return [];
+      if (NODE_NAME_NOT_FOUND.has(code) && name === "require") return [];
       if (WRONG_DECLARATION.has(code) && this.#program.isRedeclared(name)) return [];
       const message = ts.flattenDiagnosticMessageText(messageText, "\n");
       return [

@@ -53,13 +53,14 @@ export const Markup = memo(function Markup({
 }: MarkupProps): ReactNode {
   const root = useRef<HTMLDivElement>(null);
   const allowNetwork = useSessionState((state) => state.allowNetwork);
+  const readPicture = useSessionState((state) => state.readPicture);
   useLayoutEffect(() => {
     const element = root.current!;
     const showSource = (): void => element.replaceChildren(source);
     function draw(): void {
       try {
         const html = syntax === "markdown" ? markdownToHtml(source) : source;
-        element.replaceChildren(sanitize(html, { allowNetwork, attachments }));
+        element.replaceChildren(sanitize(html, { allowNetwork, attachments, readPicture }));
         finish(element);
       } catch {
         // Markdown nested thousands deep overflows the parser's stack.
@@ -67,6 +68,6 @@ export const Markup = memo(function Markup({
       }
     }
     return paced(draw, () => syntax === "markdown" && !element.hasChildNodes() && showSource());
-  }, [source, syntax, attachments, allowNetwork]);
+  }, [source, syntax, attachments, allowNetwork, readPicture]);
   return <div ref={root} className={`markup ${syntax}`} />;
 });

@@ -2,6 +2,7 @@ import type { FileSource } from "@halfstep/kernel";
 import { CommandGoneError, FileChangedError, localFile } from "@halfstep/kernel/local-file";
 import type { FileVersion, LocalFile } from "@halfstep/kernel/local-file";
 import type { Notebook } from "@halfstep/kernel/notebook";
+import { withPictures } from "../export/pictures.ts";
 import type { Session } from "../session/session.ts";
 import { dismiss, messageOf, notify } from "../session/state.ts";
 import type { Notice } from "../session/state.ts";
@@ -76,7 +77,8 @@ export class DiskFile implements Destination {
     this.#overwrite = false;
     const cells = work.cells.map((cell) => this.#results.restore(cell));
     try {
-      await this.#file.save(this.#host.serialize({ ...work, cells }), { overwrite });
+      const text = withPictures({ ...work, cells }).then((drawn) => this.#host.serialize(drawn));
+      await this.#file.save(text, { overwrite });
       this.#noteAgreement();
     } catch (error) {
       this.#failure = error;

@@ -23,6 +23,14 @@ export function toBundle(bundle: unknown, caller: string): MimeBundle {
   return readBundle(JSON.parse(JSON.stringify(bundle)), "The bundle");
 }
 
+/** Deno's convention, which libraries follow: a method that gives the value's bundle. */
+export function displayMethodOf(value: unknown): (() => unknown) | undefined {
+  const key = Symbol.for("Jupyter.display");
+  // `in` first, since a proxy may answer to every name.
+  const method: unknown = key in Object(value) && Reflect.get(Object(value) as object, key);
+  return typeof method === "function" ? (method as () => unknown) : undefined;
+}
+
 export function createDisplay(host: CellHost): Display {
   function show(value: unknown): void {
     const { run } = host;

@@ -118,6 +118,7 @@ class Client implements NotebookKernel {
   private async connect(): Promise<void> {
     const connection = new Connection({
       allowNetwork: this.allowNetwork,
+      folder: this.options.folder,
       heapMegabytes: this.options.heapMegabytes,
       onMessage: (message) => this.receive(message as WorkerEvent[]),
       onDeath: (reason) => this.replaceDeadWorker(reason),

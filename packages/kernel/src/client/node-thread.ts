@@ -27,7 +27,7 @@ process.on("message", ([kind, data]) => {
   new Worker(data.boot, {
     eval: true,
     execArgv: [],
-    workerData: { source: data.source, calls: calls.port2, events: events.port2, signal },
+    workerData: { source: data.source, folder: data.folder, calls: calls.port2, events: events.port2, signal },
     transferList: [calls.port2, events.port2],
     resourceLimits: { maxOldGenerationSizeMb: data.heapMegabytes },
   })
@@ -60,8 +60,8 @@ export function startNodeThread(options: ThreadOptions): Thread {
   });
   // A message to a dead process is lost, and `ended` tells of that.
   const send = (kind: string, data: unknown): boolean => child.send([kind, data], () => {});
-  const { source, heapMegabytes = HEAP_MEGABYTES } = options;
-  send("start", { boot: THREAD_BOOT, source, heapMegabytes });
+  const { source, folder = ".", heapMegabytes = HEAP_MEGABYTES } = options;
+  send("start", { boot: THREAD_BOOT, source, folder, heapMegabytes });
 
   let token = 0;
   return {

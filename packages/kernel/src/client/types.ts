@@ -39,6 +39,8 @@ export interface NotebookKernelOptions extends KernelOptions {
   files?: FileSource;
   /** Starts each new worker on the back end that the last one had. */
   keepsBackend?: boolean;
+  /** In Node, where cells' imports start from. By default, the working directory. */
+  folder?: string;
   /** In Node, the worker's heap limit. */
   heapMegabytes?: number;
 }

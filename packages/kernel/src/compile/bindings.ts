@@ -3,7 +3,7 @@
 import type { Identifier, Node, VariableDeclaration } from "@babel/types";
 import { type Context, positionOf } from "./context.ts";
 import { isLoopHead } from "./erase.ts";
-import { RUNTIME } from "./runtime-name.ts";
+import { MODULE, RUNTIME } from "./runtime-name.ts";
 import { isFunction, targetsOf, unwrap } from "./tree.ts";
 
 /** What a top-level function is called inside its cell, so that it does not hide its successors. */
@@ -103,7 +103,11 @@ export function bindNames(node: Node, context: Context): void {
       return edits.replace(node.start!, node.declaration?.start ?? node.end!, ";");
     case "ImportDeclaration":
       return edits.replace(node.start!, node.end!, ";");
-    case "ImportExpression":
-      return edits.replace(node.start!, node.start! + "import".length, `${RUNTIME}.import`);
+    case "ImportExpression": {
+      const importer = context.isModule ? MODULE : RUNTIME;
+      return edits.replace(node.start!, node.start! + "import".length, `${importer}.import`);
+    }
+    case "MetaProperty":
+      if (node.meta.name === "import") edits.replace(node.meta.start!, node.meta.end!, MODULE);
   }
 }

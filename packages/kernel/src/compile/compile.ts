@@ -5,6 +5,7 @@ import { lowerContainers } from "./containers.ts";
 import type { Context } from "./context.ts";
 import { Edits, type Rewritten } from "./edits.ts";
 import { eraseTypes, terminate } from "./erase.ts";
+import { importedNames, importOptions, requiredNames } from "./imports.ts";
 import { CellSyntaxError, parseCell, placeOf } from "./parse.ts";
 import { refuseUnsupported } from "./refuse.ts";
 import { RUNTIME } from "./runtime-name.ts";
@@ -19,17 +20,10 @@ export interface CompiledCell extends Rewritten {
   prologueLength: number;
 }
 
-export interface ImportedName {
-  local: string;
-  /** "*" for the whole module. */
-  imported: string;
-  /** The cell uses it as a type alone, so the module need not have such a value. */
-  optional: boolean;
-}
-
-function rewrite(node: Node, context: Context & { path: Node[] }): void {
+/** Applies every pass to a node, and then to its children. */
+export function rewrite(node: Node, context: Context & { path: Node[] }): void {
   if (isTypeOnly(node)) return context.edits.replace(node.start!, node.end!, ";");
-  refuseUnsupported(node);
+  refuseUnsupported(node, context);
   for (const pass of [terminate, addChecks, lowerContainers, bindNames, eraseTypes]) {
     pass(node, context);
   }
@@ -49,17 +43,11 @@ function importCall(node: ImportDeclaration, { edits, references }: Context): st
   const values = new Set(Array.from(references.keys(), ({ name }) => name));
   const rest = edits.source.slice(0, node.start!) + edits.source.slice(node.end!);
   const words = new Set(rest.match(/[\p{ID_Continue}$]+/gu));
-  const specifiers = node.specifiers.filter((specifier) => !isTypeOnly(specifier));
-  const names = specifiers.map((specifier): ImportedName => {
-    const local = specifier.local.name;
-    let imported = specifier.type === "ImportDefaultSpecifier" ? "default" : "*";
-    if (specifier.type === "ImportSpecifier") {
-      imported = "name" in specifier.imported ? specifier.imported.name : specifier.imported.value;
-    }
-    return { local, imported, optional: words.has(local) && !values.has(local) };
-  });
-  const [from, list] = [JSON.stringify(node.source.value), JSON.stringify(names)];
-  return `${mark(node)}await ${RUNTIME}.importNames(${from}, ${list});`;
+  const names = importedNames(node, (local) => words.has(local) && !values.has(local));
+  const parameters = [node.source.value, names, importOptions(node)].map((each) =>
+    JSON.stringify(each),
+  );
+  return `${mark(node)}await ${RUNTIME}.importNames(${parameters.join()});`;
 }
 
 /** What takes effect before the first statement: imports, `var` names and functions. */
@@ -73,6 +61,8 @@ function hoisted(program: Program, context: Context): string {
     const name = node.type === "FunctionDeclaration" && node.id?.name;
     return name ? `${RUNTIME}.hoistFunction("${name}", ${hoistedName(name)});` : [];
   });
+  const required = requiredNames(program, context.references);
+  if (required.length > 0) imports.push(`await ${RUNTIME}.prepare(${JSON.stringify(required)});`);
   return [...imports, ...vars, ...functions].join("");
 }
 
@@ -87,7 +77,8 @@ export function compileCell(text: string, builtins: ReadonlySet<string>): Compil
   if (fixed) throw new CellSyntaxError(`${fixed.name} cannot be declared again.`, placeOf(fixed));
 
   const edits = new Edits(source);
-  const context = { edits, references: resolveReferences(program), builtins, path: [program] };
+  const references = resolveReferences(program);
+  const context = { edits, references, builtins, isModule: false, path: [program] };
   // The outer function makes `this` undefined, as it is in a module.
   const opening = `(function () {"use strict"; return async () => {${REMEMBER_RUN}`;
   const prologue = opening + hoisted(program, context);

@@ -9,6 +9,8 @@ export interface Context {
   references: ReadonlyMap<Identifier, Reference>;
   /** The host's globals. A cell that declares one gets its own, so that the kernel's stays. */
   builtins: ReadonlySet<string>;
+  /** Whether the code is a file that a cell imports. */
+  isModule: boolean;
   /** The node's ancestors, nearest last. */
   path: readonly Node[];
 }

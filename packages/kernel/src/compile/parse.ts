@@ -65,12 +65,31 @@ function isJsx(source: string): boolean {
   }
 }
 
+function asSyntaxError(error: unknown, source: string): CellSyntaxError {
+  const { loc, message } = error as Error & { loc?: Place };
+  const text = isJsx(source) ? "Halfstep cannot run JSX." : message.replace(/ \(\d+:\d+\)$/, "");
+  return new CellSyntaxError(text, { line: loc?.line ?? 1, column: (loc?.column ?? 0) + 1 });
+}
+
 export function parseCell(source: string): Program {
   try {
     return parseObject(source) ?? parseStatements(source);
   } catch (error) {
-    const { loc, message } = error as Error & { loc?: Place };
-    const text = isJsx(source) ? "Cells cannot run JSX." : message.replace(/ \(\d+:\d+\)$/, "");
-    throw new CellSyntaxError(text, { line: loc?.line ?? 1, column: (loc?.column ?? 0) + 1 });
+    throw asSyntaxError(error, source);
+  }
+}
+
+/** A file with no `import`, `export` or top-level `await` comes back as a script: it is CommonJS. */
+export function parseFile(source: string, isTypeScript: boolean): Program {
+  const plugins = OPTIONS.plugins!.filter((plugin) => isTypeScript || plugin !== "typescript");
+  try {
+    const options = {
+      plugins,
+      sourceType: "unambiguous",
+      allowReturnOutsideFunction: true,
+    } as const;
+    return parse(source, { ...OPTIONS, ...options }).program;
+  } catch (error) {
+    throw asSyntaxError(error, source);
   }
 }

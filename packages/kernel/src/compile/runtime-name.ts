@@ -1,5 +1,8 @@
 /** The global through which compiled cells reach the worker's `Runtime`, and our names' prefix. */
 export const RUNTIME = "$halfstep";
+/** In a file that a cell imports: what stands for `import`, and the holder of its imported names. */
+export const MODULE = `${RUNTIME}_module`;
+export const IMPORTS = `${RUNTIME}_imports`;
 
 /** Takes our additions out of what the JavaScript engine says about a cell's code. */
 export function withoutRuntimeNames(text: string): string {
@@ -8,7 +11,8 @@ export function withoutRuntimeNames(text: string): string {
       /Cannot assign to read only property '(.*)' of object '\[object (global|\w+GlobalScope)\]'/,
       "Assignment to constant variable $1.",
     )
-    .replace(/\(0 ?, \$halfstep\.\w+\.([^)]+)\)/g, "$1")
-    .replace(/\$halfstep\.(builtin|global|const|let)\.|\$halfstep_(\d+\.|hoisted_)/g, "")
+    .replace(/\(0 ?, \$halfstep(?:\.\w+|_imports)\.([^)]+)\)/g, "$1")
+    .replace(/\$halfstep\.(builtin|global|const|let)\.|\$halfstep_(\d+\.|imports\.|hoisted_)/g, "")
+    .replaceAll(`${MODULE}.`, "import.")
     .replace(/\$halfstep\.resume\(\.\.\.\)/g, "(intermediate value)");
 }

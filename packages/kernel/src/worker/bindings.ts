@@ -17,9 +17,10 @@ export class Bindings {
   /** Takes back the names that an unfinished destructuring has declared. */
   private undo: (() => void)[] | undefined;
 
-  constructor() {
+  /** `ownNames` are to be provided to cells, and kept off the global object. */
+  constructor(ownNames: readonly string[]) {
     const global = globalThis as Holder;
-    const names = new Set<string>();
+    const names = new Set(ownNames);
     for (let level: object | null = global; level; level = Reflect.getPrototypeOf(level)) {
       for (const name of Object.getOwnPropertyNames(level)) names.add(name);
     }
@@ -57,6 +58,12 @@ export class Bindings {
     this.declared.add(name);
     // A setter could word the error better, but a getter costs 10 ns on every read.
     Object.defineProperty(holder, name, { value, writable: kind === "let", configurable: true });
+  }
+
+  /** Declares a name that follows a module's variable. */
+  declareLive(name: string, get: () => unknown): void {
+    this.declared.add(name);
+    Object.defineProperty(this.holderOf(name), name, { get, configurable: true });
   }
 
   /** An object on which assigning a property declares that name, so that patterns work. */

@@ -53,14 +53,6 @@ function isWithdrawn(url: string | number): boolean {
   }
 }
 
-async function importUrl(specifier: string, options?: ImportCallOptions): Promise<object> {
-  if (/^[a-z]+:/.test(specifier)) return import(specifier, options);
-  throw new TypeError(
-    `Cannot import "${specifier}". A cell in a page can import "halfstep", ` +
-      "and a module's URL if the network is allowed.",
-  );
-}
-
 function onStrayError(listener: (error: unknown) => void): void {
   addEventListener("error", (event) => {
     event.preventDefault();
@@ -115,7 +107,7 @@ export function startInBrowser(calls: MessagePort, events: MessagePort, signal: 
   const platform: Platform = {
     send: (batch) => events.postMessage(batch),
     evaluate: String(probe).includes("probe.ts:") ? evaluateNamed : evaluateAsScript,
-    importModule: importUrl,
+    importModule: (specifier, options) => import(specifier, options),
     isWithdrawn,
     // One look takes about 5 ms.
     pollPeriod: 100,

@@ -2,6 +2,7 @@ import { CellSyntaxError } from "../compile/parse.ts";
 import { withoutRuntimeNames } from "../compile/runtime-name.ts";
 import type { ErrorOutput } from "../outputs.ts";
 import type { CellError } from "../types.ts";
+import { adviceOnHabit } from "./habits.ts";
 import type { Run } from "./run.ts";
 import { formatFrame, type Frame, type Traces } from "./traces.ts";
 
@@ -46,7 +47,7 @@ export function describeFailure(
   run: Run,
   { traces, inspect, stray }: { traces: Traces; inspect: Inspect; stray: boolean },
 ): { error: CellError; output: ErrorOutput } {
-  const { name, message, stack, cause: firstCause } = read(thrown, inspect);
+  const { name, message: complaint, stack, cause: firstCause } = read(thrown, inspect);
   const { fileName, lastThrow } = run;
   const site = lastThrow && Object.is(lastThrow.value, thrown) ? lastThrow.site.stack : undefined;
   const isOwn = (frame: Frame): boolean => frame.fileName === fileName;
@@ -59,6 +60,9 @@ export function describeFailure(
     if (!stray) frames.push(own);
   }
 
+  const line = run.request.code.split(/\r\n?|\n/)[own.line - 1] ?? "";
+  const advice = adviceOnHabit(name, complaint, line);
+  const message = advice ? `${complaint.replace(/\.$/, "")}. ${advice}` : complaint;
   const traceback = [`${name}: ${message}`, ...traceLines(frames)];
   for (let cause = firstCause, depth = 0; cause !== undefined && depth < MAX_CAUSES; depth++) {
     const inner = read(cause, inspect);

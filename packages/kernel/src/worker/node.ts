@@ -1,4 +1,5 @@
 import { type Endpoint, expose } from "comlink";
+import { nodeDisk } from "./node-disk.ts";
 import type { Platform } from "./platform.ts";
 import { Session } from "./session.ts";
 
@@ -7,6 +8,7 @@ export interface NodeWorkerData {
   events: { postMessage(message: unknown): void };
   /** Holds the token in force. */
   signal: Int32Array;
+  folder: string;
 }
 
 /** The streams' own text would go to Jupyter's log, and never into the notebook. */
@@ -23,7 +25,7 @@ const onWrite: Platform["onWrite"] = (listener) => {
 };
 
 export function startInNode(
-  { calls, events, signal }: NodeWorkerData,
+  { calls, events, signal, folder }: NodeWorkerData,
   importModule: Platform["importModule"],
 ): void {
   const { inspect, format } = process.getBuiltinModule("node:util");
@@ -32,6 +34,7 @@ export function startInNode(
     send: (batch) => events.postMessage(batch),
     evaluate: (code, filename) => runInThisContext(code, { filename, displayErrors: false }),
     importModule,
+    disk: nodeDisk(folder, importModule),
     isWithdrawn: (token) => Atomics.load(signal, 0) !== token,
     pollPeriod: 10,
     onStrayError(listener) {

@@ -9,6 +9,20 @@ export interface InspectOptions {
   showProxy?: boolean;
 }
 
+/** Node's files and packages. A path starts from `folder`, and `from` is "" for a cell. */
+export interface Disk {
+  /** The notebook's. */
+  folder: string;
+  workingFolder: string;
+  pathOf(fileUrl: string): string;
+  locate(path: string): { url: string; filename: string; dirname: string };
+  /** Gives the file under the one path that it has after links are followed. */
+  read(path: string): { path: string; bytes: Uint8Array } | undefined;
+  import(specifier: string, options: ImportCallOptions | undefined, from: string): Promise<object>;
+  resolve(specifier: string, from: string): string;
+  require(specifier: string, from: string): unknown;
+}
+
 /** All that differs between a worker in a page and a worker thread in Node. */
 export interface Platform {
   send(events: WorkerEvent[]): void;
@@ -18,7 +32,9 @@ export interface Platform {
     fileName: string,
     onAlias: (alias: string, indent: number) => void,
   ): unknown;
+  /** The host's own `import()`. */
   importModule(specifier: string, options?: ImportCallOptions): Promise<object>;
+  disk?: Disk;
   isWithdrawn(token: SignalToken): boolean;
   /** How often to ask that, in milliseconds. */
   pollPeriod: number;

@@ -1,5 +1,7 @@
-import * as tf from "@halfstep/engine";
-import type { ImportedName } from "../compile/compile.ts";
+import type { ImportedName } from "../compile/imports.ts";
+import { importName } from "../modules/exports.ts";
+import { Loader } from "../modules/loader.ts";
+import type { Sources } from "../modules/sources.ts";
 import type { Bindings } from "./bindings.ts";
 import type { Platform } from "./platform.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -12,10 +14,12 @@ export class Runtime extends Scheduler {
   readonly builtin: Holder;
   readonly const: Holder;
   readonly let: Holder;
+  readonly loader: Loader;
   private readonly bindings: Bindings;
 
-  constructor(platform: Platform, bindings: Bindings, onPoll: () => void) {
+  constructor(platform: Platform, bindings: Bindings, sources: Sources, onPoll: () => void) {
     super(platform, onPoll);
+    this.loader = new Loader(platform, this, sources);
     this.bindings = bindings;
     this.builtin = bindings.builtins;
     this.const = bindings.declarer("const");
@@ -66,24 +70,27 @@ export class Runtime extends Scheduler {
     if (typeof value !== "string") members[value] = name;
   }
 
-  async import(specifier: string, options?: ImportCallOptions): Promise<object> {
-    if (specifier === "halfstep") return tf;
-    return this.platform.importModule(specifier, options);
+  async import(specifier: unknown, options?: ImportCallOptions): Promise<object> {
+    return (await this.loader.import(String(specifier), options)).namespace;
   }
 
-  async importNames(specifier: string, names: readonly ImportedName[]): Promise<void> {
-    const module = this.resume(this.current, await this.import(specifier)) as Holder;
-    const found = names.filter(({ imported }) => imported === "*" || imported in module);
-    const missing = names.find((name) => !found.includes(name) && !name.optional);
-    if (missing) {
-      const advice =
-        missing.imported === "default"
-          ? `Write import * as ${missing.local} from "${specifier}".`
-          : "If it is a type, write `import type`.";
-      throw new SyntaxError(`"${specifier}" has no export named ${missing.imported}. ${advice}`);
+  async importNames(
+    specifier: string,
+    names: readonly ImportedName[],
+    options: ImportCallOptions,
+  ): Promise<void> {
+    const module = this.resume(this.current, await this.loader.import(specifier, options));
+    // All are found before any is declared, so that a failed import changes nothing.
+    const found = names.map((name) => importName(module, specifier, name));
+    for (const [index, { local }] of names.entries()) {
+      const value = found[index];
+      if (value?.isMutable) this.bindings.declareLive(local, value.get);
+      else if (value) this.bindings.declare("const", local, value.get());
     }
-    for (const { local, imported } of found) {
-      this.bindings.declare("const", local, imported === "*" ? module : module[imported]);
-    }
+  }
+
+  /** Reads the files that the cell may `require`. */
+  async prepare(specifiers: readonly string[]): Promise<void> {
+    this.resume(this.current, await this.loader.prepare(specifiers));
   }
 }

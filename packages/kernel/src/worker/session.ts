@@ -9,13 +9,14 @@ import {
 import { createViz, type QueryHandler, type VizSession } from "@halfstep/viz/cells";
 import { createConsole } from "../cells/console.ts";
 import { createDatasets } from "../cells/datasets.ts";
-import { createDisplay } from "../cells/display.ts";
+import { createDisplay, displayMethodOf, toBundle } from "../cells/display.ts";
 import { createFiles } from "../cells/files.ts";
 import type { CellHost } from "../cells/host.ts";
 import type { CellScope } from "../cells/scope.ts";
 import { createUi } from "../cells/ui.ts";
 import { compileCell } from "../compile/compile.ts";
 import { RUNTIME } from "../compile/runtime-name.ts";
+import { Sources } from "../modules/sources.ts";
 import { newCellId } from "../notebook/model.ts";
 import type { MimeBundle, Output } from "../outputs.ts";
 import type { RunRequest, WorkerApi } from "../protocol.ts";
@@ -49,14 +50,23 @@ export class Session {
     this.outbox.flush({ type: "backend", backend }),
   );
   private latestExecution: Promise<void> | undefined;
-  private readonly bindings = new Bindings();
+  private readonly bindings: Bindings;
   private readonly traces = new Traces();
   private readonly queries = new Map<string, { cellId: string; handler: QueryHandler }>();
 
   constructor(platform: Platform) {
     this.platform = platform;
     this.outbox = new Outbox((events) => platform.send(events));
-    this.runtime = new Runtime(platform, this.bindings, () => this.outbox.flush());
+    const calls = new HostCalls(this.outbox);
+    const sources = new Sources(
+      platform,
+      this.traces,
+      (name) =>
+        calls.ask({ kind: "file", name, isOptional: true }) as Promise<Uint8Array | undefined>,
+    );
+    // As globals, these would tell an ES module that it is CommonJS.
+    this.bindings = new Bindings(platform.disk ? ["require", "__dirname"] : ["require"]);
+    this.runtime = new Runtime(platform, this.bindings, sources, () => this.outbox.flush());
     this.viz = createViz({
       display: (bundle, displayId) => this.runtime.current.output.display(bundle, displayId),
       update: (bundle, displayId) => this.runtime.current.output.update(displayId, bundle),
@@ -67,7 +77,6 @@ export class Session {
         if (cellId !== undefined) this.queries.set(id, { cellId, handler });
       },
     });
-    const calls = new HostCalls(this.outbox);
     this.provideScope(calls);
 
     Error.stackTraceLimit = STACK_DEPTH;
@@ -127,7 +136,7 @@ export class Session {
         platform.format(
           ...values.map((each) => (typeof each === "string" ? traces.clean(each) : each)),
         ),
-      richBundle: (value) => this.viz.bundleOf(value),
+      richBundle: (value) => this.richBundleOf(value),
       update: (displayId, bundle) => runtime.current.output.update(displayId, bundle),
       waitFor: (work) => this.waitFor(work),
       offer: (id, bytes) => {
@@ -144,6 +153,8 @@ export class Session {
       display: createDisplay(host),
     };
     for (const [name, value] of Object.entries(scope)) bindings.provide(name, value);
+    bindings.provide("require", runtime.loader.createRequire());
+    if (platform.disk) bindings.provide("__dirname", platform.disk.folder);
     provideTimers(bindings, runtime, (error) => this.reportStray(error));
     Object.assign(console, createConsole(host));
     Object.defineProperty(globalThis, RUNTIME, { value: runtime });
@@ -213,8 +224,13 @@ export class Session {
     work.catch(() => undefined);
   }
 
+  private async richBundleOf(value: unknown): Promise<MimeBundle | null | undefined> {
+    const draw = displayMethodOf(value);
+    return draw ? toBundle(await draw.call(value), "Jupyter.display") : this.viz.bundleOf(value);
+  }
+
   private async bundleOf(value: unknown): Promise<MimeBundle | undefined> {
-    const rich = value === undefined ? null : await this.viz.bundleOf(value);
+    const rich = value === undefined ? null : await this.richBundleOf(value);
     if (rich === null) return undefined;
     if (rich?.["text/plain"] !== undefined) return rich;
     const text = await printWithValues(() => this.platform.inspect(value, { showProxy: true }));

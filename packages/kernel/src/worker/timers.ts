@@ -4,11 +4,17 @@ import type { Scheduler } from "./scheduler.ts";
 type Start = (callback: unknown, ...rest: unknown[]) => unknown;
 type Cancel = (handle: unknown) => void;
 
+const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
+
 const TIMERS = [
   { start: "setTimeout", cancel: "clearTimeout", repeats: false },
   { start: "setInterval", cancel: "clearInterval", repeats: true },
   { start: "setImmediate", cancel: "clearImmediate", repeats: false },
 ];
+
+export const TIMER_NAMES: ReadonlySet<string> = new Set(
+  TIMERS.flatMap(({ start, cancel }) => [start, cancel]),
+);
 
 /** Ties each timer to the run that set it: it prints under that cell, and an interrupt ends it. */
 export function provideTimers(
@@ -37,6 +43,8 @@ export function provideTimers(
       run.timers.set(handle, () => cancel(handle));
       return handle;
     };
+    // Node's `util.promisify` looks for this.
+    Reflect.set(startForRun, PROMISIFIED, Reflect.get(start, PROMISIFIED));
     bindings.provide(names.start, startForRun);
     bindings.provide(names.cancel, (handle: unknown) => {
       scheduler.current.timers.delete(handle);

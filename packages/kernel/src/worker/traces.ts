@@ -19,7 +19,7 @@ const CUSTOM_INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 /** V8 writes "at f (cell-1.ts:3:9)"; Firefox and WebKit write "f@cell-1.ts:3:9". */
 const FRAME = /^(\s+at |\s*\S*@)/;
-const PLACE = /(cell-\d+\.ts|blob:[^\s():]+):(\d+):(\d+)/;
+const PLACE = /((?:cell|module)-\d+\.ts|blob:[^\s():]+):(\d+):(\d+)/;
 const FUNCTION_NAME = /^\s+at (?:async )?(.+?) \(|^\s*(?:async\*)?([^@]*)@/;
 
 export function formatFrame({ fileName, functionName, line, column }: Frame): string {
@@ -27,11 +27,11 @@ export function formatFrame({ fileName, functionName, line, column }: Frame): st
   return `    at ${functionName === "" ? place : `${functionName} (${place})`}`;
 }
 
-/** Reads stack traces as the user wrote the code: their cells, lines and columns alone. */
+/** Reads stack traces as the user wrote the code: their cells, files, lines and columns alone. */
 export class Traces {
   private readonly cells = new Map<string, Script>();
 
-  /** `alias` is what stack traces call the cell. */
+  /** `alias` is what stack traces call the script. */
   register(alias: string, script: Script): void {
     this.cells.set(alias, script);
   }

@@ -1,0 +1,58 @@
+// What to write instead of what works in other notebooks. The names are left undefined, and the
+// advice is added to the error, so that a test such as `typeof Deno` still gets the truth.
+
+const READ = "Read a file with await files.text(name)";
+const SHOW = "display(value), display.html(markup) or display.mime({ [type]: data })";
+const NO_EXPORTS = "A cell has nothing to export: later cells see every top-level name.";
+const NO_PAGE = "Cells run in a worker, with no page. Show HTML with display.html(markup).";
+const NO_INPUT = "Ask for a value with ui.slider, ui.select or ui.toggle.";
+const PYTHON = "Cells are TypeScript, not Python.";
+
+const FOR_MISSING_NAME = new Map(
+  Object.entries({
+    Deno: `Halfstep is not Deno. ${READ}. For Deno.jupyter, write ${SHOW}.`,
+    Bun: `Halfstep is not Bun. ${READ}.`,
+    tslab: `Write ${SHOW}.`,
+    $$: `Write ${SHOW}.`,
+    module: NO_EXPORTS,
+    exports: NO_EXPORTS,
+    process: "A page has no process. Print with console.log, and time with performance.now().",
+    Buffer: "A page has no Buffer. Use Uint8Array, with TextEncoder and TextDecoder.",
+    global: "Write globalThis.",
+    __dirname: `A page has no paths. ${READ}.`,
+    __filename: `A cell is not a file. ${READ}.`,
+    window: NO_PAGE,
+    document: NO_PAGE,
+    alert: "Write console.log(value) or display(value).",
+    prompt: NO_INPUT,
+    confirm: NO_INPUT,
+    print: `${PYTHON} Write console.log(value).`,
+  }),
+);
+
+const NO_MAGICS =
+  "Halfstep has no % commands. Time code with console.time() and console.timeEnd(), show HTML " +
+  'with display.html(markup), and load a file with import "./name.ts".';
+const NO_SHELL =
+  "A line that starts with ! does not run in a shell. Use a terminal, or outside a page, " +
+  'execSync from "node:child_process". await files.list() lists the files.';
+
+const FOR_LINE: [RegExp, string][] = [
+  [/^%%?[a-z]/i, NO_MAGICS],
+  [/^![a-z][\w-]*(\s+[^\s&|?=<>]|$)/i, NO_SHELL],
+  [
+    /^(\?\??[\w.]+|[\w.]+\?\??)$/,
+    "For help on a name, point at it, or press Shift+Tab in Jupyter.",
+  ],
+  [/^(import [\w.]+( as \w+)?$|from [\w.]+ import |def \w+\(|# )/, PYTHON],
+];
+
+/** The advice for an error, if it comes from such a habit. `line` is the cell's line that failed. */
+export function adviceOnHabit(name: string, message: string, line: string): string | undefined {
+  // Such a line can be valid JavaScript, as `!ls` is, and then fails for an unknown name.
+  if (name !== "SyntaxError" && name !== "ReferenceError") return undefined;
+  const [, v8Name, webKitName] =
+    /^(\S+) is not defined$|^Can't find variable: (\S+)$/.exec(message) ?? [];
+  const forLine = FOR_LINE.find(([pattern]) => pattern.test(line.trim()))?.[1];
+  return FOR_MISSING_NAME.get(v8Name ?? webKitName) ?? forLine;
+}
