@@ -2,6 +2,7 @@ import { startKernel } from "@halfstep/kernel";
 import { expect, onTestFinished, test } from "vitest";
 import { notebookOf, settled, shown } from "../../test/sessions.ts";
 import { readOptions } from "../element/protocol.ts";
+import { packDataFiles } from "../storage/data-files.ts";
 import { Widget } from "./widget.ts";
 
 function widgetWith(attributes: string, start = startKernel) {
@@ -54,4 +55,13 @@ test("a kernel that cannot run is an error, and not a run that never ends", asyn
   });
   await open("1");
   expect(await widget.run()).toMatchObject({ status: "error", error: { name: "KernelCrash" } });
+});
+
+test("cells read the data files that a downloaded notebook holds", async () => {
+  const { widget, session } = widgetWith("");
+  await widget.open(
+    packDataFiles(notebookOf('await files.text("a.txt")'), [new File(["kept"], "a.txt")]),
+  );
+  expect(await widget.run()).toEqual({ status: "ok" });
+  expect(shown(session().state)).toEqual(["'kept'"]);
 });

@@ -8,6 +8,7 @@ import { Session } from "../session/session.ts";
 import type { SessionOptions } from "../session/session.ts";
 import { indexOfCell, messageOf, notify } from "../session/state.ts";
 import type { SessionState } from "../session/state.ts";
+import { unpackDataFiles } from "../storage/data-files.ts";
 import { languageNotice } from "../workspace/language-notice.ts";
 
 export interface WidgetState {
@@ -48,7 +49,8 @@ export class Widget {
   async open(loading: Promise<Notebook>): Promise<void> {
     let session: Session;
     try {
-      session = this.#createSession(await loading);
+      const { notebook, files } = await unpackDataFiles(await loading);
+      session = this.#createSession(notebook, files);
     } catch (error) {
       const problem = messageOf(error);
       this.store.setState({ problem });
@@ -83,11 +85,12 @@ export class Widget {
     if (!hasWork(session.state)) this.#finish();
   }
 
-  #createSession(notebook: Notebook): Session {
+  #createSession(notebook: Notebook, files: File[]): Session {
     const session: Session = new Session(notebook, {
       allowNetwork: this.store.getState().options.allowNetwork,
       networkHint: 'The page must allow it with "allow-network".',
       catchesUp: true,
+      files,
       startKernel: (options) => {
         this.#kernel = this.#startKernel(options);
         const { backend } = this.store.getState().options;

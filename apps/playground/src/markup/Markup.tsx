@@ -53,6 +53,7 @@ export const Markup = memo(function Markup({
 }: MarkupProps): ReactNode {
   const root = useRef<HTMLDivElement>(null);
   const allowNetwork = useSessionState((state) => state.allowNetwork);
+  const baseUrl = useSessionState((state) => state.baseUrl);
   const readPicture = useSessionState((state) => state.readPicture);
   useLayoutEffect(() => {
     const element = root.current!;
@@ -60,7 +61,9 @@ export const Markup = memo(function Markup({
     function draw(): void {
       try {
         const html = syntax === "markdown" ? markdownToHtml(source) : source;
-        element.replaceChildren(sanitize(html, { allowNetwork, attachments, readPicture }));
+        element.replaceChildren(
+          sanitize(html, { allowNetwork, attachments, baseUrl, readPicture }),
+        );
         finish(element);
       } catch {
         // Markdown nested thousands deep overflows the parser's stack.
@@ -68,6 +71,6 @@ export const Markup = memo(function Markup({
       }
     }
     return paced(draw, () => syntax === "markdown" && !element.hasChildNodes() && showSource());
-  }, [source, syntax, attachments, allowNetwork, readPicture]);
+  }, [source, syntax, attachments, allowNetwork, baseUrl, readPicture]);
   return <div ref={root} className={`markup ${syntax}`} />;
 });

@@ -8,6 +8,7 @@ export interface SanitizeOptions {
   /** Lets pictures load from addresses. Otherwise a cell could send data out in a picture's URL. */
   allowNetwork: boolean;
   attachments?: Record<string, MimeBundle>;
+  baseUrl?: string;
   readPicture?: (address: string) => string | undefined;
 }
 
@@ -28,7 +29,10 @@ const LOCAL_LINK = /^(#|\?lesson=[\w-]+$)/;
 function pictureAddress(address: string, options: SanitizeOptions): string | undefined {
   if (address.startsWith("attachment:")) return attachmentAddress(address, options.attachments);
   const isWeb = /^https?:/i.test(address) || !address.includes(":");
-  return options.readPicture?.(address) ?? (options.allowNetwork && isWeb ? address : undefined);
+  const url = URL.canParse(address, options.baseUrl)
+    ? new URL(address, options.baseUrl).href
+    : address;
+  return options.readPicture?.(address) ?? (options.allowNetwork && isWeb ? url : undefined);
 }
 
 function setAttributes(element: Element, attributes: Record<string, string>): void {

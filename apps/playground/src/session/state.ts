@@ -69,6 +69,8 @@ export interface SessionState extends Notebook {
   foldedIds: ReadonlySet<string>;
   fileVersions: FileVersions;
   allowNetwork: boolean;
+  /** Where the notebook came from on the web. Its pictures' addresses are relative to that. */
+  baseUrl?: string;
   /** The `data:` URL of a picture beside the notebook. It is replaced when one has been read. */
   readPicture?: (address: string) => string | undefined;
   backend: BackendState;

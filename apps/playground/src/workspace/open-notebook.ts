@@ -81,6 +81,7 @@ export class OpenNotebook {
     const isPure = catchesUp && saved === undefined;
     const { files } = work;
     this.session = new Session(work, { startKernel, allowNetwork, catchesUp, isPure, files });
+    this.session.store.setState({ baseUrl: originalUrl });
     this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
     if (file !== undefined) this.#saveTo("file", new DiskFile(file, this.#diskFileHost()));
     if (saved !== undefined) this.#saveToLibrary(saved);
