@@ -24,8 +24,8 @@ export default defineConfig({
   // Classes keep their names, which show when their instances print.
   minify: { mangle: { keepNames: { class: true, function: false } } },
   tsconfig: "tsconfig.build.json",
-  // Lazily, TypeScript takes a workspace for a library, and writes no declarations for it.
-  dts: { eager: true },
+  // scripts/build-types.js writes the declarations.
+  dts: false,
   plugins: [kernelAssets(), widgetFrame, quietLines],
   deps: { neverBundle: (id) => isBuiltin(id), onlyBundle: false },
   inputOptions: { resolve: { mainFields: ["module", "main"] } },

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "@playwright/test";
-import { readCellDeclarations } from "../apps/playground/build/declarations.ts";
+import { cellDeclarationsOf, readBuiltTypes } from "../apps/playground/build/declarations.ts";
 import { CellLanguage } from "../apps/playground/src/language/cell-language.ts";
 import { SITE_FOLDER } from "../scripts/serve-site.js";
 
@@ -10,7 +10,9 @@ const readLesson = (name: string) =>
   JSON.parse(readFileSync(path.join(SITE_FOLDER, "lessons", name), "utf8"));
 
 let language: CellLanguage;
-test.beforeAll(() => void (language = new CellLanguage(readCellDeclarations())));
+test.beforeAll(
+  async () => void (language = new CellLanguage(cellDeclarationsOf(await readBuiltTypes()))),
+);
 
 function problems(sources: string[]) {
   const cells = sources.map((source, index) => ({ id: String(index), source }));

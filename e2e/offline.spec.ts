@@ -1,17 +1,15 @@
 // A site as a teacher deploys it, changes it and rebuilds it, and a student who then goes offline.
-import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { expect, type Page, test as base } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import sirv from "sirv";
-import { listen, SITE_FOLDER } from "../scripts/serve-site.js";
+import { listen } from "../scripts/serve-site.js";
+import { test as base } from "./clone.ts";
 import { ipynb, markdown, Playground } from "./helpers.ts";
 
 const PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="33" height="33"/>';
 
-async function deploy(page: Page) {
-  const folder = await mkdtemp(path.join(tmpdir(), "halfstep-offline-"));
-  await cp(SITE_FOLDER, folder, { recursive: true });
+async function deploy(page: Page, folder: string) {
   const at = (file: string) => path.join(folder, file);
   const files = sirv(folder, { dev: true, etag: true });
   let isOnline = true;
@@ -19,20 +17,23 @@ async function deploy(page: Page) {
     isOnline ? files(request, response) : request.socket.destroy(),
   );
   return {
-    folder,
     app: new Playground(page, { url: `${origin}/`, extras: new Map(), close }),
     read: (file: string) => readFile(at(file), "utf8"),
-    write: (file: string, text: string) => writeFile(at(file), text),
+    async write(file: string, text: string) {
+      await mkdir(path.dirname(at(file)), { recursive: true });
+      await writeFile(at(file), text);
+    },
     remove: (file: string) => rm(at(file)),
     setOnline: (value: boolean) => (isOnline = value),
-    close: () => close().then(() => rm(folder, { recursive: true })),
+    close,
   };
 }
 
 const test = base.extend<{ site: Awaited<ReturnType<typeof deploy>> }>({
   serviceWorkers: "allow",
-  async site({ page }, provide) {
-    const site = await deploy(page);
+  async site({ clone, page }, provide) {
+    await clone.copyBuild();
+    const site = await deploy(page, clone.at("dist/site"));
     await provide(site);
     await site.close();
   },
@@ -59,16 +60,16 @@ test("a first visit stores a teacher's notebook, and later ones follow the folde
     site.write(`lessons/${slug}.ipynb`, ipynb([markdown(text)]));
   await site.remove(`lessons/${removed}.ipynb`);
   await site.remove("article.html");
-  await site.write("plot.svg", PICTURE);
+  await site.write("course/plot.svg", PICTURE);
   await site.write(
-    "mine.ipynb",
+    "course/mine.ipynb",
     ipynb([markdown("# Mine\n\n![Plot](plot.svg)"), "typeof await datasets.mnist()"]),
   );
-  await app.visit("?notebook=mine.ipynb");
+  await app.visit("?notebook=course/mine.ipynb");
   await controlled(page);
 
   site.setOnline(false);
-  await expectHeading(app, "?notebook=mine.ipynb", "Mine");
+  await expectHeading(app, "?notebook=course/mine.ipynb", "Mine");
   await app.runAll();
   await expect(app.outputs(1)).toHaveText("'object'");
   await app.edit(1, { rich: true });
@@ -97,4 +98,42 @@ test("a first visit stores a teacher's notebook, and later ones follow the folde
   await expectHeading(app, `?lesson=${unopened}`, "Edited too");
   await expectHeading(app, "?lesson=added", "Added");
   await expectHeading(app, "?notebook=second.ipynb", "Second");
+});
+
+test("a rebuilt site's added and edited lessons work offline, and a new release arrives", async ({
+  clone,
+  page,
+  site,
+}) => {
+  const { app } = site;
+  await clone.setLessons({ first: "1 + 1", dropped: "0" });
+  clone.build();
+  await app.visit();
+  await controlled(page);
+
+  await clone.setLessons({ first: "2 + 2", added: "6 * 7" });
+  clone.build();
+  await app.visit();
+  await expect.poll(() => storedText(page, "lessons/added.ipynb")).not.toBe("");
+  site.setOnline(false);
+  await app.visit("?lesson=added");
+  await expect(app.outputs(1)).toHaveText("42");
+
+  site.setOnline(true);
+  await clone.edit("dist/site/index.html", (text) =>
+    text.replace("<html", '<html data-release="next"'),
+  );
+  await clone.edit("dist/site/service-worker.js", (text) => text.replace('RELEASE = "', "$&next"));
+  await page.addInitScript(() =>
+    navigator.serviceWorker?.addEventListener(
+      "controllerchange",
+      () => (document.body.dataset.updated = "yes"),
+    ),
+  );
+  await page.reload();
+  await expect(page.locator("body")).toHaveAttribute("data-updated", "yes");
+  site.setOnline(false);
+  await app.visit();
+  await expect(page.locator("html")).toHaveAttribute("data-release", "next");
+  await expect(app.outputs(1)).toHaveText("4");
 });

@@ -1,19 +1,23 @@
-// Installs the locked dependencies, unless this very lock file is installed already.
+// Installs the locked dependencies, unless npm has installed these very versions already.
 import { execSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 
 const root = new URL("..", import.meta.url);
-const stamp = new URL("node_modules/.lock-hash", root);
-const lockHash = createHash("sha256")
-  .update(readFileSync(new URL("package-lock.json", root)))
-  .digest("hex");
 
-if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== lockHash) {
+function packagesIn(lockFile) {
+  const file = new URL(lockFile, root);
+  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")).packages : {};
+}
+
+// npm writes this record of what it has installed. An optional package may be for another system.
+const installed = packagesIn("node_modules/.package-lock.json");
+const isInstalled = ([folder, { version, optional }]) =>
+  folder === "" || (folder in installed ? installed[folder].version === version : optional);
+
+if (!Object.entries(packagesIn("package-lock.json")).every(isInstalled)) {
   // Scripts stay off because `prepare` would build, and each caller builds for itself.
   execSync("npm ci --ignore-scripts --include=dev --no-audit --no-fund", {
     cwd: root,
     stdio: "inherit",
   });
-  writeFileSync(stamp, lockHash);
 }

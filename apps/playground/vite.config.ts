@@ -2,8 +2,10 @@ import path from "node:path";
 import { kernelAssets } from "@halfstep/kernel/plugin";
 import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
+import { generateTypes, readBuiltTypes } from "./build/declarations.ts";
+import { reloadOnNotebookChange } from "./build/dev-server.ts";
 import { pageAssets } from "./build/page-assets.ts";
-import { cellDeclarations, notebooks, serviceWorker, fonts } from "./build/plugins.ts";
+import { cellDeclarations, serviceWorker, fonts } from "./build/plugins.ts";
 import { retryableImports } from "./build/retryable-imports.ts";
 import { embedScript, packagedFrame } from "./build/widget.ts";
 
@@ -14,11 +16,16 @@ const rolldownOptions = { checks: { bundlerTimings: false } };
 
 export default defineConfig({
   base: "./",
+  // A missing notebook must be a 404, and not the page.
+  appType: "mpa",
+  // A dependency that Vite finds only later, as it would a worker's, makes it reload the page.
+  optimizeDeps: { entries: ["*.html", "src/language/worker.ts"] },
   plugins: [
     react(),
     kernelAssets(),
-    notebooks("lessons"),
-    notebooks("article"),
+    // The dev server runs a worker's modules through these plugins, and the build through its own.
+    { ...cellDeclarations(generateTypes), apply: "serve" },
+    reloadOnNotebookChange(),
     pageAssets(),
     fonts(),
     retryableImports(),
@@ -26,7 +33,7 @@ export default defineConfig({
     packagedFrame(here("../../dist/embed")),
     serviceWorker(),
   ],
-  worker: { format: "es", plugins: () => [cellDeclarations()], rolldownOptions },
+  worker: { format: "es", plugins: () => [cellDeclarations(readBuiltTypes)], rolldownOptions },
   build: {
     outDir: "../../dist/site",
     emptyOutDir: true,

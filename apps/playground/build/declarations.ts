@@ -1,7 +1,12 @@
+import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import path from "node:path";
+import { promisify } from "node:util";
 import ts from "typescript";
+
+const ROOT = path.join(import.meta.dirname, "../../..");
 
 /** What a cell can use in a current browser, `Math.f16round` included. A worker has no DOM. */
 const LIBRARIES = ["es2025", "esnext.array", "webworker", "esnext.disposable"];
@@ -19,10 +24,22 @@ export function readLibraries(): Record<string, string> {
   return files;
 }
 
-/** Those, and the built declarations of the engine and of the cell scope. */
-export function readCellDeclarations(): Record<string, string> {
-  const built = readFileSync(new URL("../../../dist/cell-types.json", import.meta.url), "utf8");
-  const files = Object.entries(JSON.parse(built) as Record<string, string>);
+/** The declarations of the engine and of the cell scope as JSON, as the package's build left them. */
+export function readBuiltTypes(): Promise<string> {
+  return readFile(path.join(ROOT, "dist/cell-types.json"), "utf8");
+}
+
+/** The same from the sources, for the dev server, which has no dist/. */
+export async function generateTypes(): Promise<string> {
+  const script = path.join(ROOT, "scripts/build-types.js");
+  const folder = path.join(ROOT, "node_modules/.cache/dev-types");
+  await promisify(execFile)(process.execPath, [script, folder]);
+  return readFile(path.join(folder, "cell-types.json"), "utf8");
+}
+
+/** All that the editor's language worker knows, by path. */
+export function cellDeclarationsOf(types: string): Record<string, string> {
+  const files = Object.entries(JSON.parse(types) as Record<string, string>);
   const byPath = files.map(([url, text]) => [new URL(url).pathname, text]);
   return { ...readLibraries(), ...Object.fromEntries(byPath) };
 }

@@ -4,6 +4,7 @@ import path from "node:path";
 import type { Plugin } from "vite";
 // By its path, since Vite leaves a package that its configuration imports for Node to load.
 import { PAGE_ASSETS_FILE, type PageAssets } from "../../../packages/export/src/assets.ts";
+import { servedInDev } from "./dev-server.ts";
 
 const { resolve } = createRequire(import.meta.url);
 
@@ -61,6 +62,9 @@ export function readPageAssets(): PageAssets {
 export function pageAssets(): Plugin {
   return {
     name: "halfstep:page-assets",
+    configureServer: servedInDev(PAGE_ASSETS_FILE, "application/json", () =>
+      JSON.stringify(readPageAssets()),
+    ),
     generateBundle() {
       const source = JSON.stringify(readPageAssets());
       this.emitFile({ type: "asset", fileName: PAGE_ASSETS_FILE, source });

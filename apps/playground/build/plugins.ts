@@ -2,32 +2,19 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { Plugin } from "vite";
-import { readCellDeclarations } from "./declarations.ts";
+import { cellDeclarationsOf } from "./declarations.ts";
 
 const here = (file: string): string => path.join(import.meta.dirname, file);
 
 /** Provides `virtual:cell-declarations`, for the editor's language worker. */
-export function cellDeclarations(): Plugin {
+export function cellDeclarations(readTypes: () => Promise<string>): Plugin {
   const id = "virtual:cell-declarations";
   return {
     name: "halfstep:cell-declarations",
     resolveId: (source) => (source === id ? `\0${id}` : undefined),
-    load: (source) =>
-      source === `\0${id}` ? `export default ${JSON.stringify(readCellDeclarations())}` : undefined,
-  };
-}
-
-/** Copies a folder of notebooks into the site, from where `scripts/build.js` has put them with their outputs. */
-export function notebooks(kind: string): Plugin {
-  const folder = here(`../../../node_modules/.cache/${kind}`);
-  return {
-    name: `halfstep:${kind}`,
-    generateBundle() {
-      const names = readdirSync(folder).filter((name) => /^index\.json$|\.ipynb$/.test(name));
-      for (const name of names) {
-        const source = readFileSync(path.join(folder, name));
-        this.emitFile({ type: "asset", fileName: `${kind}/${name}`, source });
-      }
+    async load(source) {
+      if (source !== `\0${id}`) return undefined;
+      return `export default ${JSON.stringify(cellDeclarationsOf(await readTypes()))}`;
     },
   };
 }
@@ -62,7 +49,10 @@ export function serviceWorker(): Plugin {
       const hash = createHash("sha256");
       for (const file of files) hash.update(readFileSync(path.join(dir!, file)));
       const release = JSON.stringify(hash.digest("hex").slice(0, 16));
-      const head = `const RELEASE = ${release};\nconst FILES = ${JSON.stringify(files)};\n`;
+      // The notebooks join the site later. The worker finds the lessons through their index.
+      const figures = readdirSync(here("../article")).map((name) => `article/${name}`);
+      const all = [...files, ...figures, "lessons/index.json"];
+      const head = `const RELEASE = ${release};\nconst FILES = ${JSON.stringify(all)};\n`;
       const body = readFileSync(here("service-worker.js"), "utf8");
       writeFileSync(path.join(dir!, "service-worker.js"), head + body);
     },

@@ -168,7 +168,8 @@ function answer(event) {
   if (isHashed(file)) return fromCacheFirst(request);
   if (PROGRAM.includes(file)) return fromNetworkFirst(event, file, PROGRAM_CACHE, recordPage);
   // A widget leaves out the reader's cookies, and must not get what was fetched with them.
-  if (request.credentials === "omit" && !BUILT.includes(url)) return undefined;
+  const isShipped = BUILT.includes(url) || url.startsWith(`${SCOPE}lessons/`);
+  if (request.credentials === "omit" && !isShipped) return undefined;
   const isData =
     request.destination === "" || (request.destination === "image" && isOwnOrigin(url));
   return isData ? fromContentIfKnown(event, url) : undefined;

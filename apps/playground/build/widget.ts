@@ -2,19 +2,25 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build } from "vite";
 import type { Plugin, Rolldown } from "vite";
+import { servedInDev } from "./dev-server.ts";
+
+async function bundleEmbedScript(): Promise<string> {
+  const entry = path.join(import.meta.dirname, "../src/element/script.ts");
+  const [{ output }] = (await build({
+    configFile: false,
+    logLevel: "warn",
+    build: { write: false, lib: { entry, formats: ["iife"], name: "halfstep" } },
+  })) as Rolldown.RolldownOutput[];
+  return output[0].code;
+}
 
 /** Adds embed.js to the site, as one file that is both a classic script and a module. */
 export function embedScript(): Plugin {
   return {
     name: "halfstep:embed-script",
+    configureServer: servedInDev("embed.js", "text/javascript", bundleEmbedScript),
     async generateBundle() {
-      const entry = path.join(import.meta.dirname, "../src/element/script.ts");
-      const [{ output }] = (await build({
-        configFile: false,
-        logLevel: "warn",
-        build: { write: false, lib: { entry, formats: ["iife"], name: "halfstep" } },
-      })) as Rolldown.RolldownOutput[];
-      this.emitFile({ type: "asset", fileName: "embed.js", source: output[0].code });
+      this.emitFile({ type: "asset", fileName: "embed.js", source: await bundleEmbedScript() });
     },
   };
 }

@@ -82,8 +82,9 @@ export async function servePlayground({
   }
   const routes = routesFor(notebook);
   const last = notebook === undefined ? undefined : await recallAddress(notebook);
-  // It lists the site's files once, and serves nothing that is not on that list.
   const serveSite = sirv(site, {
+    // It looks at the disk for each request, since `npm start` adds the lessons' outputs meanwhile.
+    dev: true,
     etag: true,
     setHeaders(response, file) {
       response.setHeader("cache-control", "no-cache");
