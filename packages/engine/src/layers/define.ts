@@ -2,6 +2,7 @@
 import { labelled } from "../core/apply.ts";
 import { checkKind, FLOATS } from "../core/checks.ts";
 import { context } from "../core/context.ts";
+import { assume, localityCheck, Setting } from "../core/setting.ts";
 import { Tensor } from "../core/tensor.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { type DType, isFloat } from "../numeric/dtype.ts";
@@ -85,11 +86,17 @@ export function defineLayer<Name extends string = never>(
   options: WeightedLayerOptions,
   definition: Definition<Name>,
 ): Layer & Readonly<Record<Name, Variable>> {
-  const { trainable = true } = options;
+  const trainable = new Setting(checkBoolean(kind, "trainable", options.trainable ?? true));
   const { takesIndices = false } = definition;
   let chosen = options.dtype;
-  checkBoolean(kind, "trainable", trainable);
   let weights: Record<Name, Variable> | undefined;
+  const isLocal = localityCheck();
+  /** A trace that finds the layer unbuilt serves only until it is built, unless it made the layer. */
+  const builtWeights = (): typeof weights => {
+    const mayChange = weights === undefined && definition.weightsFor !== undefined;
+    if (mayChange && !isLocal()) assume(() => weights === undefined);
+    return weights;
+  };
   const specsFor = (shape: StaticShape): [Name, WeightSpec][] =>
     Object.entries(definition.weightsFor?.(shape) ?? {}).filter(([, spec]) => spec) as [
       Name,
@@ -100,7 +107,11 @@ export function defineLayer<Name extends string = never>(
     const made = specsFor(shape).map(([name, spec]) => {
       const first = (): Tensor =>
         initialValue(spec.initializer, spec.shape, checkKind(dtype, FLOATS));
-      return [name, makeVariable(`${context().namePrefix}${body.name}/${name}`, first, trainable)];
+      const fullName = `${context().namePrefix}${body.name}/${name}`;
+      const variable = makeVariable(fullName, first, trainable.current);
+      // Inside a trace the flag may have a new value, which takes effect only if the call does.
+      if (trainable.get() !== trainable.current) variable.trainable = trainable.get();
+      return [name, variable];
     });
     return Object.fromEntries(made) as Record<Name, Variable>;
   }
@@ -125,15 +136,18 @@ export function defineLayer<Name extends string = never>(
     name: nameFor(kind, options),
     offerDType: (dtype) => void (chosen ??= body.isBuilt() ? undefined : dtype),
     inputDType: () => (takesIndices ? "int32" : (chosen ?? body.variables()[0]?.dtype)),
-    isBuilt: () => weights !== undefined || definition.weightsFor === undefined,
-    variables: () => Object.values(weights ?? {}),
-    build: (shape) => void (weights ??= build(shape, chosen ?? "float32")),
+    trainable,
+    parts: () => [],
+    isBuilt: () => builtWeights() !== undefined || definition.weightsFor === undefined,
+    variables: () => Object.values(builtWeights() ?? {}),
+    build: (shape) => void (weights = builtWeights() ?? build(shape, chosen ?? "float32")),
     forward(input, training) {
       // Indices must stay whole, and under autocast an input is narrow only because a product made it so.
       const isLeftAlone =
         takesIndices || (context().autocast !== undefined && isFloat(input.dtype));
       const x = isLeftAlone ? input : cast(input, chosen ?? input.dtype);
-      const own = (weights ??= build(x.staticShape, chosen ?? (isLeftAlone ? "float32" : x.dtype)));
+      const dtype = chosen ?? (isLeftAlone ? "float32" : x.dtype);
+      const own = (weights = builtWeights() ?? build(x.staticShape, dtype));
       checkFits(x, own);
       return nameScope(body.name, () => definition.forward(x, own, training));
     },

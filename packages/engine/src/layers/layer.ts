@@ -1,6 +1,7 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import { currentRun } from "../core/run.ts";
+import type { Setting } from "../core/setting.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
@@ -32,6 +33,8 @@ export interface Layer {
   readonly name: string;
   /** Whether it has its variables. */
   readonly built: boolean;
+  /** Whether optimizers change its variables. Setting it sets each of theirs, and each inner layer's. */
+  trainable: boolean;
   /** Makes the variables now, for inputs of this shape, with null for the batch. */
   build(inputShape: StaticShapeLike): void;
   readonly variables: Variable[];
@@ -65,6 +68,9 @@ export interface Body {
   /** What plain values become as its input, where it has a preference. */
   inputDType(): DType | undefined;
   isBuilt(): boolean;
+  readonly trainable: Setting<boolean>;
+  /** The layers inside it. */
+  parts(): Body[];
   variables(): Variable[];
   build(inputShape: readonly Dimension[]): void;
   forward(x: Tensor, training: boolean | Tensor): Tensor;
@@ -93,6 +99,12 @@ export function nameFor(kind: string, { name, dtype }: LayerOptions): string {
     if (dtype !== undefined) formatOf(dtype);
   });
   return name || nextName(kind);
+}
+
+export function setTrainable(body: Body, trainable: boolean): void {
+  body.trainable.set(trainable);
+  for (const part of body.parts()) setTrainable(part, trainable);
+  for (const variable of body.variables()) variable.trainable = trainable;
 }
 
 function setWeights(body: Body, values: readonly TensorLike[]): void {
@@ -147,6 +159,12 @@ export function toLayer<Extras extends object>(body: Body, extras: Extras): Laye
       labelled(body.name, () => body.build(toStaticShape("build", inputShape) ?? [])),
     get built(): boolean {
       return body.isBuilt();
+    },
+    get trainable(): boolean {
+      return body.trainable.get();
+    },
+    set trainable(value: boolean) {
+      setTrainable(body, checkBoolean(body.name, "trainable", value ?? null));
     },
     get variables(): Variable[] {
       return body.variables();

@@ -1,16 +1,17 @@
+import { Setting } from "../core/setting.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import type { Dimension } from "../numeric/shape.ts";
-import { readOptions } from "../numeric/options.ts";
+import { checkBoolean, readOptions } from "../numeric/options.ts";
 import { zeros } from "../ops/fill.ts";
-import { declaredShapeOf } from "./define.ts";
+import { declaredShapeOf, type WeightedLayerOptions } from "./define.ts";
 import {
   type Body,
   bodyOf,
   type Layer,
   LAYER_OPTIONS,
-  type LayerOptions,
   nameFor,
+  setTrainable,
   toLayer,
 } from "./layer.ts";
 
@@ -24,15 +25,20 @@ export interface Sequential extends Layer {
   add(layer: Step): Sequential;
 }
 
-function readSteps(args: readonly unknown[]): LayerOptions & { layers: unknown[] } {
-  const options = isPlainObject(args.at(-1)) ? (args.at(-1) as LayerOptions) : undefined;
-  const { layers = [], ...rest } = readOptions<LayerOptions & { layers?: unknown[] }>(
+function readSteps(args: readonly unknown[]): WeightedLayerOptions & { layers: unknown[] } {
+  const options = isPlainObject(args.at(-1)) ? (args.at(-1) as WeightedLayerOptions) : undefined;
+  const { layers = [], ...rest } = readOptions<WeightedLayerOptions & { layers?: unknown[] }>(
     "sequential",
     options,
-    ["layers", ...LAYER_OPTIONS],
+    ["layers", "trainable", ...LAYER_OPTIONS],
   );
   const listed = args.slice(0, options ? -1 : undefined).filter((arg) => arg !== undefined);
   return { ...rest, layers: [...listed, layers].flat() };
+}
+
+function checkStep(model: string, step: unknown): Step {
+  if (typeof step === "function") return step as Step;
+  throw new TypeError(`${model}: expected another layer or a function, but got ${describe(step)}.`);
 }
 
 function runStep(step: Step, x: Tensor, training: boolean | Tensor, position: number): Tensor {
@@ -42,27 +48,31 @@ function runStep(step: Step, x: Tensor, training: boolean | Tensor, position: nu
 }
 
 /** Layers, or plain functions of a tensor, applied in turn. Its `dtype` is the default for those not yet built. */
-export function sequential(layers?: readonly Step[], options?: LayerOptions): Sequential;
-export function sequential(options: LayerOptions & { layers?: readonly Step[] }): Sequential;
+export function sequential(layers?: readonly Step[], options?: WeightedLayerOptions): Sequential;
+export function sequential(
+  options: WeightedLayerOptions & { layers?: readonly Step[] },
+): Sequential;
 export function sequential(...layers: Step[]): Sequential;
 export function sequential(...args: unknown[]): Sequential {
   const { layers, ...options } = readSteps(args);
-  const steps: Step[] = [];
+  const name = nameFor("sequential", options);
+  const steps = new Setting(layers.map((layer) => checkStep(name, layer)));
   let chosen = options.dtype;
-  const parts = (): Body[] => steps.flatMap((step) => bodyOf(step) ?? []);
+  const parts = (): Body[] => steps.get().flatMap((step) => bodyOf(step) ?? []);
   const body: Body = {
-    name: nameFor("sequential", options),
+    name,
+    trainable: new Setting(checkBoolean(name, "trainable", options.trainable ?? true)),
+    parts,
     offerDType(dtype) {
       chosen ??= dtype;
       for (const part of parts()) part.offerDType(chosen);
     },
     // A leading function may take anything, such as indices that a narrow float would round.
     inputDType: () =>
-      steps.length > 0 && bodyOf(steps[0])
-        ? parts()
-            .map((part) => part.inputDType())
-            .find(Boolean)
-        : undefined,
+      bodyOf(steps.get()[0]) &&
+      parts()
+        .map((part) => part.inputDType())
+        .find(Boolean),
     isBuilt: () => parts().every((part) => part.isBuilt()),
     variables: () => [...new Set(parts().flatMap((part) => part.variables()))],
     build(shape) {
@@ -70,28 +80,30 @@ export function sequential(...args: unknown[]): Sequential {
       const sizes = shape.map((size) => size ?? 1);
       model(zeros(sizes, body.inputDType()));
     },
-    forward: (x, training) => steps.reduce((y, step, i) => runStep(step, y, training, i), x),
+    forward: (x, training) => steps.get().reduce((y, step, i) => runStep(step, y, training, i), x),
   };
-  const append = (added: readonly unknown[]): Sequential => {
-    for (const step of added) {
-      if (typeof step === "function" && step !== model) steps.push(step as Step);
-      else
-        throw new TypeError(
-          `${body.name}: expected another layer or a function, but got ${describe(step)}.`,
-        );
-    }
+  /** Hands the model's dtype and frozen state to new layers, and builds them if the input's shape is known. */
+  const adopt = (added: readonly Step[]): Sequential => {
     if (chosen !== undefined) body.offerDType(chosen);
+    if (!body.trainable.get()) {
+      for (const part of added.flatMap((step) => bodyOf(step) ?? [])) setTrainable(part, false);
+    }
     const shape: readonly Dimension[] | undefined = options.inputShape
       ? [null, ...options.inputShape]
-      : steps[0] && declaredShapeOf(steps[0]);
+      : declaredShapeOf(steps.get()[0]);
     if (shape !== undefined && !shape.includes(null, 1) && !body.isBuilt()) model.build(shape);
     return model;
   };
   const model: Sequential = toLayer(body, {
     get layers(): Step[] {
-      return [...steps];
+      return [...steps.get()];
     },
-    add: (layer: Step) => append([layer]),
+    add(layer: Step): Sequential {
+      if (layer === model)
+        throw new TypeError(`${name}: expected another layer, but got the model itself.`);
+      steps.set([...steps.get(), checkStep(name, layer)]);
+      return adopt([layer]);
+    },
   });
-  return append(layers);
+  return adopt(steps.get());
 }

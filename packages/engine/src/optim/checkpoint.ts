@@ -183,8 +183,17 @@ export async function restoreCheckpoint(
   }
   if (session === undefined) {
     inGraphOf(undefined, () => writes.forEach(([each, value]) => each.assign(value)));
-    return;
+  } else await assignIn(session, writes);
+  if (optimizer?.driver.rate.isPlain) {
+    const rate = values.get(rateKey(optimizer))!;
+    optimizer.driver.rate.noteRestored(rate.store().isOnHost ? rate.item() : await rate.array());
   }
+}
+
+async function assignIn(
+  session: Session,
+  writes: readonly (readonly [State, Tensor])[],
+): Promise<void> {
   const { feedDict, assignAll } = inGraphOf(session, () => {
     const feeds = writes.map(
       ([{ dtype, shape }, value]) => [placeholder(dtype, { shape }), value] as const,

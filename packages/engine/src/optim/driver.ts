@@ -2,6 +2,7 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { toTensor } from "../core/convert.ts";
 import { inUpdateOf } from "../core/observer.ts";
+import { localityCheck } from "../core/setting.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import type { DType } from "../numeric/dtype.ts";
@@ -46,6 +47,7 @@ export class Driver {
     this.#makeShared(home),
   );
   readonly #slots = new WeakMap<Variable, ReadonlyMap<string, Variable>>();
+  readonly #isLocal = localityCheck();
   readonly #firstValues: Readonly<Record<string, number>>;
 
   constructor(rule: Rule, learningRate: LearningRate | undefined, options: object | undefined) {
@@ -59,8 +61,15 @@ export class Driver {
     this.rate = new RateHolder(caller, (learningRate ?? rule.learningRate)!);
     this.#firstValues = (rule.slots?.(given) ?? {}) as Record<string, number>;
     const isStateless =
-      this.slotNames().length === 0 && this.rate.isPlain && remedies.seed === undefined;
+      this.slotNames().length === 0 &&
+      typeof learningRate !== "function" &&
+      remedies.seed === undefined;
     if (!isStateless) retraceNextCall();
+  }
+
+  /** For a use of the rate or the step count as state, which starts afresh if a traced function made the optimizer. */
+  retraceIfLocal(): void {
+    if (this.#isLocal()) retraceNextCall();
   }
 
   arithmeticOf({ dtype }: Tensor): DType {

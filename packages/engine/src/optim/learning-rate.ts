@@ -1,12 +1,12 @@
 import { recorderOf } from "../core/apply.ts";
 import { context, eagerly, withContext } from "../core/context.ts";
 import { toTensor } from "../core/convert.ts";
+import { Setting } from "../core/setting.ts";
 import { Tensor } from "../core/tensor.ts";
 import { callSynchronously } from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { where } from "../ops/logic.ts";
 import type { Variable } from "../state/variable.ts";
-import { assume } from "../trace/trace.ts";
 import { checkHyperparameter } from "./options.ts";
 import type { Hyperparameter } from "./rule.ts";
 import { makeState } from "./state.ts";
@@ -19,9 +19,7 @@ export type LearningRate = Hyperparameter | Schedule;
 /** Whether a float32 variable can stand for the rate. */
 function isPlain(rate: LearningRate): rate is Hyperparameter {
   if (!(rate instanceof Tensor)) return typeof rate === "number";
-  const owner = recorderOf(rate)?.kind;
-  if (rate.isVariable || owner === "graph") return false;
-  return rate.dtype !== "float64" || owner === "trace";
+  return !rate.isVariable && recorderOf(rate)?.kind !== "graph" && rate.dtype !== "float64";
 }
 
 /** A learning rate that can be changed under compiled steps. A plain one is kept in a variable. */
@@ -30,9 +28,10 @@ export class RateHolder {
   /** Lets a number take over in a graph, which cannot be traced again. */
   readonly #isHeld = makeState(undefined, "learning_rate_is_plain", () => toTensor(true));
   readonly #caller: string;
-  #given: LearningRate = 0;
+  /** A step does not read this, so a new number needs no new trace. */
+  readonly #given = new Setting<LearningRate>(0);
   /** The rate, unless it is plain. */
-  #source: Tensor | Schedule | undefined = undefined;
+  readonly #source = new Setting<Tensor | Schedule | undefined>(undefined);
 
   constructor(caller: string, rate: LearningRate) {
     this.#caller = caller;
@@ -42,29 +41,31 @@ export class RateHolder {
   }
 
   get isPlain(): boolean {
-    return this.#source === undefined;
+    return this.#source.get() === undefined;
   }
 
-  /** The rate as it was given, unless a compiled step or a checkpoint has replaced it since. */
   get(): LearningRate {
-    if (this.#source !== undefined) return this.#source;
-    const [given, now] = eagerly(() => [this.#given, this.held.item()] as const);
-    if (typeof given === "number") return Math.fround(given) === now ? given : now;
-    const isCurrent = !recorderOf(given as Tensor) && (given as Tensor).item() === now;
-    return isCurrent ? given : now;
+    return this.#given.get();
   }
 
   set(rate: LearningRate): void {
     if (typeof rate !== "function") this.#check(rate);
     const source = isPlain(rate) ? undefined : (rate as Tensor | Schedule);
-    const hold = (): unknown => this.held.assign(cast(rate as Hyperparameter, "float32"));
-    if (source === undefined) {
-      // A compiled function that sets the rate sets it at every call; a graph, once and now.
-      if (context().recorder?.kind === "trace") hold();
-      else eagerly(hold);
-    }
-    if (this.isPlain !== (source === undefined)) eagerly(() => this.#isHeld.assign(!source));
-    [this.#given, this.#source] = [rate, source];
+    const hold = (): void => {
+      if (source === undefined) this.held.assign(cast(rate as Hyperparameter, "float32"));
+      this.#isHeld.assign(source === undefined);
+    };
+    // A compiled function that sets the rate sets it at every call; a graph, once and now.
+    if (context().recorder?.kind === "trace") hold();
+    else eagerly(hold);
+    this.#given.set(rate);
+    this.#source.set(source);
+  }
+
+  /** Takes note that a checkpoint has put this number in `held`. A rate that rounds to it keeps its digits. */
+  noteRestored(restored: number): void {
+    const given = this.#given.get();
+    if (typeof given !== "number" || Math.fround(given) !== restored) this.#given.set(restored);
   }
 
   #check(rate: unknown): Hyperparameter {
@@ -73,8 +74,7 @@ export class RateHolder {
 
   /** The rate for the next step. */
   evaluate(stepsTaken: () => Tensor): Tensor {
-    const source = this.#source;
-    assume(() => this.#source === source);
+    const source = this.#source.get();
     if (source === undefined) return this.held;
     const fromSchedule = (schedule: Schedule): Tensor =>
       withContext({ autocast: undefined }, () => {

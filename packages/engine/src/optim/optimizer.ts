@@ -5,6 +5,7 @@ import { IndexedSlices } from "../core/indexed-slices.ts";
 import { inPhase } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
+import { assume } from "../core/setting.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { controlDependencies, group } from "../graph/control.ts";
@@ -18,7 +19,8 @@ import { behindView } from "../state/bfloat16-scope.ts";
 import { nameScope } from "../state/name-scope.ts";
 import { checkVariable, scatterUpdate } from "../state/scatter.ts";
 import { Variable } from "../state/variable.ts";
-import { jit } from "../trace/jit.ts";
+import { jitAtomically } from "../trace/jit.ts";
+import { compareByIdentity } from "../trace/signature.ts";
 import {
   differentiate,
   GRADIENT_OPTIONS,
@@ -75,11 +77,12 @@ function beside<T>(caller: string, tree: unknown, callback: () => T): T {
 export abstract class Optimizer {
   /** @internal */
   readonly driver: Driver;
-  readonly #compiledStep = jit((step: Step): void => void this.#take(step));
+  readonly #compiledStep = jitAtomically((step: Step): void => void this.#take(step));
 
   /** @internal */
   constructor(driver: Driver) {
     this.driver = driver;
+    compareByIdentity(this);
   }
 
   /** The rate as it was set. Setting it takes effect at once, in compiled steps too. */
@@ -88,11 +91,13 @@ export abstract class Optimizer {
   }
 
   set learningRate(rate: LearningRate) {
+    this.driver.retraceIfLocal();
     this.driver.rate.set(rate);
   }
 
   /** How many steps have been taken: an int32 variable. Skipped steps do not count. */
   get iterations(): Variable {
+    this.driver.retraceIfLocal();
     return this.driver.shared.current.iterations;
   }
 
@@ -108,8 +113,10 @@ export abstract class Optimizer {
 
   /** A variable's slot. It is null for an unknown name, or before the variable's first step. */
   getSlot<Slot extends Variable | null = Variable>(variable: Variable, name: string): Slot {
-    return (this.driver.madeSlots(checkVariable("getSlot", behindView(variable)))?.get(name) ??
-      null) as Slot;
+    const owner = checkVariable("getSlot", behindView(variable));
+    const slots = this.driver.madeSlots(owner);
+    if (slots === undefined) assume(() => this.driver.madeSlots(owner) === undefined);
+    return (slots?.get(name) ?? null) as Slot;
   }
 
   /** @internal Calls back to take a step, with the gradients that it is to be taken from. */

@@ -1,11 +1,11 @@
 // An optimizer's state lives where the variables do: in their graph, or else outside any.
 import { recorderOf } from "../core/apply.ts";
 import { context, eagerly, withContext } from "../core/context.ts";
+import { assume } from "../core/setting.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { GraphNode } from "../graph/node.ts";
 import { GraphRecorder } from "../graph/recorder.ts";
 import { Variable } from "../state/variable.ts";
-import { assume } from "../trace/trace.ts";
 
 export type Home = GraphRecorder | undefined;
 

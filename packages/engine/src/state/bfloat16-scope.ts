@@ -32,6 +32,10 @@ export class Bfloat16View extends Tensor {
     return this.variable.trainable;
   }
 
+  set trainable(trainable: boolean) {
+    this.variable.trainable = trainable;
+  }
+
   readValue(): Tensor {
     return this.snapshot();
   }

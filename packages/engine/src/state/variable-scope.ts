@@ -1,5 +1,6 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { context, ContextVariable, withContext } from "../core/context.ts";
+import { assume } from "../core/setting.ts";
 import type { Recorder } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -100,6 +101,15 @@ export class Scope implements VariableScope {
 
   globalVariables(): Variable[] {
     if (this.#listsItsOwn) return [...this.#got];
+    const variables = this.#variablesUnderName();
+    assume(() => {
+      const now = this.#variablesUnderName();
+      return now.length === variables.length && now.every((each, i) => each === variables[i]);
+    });
+    return [...variables];
+  }
+
+  #variablesUnderName(): Variable[] {
     const { graph, entries } = this.settings.names;
     const all = graph?.variables ?? [...entries.values()].map(({ variable }) => variable);
     return all.filter(({ name }) => this.name === "" || name.startsWith(`${this.name}/`));

@@ -5,6 +5,7 @@ import { toOperand } from "../core/convert.ts";
 import type { IndexedSlices } from "../core/indexed-slices.ts";
 import type { Op } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
+import { Setting } from "../core/setting.ts";
 import { type Index, Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
@@ -97,7 +98,7 @@ export interface Variable extends ScatterMethods {}
  * read is a snapshot, and every write yields the whole new value.
  */
 export class Variable extends Tensor {
-  readonly trainable: boolean;
+  readonly #trainable: Setting<boolean>;
   readonly #initializer: Operation | undefined;
 
   constructor(
@@ -115,8 +116,17 @@ export class Variable extends Tensor {
     const host = hostOf(labelled("Variable", () => recorderFor([value])));
     const declared = host.declare(value, context().namePrefix + name);
     super(value.dtype, value.shape, declared.source, declared.name);
-    this.trainable = trainable;
+    this.#trainable = new Setting(trainable);
     this.#initializer = host.initialize(this, value);
+  }
+
+  /** Whether optimizers change it unless told which variables to. Set it to false to freeze it. */
+  get trainable(): boolean {
+    return this.#trainable.get();
+  }
+
+  set trainable(trainable: boolean) {
+    this.#trainable.set(checkBoolean(this.name, "trainable", trainable ?? null));
   }
 
   /** The operation that gives a graph's variable its initial value in a session. */

@@ -1,47 +1,84 @@
-import { recorderOf } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { isObserving } from "../core/observer.ts";
-import { leavesOf, mapTree } from "../core/tree.ts";
-import { Tensor } from "../core/tensor.ts";
-import { describe } from "../numeric/describe.ts";
+import { describe, isPlainObject } from "../numeric/describe.ts";
 import { callSynchronously } from "../numeric/options.ts";
-import { isArgumentTensor, signatureOf } from "./signature.ts";
-import { TraceCache } from "./trace-cache.ts";
+import { CallCache } from "./call-cache.ts";
+import type { CallTracer } from "./call-tracer.ts";
+import { containerOf } from "./containers.ts";
+import {
+  hasPrivateFields,
+  isArrowFunction,
+  mentionsThis,
+  usesChangingPrivateField,
+} from "./hidden-state.ts";
+import { CallInputs, isComparedByIdentity, isObject } from "./signature.ts";
 
 // With `unknown`, the x of `tf.jit((x) => x.square())` could not be used without an annotation.
 // oxlint-disable-next-line typescript/no-explicit-any
 type Arguments = any[];
 
+/** A plain object is watched like an instance when it is `this`: it may hold much that f never reads. */
+function hasFields(receiver: unknown): receiver is object {
+  if (!isObject(receiver) || isComparedByIdentity(receiver)) return false;
+  return isPlainObject(receiver) || containerOf(receiver) === undefined;
+}
+
+function withCache<Args extends Arguments, Result, This>(
+  f: (this: This, ...args: Args) => Result,
+  cache: CallCache,
+): typeof f {
+  const usesThis = mentionsThis(f);
+  const callWith = (receiver: unknown, args: readonly unknown[]): Result =>
+    callSynchronously("jit", () => Reflect.apply(f, receiver, args) as Result);
+
+  function standInForThis(tracer: CallTracer, receiver: unknown): unknown {
+    if (!hasFields(receiver)) return tracer.standInFor(receiver, true);
+    // An arrow function has captured its `this`, so only the private fields that it names are in doubt.
+    tracer.hasHiddenState ||= isArrowFunction(f)
+      ? usesChangingPrivateField(f, receiver)
+      : hasPrivateFields(receiver);
+    return tracer.watch(receiver);
+  }
+
+  return function (...args) {
+    const runEagerly = (): Result => callWith(this, args);
+    const { recorder, tapes } = context();
+    // Whatever is recording, taping or observing must see each op, so f's body becomes part of it.
+    if (recorder !== undefined || tapes.length > 0 || isObserving()) return runEagerly();
+
+    const inputs = new CallInputs();
+    const isTracked = usesThis && (this as unknown) !== globalThis;
+    const receiver = isTracked ? this : undefined;
+    let signature = hasFields(receiver) ? inputs.addInstance(receiver) : inputs.add(receiver);
+    for (let i = 0; i < args.length; i++) signature += `,${inputs.add(args[i])}`;
+    if (inputs.hasSymbolicTensors) return runEagerly();
+
+    const bindStandIns = (tracer: CallTracer): (() => Result) => {
+      const tracedThis = isTracked ? standInForThis(tracer, this) : this;
+      const tracedArgs = args.map((arg) => tracer.standInFor(arg, false));
+      return () => callWith(tracedThis, tracedArgs);
+    };
+    return cache.call({ inputs, signature, bindStandIns, runEagerly }) as Result;
+  };
+}
+
 /**
- * Compiles f into fused kernels that give the bits that f gives. f is traced once for each signature:
- * the tensors' dtypes and shapes, and other arguments by value. Variables are followed, but plain
- * values that f captures are fixed at tracing: to change one, pass it or hold it in a variable.
+ * Compiles f into fused kernels that give the bits that f gives. It follows variables, layers and
+ * optimizers, and what f reads and writes in its arguments and `this`. Other values that f captures
+ * are fixed when it is traced: to change one, pass it or hold it in a variable.
  */
-export function jit<Args extends Arguments, Result>(
-  f: (...args: Args) => Result,
-): (...args: Args) => Result {
+export function jit<Args extends Arguments, Result, This = unknown>(
+  f: (this: This, ...args: Args) => Result,
+): (this: This, ...args: Args) => Result {
   if (typeof f !== "function") {
     throw new TypeError(
       `jit: expected a function, as in tf.jit((x) => x.square()), but got ${describe(f)}.`,
     );
   }
-  const cache = new TraceCache();
-  return (...args) => {
-    const leaves = leavesOf(args);
-    const { recorder, tapes } = context();
-    const isSymbolic = leaves.some(
-      (leaf) => leaf instanceof Tensor && recorderOf(leaf) !== undefined,
-    );
-    // Whatever is recording, taping or observing must see each op, so f's body becomes part of it.
-    if (recorder !== undefined || tapes.length > 0 || isSymbolic || isObserving())
-      return callSynchronously("jit", f, ...args);
+  return withCache(f, new CallCache({ rationsTraces: true }));
+}
 
-    return cache.call(signatureOf(args), leaves.filter(isArgumentTensor), (traced) => {
-      const standIns = traced.values();
-      const tracedArgs = mapTree(args, (leaf) =>
-        isArgumentTensor(leaf) ? standIns.next().value : leaf,
-      );
-      return callSynchronously("jit", f, ...(tracedArgs as Args));
-    }) as Result;
-  };
+/** As `jit`, for a step that an interrupt must find whole or not begun: every call is compiled. */
+export function jitAtomically<Args extends Arguments>(f: (...args: Args) => void): typeof f {
+  return withCache(f, new CallCache({ rationsTraces: false }));
 }

@@ -1,39 +1,119 @@
-import { IndexedSlices } from "../core/indexed-slices.ts";
-import { VariableStorage } from "../core/source.ts";
+// What a call's arguments are, as text that is equal for the calls that one trace can serve.
 import { Tensor } from "../core/tensor.ts";
-import { isPlainObject } from "../numeric/describe.ts";
-import { TensorShape } from "../numeric/tensor-shape.ts";
+import { Store } from "../ir/store.ts";
+import { ValueError } from "../numeric/errors.ts";
+import { uniqueId } from "../numeric/unique-id.ts";
+import { containerOf } from "./containers.ts";
 
-const identities = new WeakMap<object, number>();
-let identityCount = 0;
+const MAX_DEPTH = 500;
 
-function identityOf(value: object): string {
-  if (!identities.has(value)) identities.set(value, identityCount++);
+const identities = new WeakMap<WeakKey, number>();
+const selfTracking = new WeakSet<object>();
+
+function identityOf(value: WeakKey): string {
+  if (!identities.has(value)) identities.set(value, uniqueId());
   return `#${identities.get(value)}`;
 }
 
-/** A tensor that is passed to the program. A variable is followed instead, as the very one it is. */
-export function isArgumentTensor(value: unknown): value is Tensor {
-  return value instanceof Tensor && !(value.source instanceof VariableStorage);
+export const isObject = (value: unknown): value is object =>
+  typeof value === "object" && value !== null;
+
+/** For an object of the engine's, all of whose mutable state is in variables and settings. */
+export function compareByIdentity(value: object): void {
+  selfTracking.add(value);
+}
+
+/** A tensor that is fed to the program. A variable, or an assignable slice of one, is not. */
+export function isInputTensor(value: unknown): value is Tensor {
+  return value instanceof Tensor && value.source instanceof Store && !("assign" in value);
+}
+
+export function isComparedByIdentity(value: object): boolean {
+  return value instanceof Tensor ? !isInputTensor(value) : selfTracking.has(value);
+}
+
+export function isTypedArray(value: unknown): value is Uint8Array {
+  return ArrayBuffer.isView(value) && "length" in value;
+}
+
+function signatureOfPrimitive(value: unknown): string {
+  switch (typeof value) {
+    case "string":
+      return `"${value.length}:${value}`;
+    case "function":
+      return identityOf(value);
+    case "symbol":
+      return Symbol.keyFor(value) === undefined ? identityOf(value) : String(value);
+    case "bigint":
+      return `${value}n`;
+    default:
+      return Object.is(value, -0) ? "-0" : String(value);
+  }
 }
 
 /**
- * Text that is equal for arguments that one trace serves. Plain data counts by value; functions,
- * variables and instances of classes by identity. The tensors' dtypes and shapes are left to the cache.
+ * The objects that one call is given, in the order in which they are found. Calls with equal
+ * signatures find theirs in the same order, so a position names an object from one call to the next.
  */
-export function signatureOf(value: unknown): string {
-  if (isArgumentTensor(value)) return "T";
-  if (typeof value === "string") return JSON.stringify(value);
-  if (typeof value === "function") return identityOf(value);
-  if (typeof value !== "object" || value === null) {
-    return Object.is(value, -0) ? "-0" : `${typeof value === "bigint" ? "n" : ""}${String(value)}`;
+export class CallInputs {
+  readonly objects: object[] = [];
+  /** The tensors among them, which are the program's arguments. */
+  readonly tensors: Tensor[] = [];
+  /** Whether a tensor belongs to a graph or to a trace. */
+  hasSymbolicTensors: boolean = false;
+  readonly #positions = new Map<object, number>();
+
+  positionOf(value: object): number | undefined {
+    return this.#positions.get(value);
   }
-  if (Array.isArray(value)) return `[${value.map(signatureOf).join()}]`;
-  if (value instanceof Map) return `Map${signatureOf([...value])}`;
-  if (value instanceof IndexedSlices) return `Slices${signatureOf(value.denseShape)}`;
-  if (value instanceof TensorShape) return `Shape${signatureOf(value.dims)}`;
-  if (ArrayBuffer.isView(value)) {
-    return `${Object.prototype.toString.call(value)}${signatureOf([...(value as Float32Array)])}`;
+
+  #add(value: object): void {
+    this.#positions.set(value, this.objects.push(value) - 1);
   }
-  return isPlainObject(value) ? `{${signatureOf(Object.entries(value))}}` : identityOf(value);
+
+  /** Its fields' values are left to guards, since a trace may read only a few of them. */
+  addInstance(instance: object): string {
+    this.#add(instance);
+    return `${identityOf(instance)}{${Object.keys(instance).join()}}`;
+  }
+
+  /** Adds the objects in a value, and gives its signature. Typed arrays' elements are left to guards. */
+  add(value: unknown, depth: number = 0): string {
+    if (!isObject(value)) return signatureOfPrimitive(value);
+    const position = this.#positions.get(value);
+    if (position !== undefined) return `@${position}`;
+    if (isComparedByIdentity(value)) {
+      const source = value instanceof Tensor ? value.source : undefined;
+      this.hasSymbolicTensors ||= source !== undefined && "recorder" in source;
+      return identityOf(value);
+    }
+    if (value instanceof Tensor) {
+      this.#add(value);
+      this.tensors.push(value);
+      return `${value.dtype}[${value.shape.join()}]`;
+    }
+    if (isTypedArray(value)) {
+      this.#add(value);
+      return `${value[Symbol.toStringTag]}[${value.length}]`;
+    }
+    const container = containerOf(value);
+    if (container === undefined) return this.addInstance(value);
+    if (depth > MAX_DEPTH) {
+      throw new ValueError(`jit: an argument is nested more than ${MAX_DEPTH} deep. Flatten it.`);
+    }
+    this.#add(value);
+    const children = container.childrenOf(value);
+    let text = `${container.label}(`;
+    for (let i = 0; i < children.length; i++) text += `${this.add(children[i], depth + 1)},`;
+    return `${text})`;
+  }
+
+  /** Forgets all but the first objects: the others were found by the guards of a trace that does not fit. */
+  truncate(length: number): void {
+    while (this.objects.length > length) {
+      const last = this.objects.pop()!;
+      this.#positions.delete(last);
+      if (last === this.tensors.at(-1)) this.tensors.pop();
+    }
+  }
 }

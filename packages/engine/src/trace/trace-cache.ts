@@ -9,9 +9,12 @@ import type { Store } from "../ir/store.ts";
 import type { Compiled } from "./compiled.ts";
 import { type Guard, Trace } from "./trace.ts";
 
-const MOST_SIGNATURES = 64;
+export const MOST_SIGNATURES = 64;
 /** Programs for one signature differ by their guards: by a size that was fed, say. */
-const MOST_VARIANTS = 8;
+export const MOST_VARIANTS = 8;
+
+/** The part of a signature that comes from around the call. */
+export const ambientKey = (): string => `${activeBackend().key} ${context().autocast?.key}`;
 
 /** Stands in a cached result for the program's output at a position. */
 class Output {
@@ -41,7 +44,7 @@ function run({ program, template }: Entry, args: readonly Store[]): unknown {
   );
 }
 
-/** The compiled forms of one function, or of one session's runs. */
+/** The compiled forms of one session's runs. */
 export class TraceCache {
   readonly #entries = new QuickLRU<string, Entry[]>({ maxSize: MOST_SIGNATURES });
   #hasRun = false;
@@ -55,7 +58,7 @@ export class TraceCache {
     tensors: readonly Tensor[],
     body: (traced: Tensor[]) => unknown,
   ): unknown {
-    let key = `${activeBackend().key} ${context().autocast?.key} ${signature}`;
+    let key = `${ambientKey()} ${signature}`;
     for (const { dtype, shape } of tensors) key += ` ${dtype}:${shape.join()}`;
     const args = tensors.map((tensor) => tensor.store());
     const variants = this.#entries.get(key) ?? [];

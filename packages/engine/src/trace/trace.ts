@@ -3,6 +3,7 @@ import type { Value } from "../compiler/value.ts";
 import { activeBackend, onCpu } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { lowerOp, type Op, type Spec } from "../core/op.ts";
+import type { SettingTracker } from "../core/setting.ts";
 import { type Recorder, type Source, type Traced, VariableStorage } from "../core/source.ts";
 import { toWholeNumbers } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
@@ -22,6 +23,7 @@ export class Trace implements Recorder, VariableHost {
   readonly guards: Guard[] = [];
   /** Making a variable is not part of the program, so a trace that did serves for one call only. */
   madeVariables: boolean = false;
+  readonly settings: SettingTracker | undefined;
   readonly #args: readonly Store[];
   readonly #mayMakeVariables: boolean;
   readonly #recording = {
@@ -30,8 +32,10 @@ export class Trace implements Recorder, VariableHost {
     read: new Set<VariableStorage>(),
   };
   readonly #written = new Map<VariableStorage, Value>();
+  readonly #tensors: Tensor[] = [];
 
-  constructor(args: readonly Store[], mayMakeVariables: boolean) {
+  constructor(args: readonly Store[], mayMakeVariables: boolean, settings?: SettingTracker) {
+    this.settings = settings;
     this.#args = args;
     this.#mayMakeVariables = mayMakeVariables;
   }
@@ -46,13 +50,13 @@ export class Trace implements Recorder, VariableHost {
 
   /** The stand-in for the argument at a position. */
   argument(position: number, actual: Tensor): Tensor {
-    const value = this.#input(position, actual);
-    return new Tensor(
-      actual.dtype,
-      actual.shape,
-      { recorder: this, value },
-      `argument_${position}`,
-    );
+    return this.#tensorFor(this.#input(position, actual), actual, `argument_${position}`);
+  }
+
+  #tensorFor(value: Value, { dtype, shape }: Spec, name: string): Tensor {
+    const tensor = new Tensor(dtype, shape, { recorder: this, value }, name);
+    this.#tensors.push(tensor);
+    return tensor;
   }
 
   #valueOf(tensor: Tensor): Value {
@@ -74,13 +78,13 @@ export class Trace implements Recorder, VariableHost {
     const value = lowerOp(this.#recording.builder, { op, inputs, attrs }, spec, (x) =>
       this.#valueOf(x),
     );
-    const cell = op.variable && op.variable !== "read" ? inputs[0].source : undefined;
-    if (cell instanceof VariableStorage) {
-      this.#input(cell, inputs[0]);
-      this.#written.set(cell, value);
+    const storage = op.variable && op.variable !== "read" ? inputs[0].source : undefined;
+    if (storage instanceof VariableStorage) {
+      this.#input(storage, inputs[0]);
+      this.#written.set(storage, value);
     }
     const fullName = context().namePrefix + (name ?? op.defaultName ?? op.type);
-    return new Tensor(spec.dtype, spec.shape, { recorder: this, value }, fullName);
+    return this.#tensorFor(value, spec, fullName);
   }
 
   /** A program for one value of the call so far, which changes nothing. */
@@ -104,8 +108,8 @@ export class Trace implements Recorder, VariableHost {
   declare(initial: Tensor, name: string): { name: string; source: Source } {
     if (!this.#mayMakeVariables) {
       throw new ValueError(
-        `jit: the variable "${name}" was made after the function's first call, and variables may be made on ` +
-          `the first call only. Make it outside the function, or once, as in "w ??= new tf.Variable(…)".`,
+        `jit: the variable "${name}" would be made anew at every call, but a function may make its variables on ` +
+          `the first call only. Make it, or its layer, outside the function, or once, as in "w ??= new tf.Variable(…)".`,
       );
     }
     this.madeVariables = true;
@@ -123,9 +127,16 @@ export class Trace implements Recorder, VariableHost {
     const { effects } = this.#recording.builder;
     return new Compiled(this.#recording, { outputs: values, written: this.#written, effects });
   }
-}
 
-/** Has whatever is being compiled traced again once `holds` is false: for state that is not a variable. */
-export function assume(holds: () => boolean): void {
-  context().recorder?.assume?.(holds);
+  /**
+   * Runs the trace for the one call that it can serve. The function may have kept any tensor in a
+   * place that cannot be seen, so each is computed, and becomes an ordinary tensor.
+   */
+  runOnce(outputs: readonly Tensor[], args: readonly Store[]): Store[] {
+    const stores = this.finish([...outputs, ...this.#tensors]).run(args);
+    this.#tensors.forEach((tensor, i) =>
+      Object.assign(tensor, { source: stores[outputs.length + i] }),
+    );
+    return stores.slice(0, outputs.length);
+  }
 }

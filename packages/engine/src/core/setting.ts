@@ -1,0 +1,43 @@
+import { context } from "./context.ts";
+
+/** Stands between a function that is being traced and the settings that it reads and writes. */
+export interface SettingTracker {
+  read<Value>(setting: Setting<Value>): Value;
+  write<Value>(setting: Setting<Value>, value: Value): void;
+}
+
+/**
+ * Mutable state that is not a variable, such as whether a variable is trainable. A compiled function
+ * is reused only while the settings that it read are unchanged, and repeats its writes at every call.
+ */
+export class Setting<Value> {
+  /** The value outside any trace. Replace it whole: a change inside it would go unseen. */
+  current: Value;
+
+  constructor(initial: Value) {
+    this.current = initial;
+  }
+
+  get(): Value {
+    const tracker = context().recorder?.settings;
+    return tracker === undefined ? this.current : tracker.read(this);
+  }
+
+  set(value: Value): void {
+    const tracker = context().recorder?.settings;
+    if (tracker === undefined) this.current = value;
+    else tracker.write(this, value);
+  }
+}
+
+/** Has whatever is being compiled traced again once `holds` is false. */
+export function assume(holds: () => boolean): void {
+  context().recorder?.assume?.(holds);
+}
+
+/** Call it while making an object. The result tells whether the trace that made the object is still running. */
+export function localityCheck(): () => boolean {
+  const { recorder } = context();
+  const maker = recorder && new WeakRef(recorder);
+  return () => context().recorder !== undefined && maker?.deref() === context().recorder;
+}

@@ -1,0 +1,176 @@
+// What a function sees of its arguments, `this` and the settings while it is traced. Nothing real is
+// changed: reads become guards and inputs, and writes are kept for `CallEffects` to repeat.
+import { context } from "../core/context.ts";
+import type { Setting, SettingTracker } from "../core/setting.ts";
+import type { Store } from "../ir/store.ts";
+import { Tensor } from "../core/tensor.ts";
+import { type Container, containerOf } from "./containers.ts";
+import { type FieldChanges, watchFields } from "./fields.ts";
+import { canBeCopied, canWatchFields, hasPrivateFields } from "./hidden-state.ts";
+import {
+  type CallInputs,
+  isComparedByIdentity,
+  isInputTensor,
+  isObject,
+  isTypedArray,
+} from "./signature.ts";
+import { Trace } from "./trace.ts";
+
+/** Checks one thing that the trace read, and adds the objects in it to the call's inputs. */
+export type InputGuard = (inputs: CallInputs) => boolean;
+
+export interface Copy {
+  readonly position: number;
+  readonly container: Container;
+  readonly copy: object;
+  /** What the copy held before the function ran. */
+  readonly children: readonly unknown[];
+}
+
+/** Stands for a tensor in a field. It can be read like one that the function captured. */
+class FieldTensor extends Tensor {
+  readonly #fix: () => Tensor;
+
+  /** `fix` gives the real tensor, and ties the trace to its value. */
+  constructor({ dtype, shape, source, name }: Tensor, fix: () => Tensor) {
+    super(dtype, shape, source, name.slice(0, -":0".length));
+    this.#fix = fix;
+  }
+
+  override snapshot(): Tensor {
+    const isInOwnTrace = "recorder" in this.source && this.source.recorder === context().recorder;
+    return isInOwnTrace ? this : this.#fix();
+  }
+
+  override store(): Store {
+    return this.#fix().store();
+  }
+}
+
+const bytesOf = ({ buffer, byteOffset, byteLength }: Uint8Array): Uint8Array =>
+  new Uint8Array(buffer, byteOffset, byteLength);
+
+function hasBytes(array: Uint8Array, expected: Uint8Array): boolean {
+  const bytes = bytesOf(array);
+  for (let i = 0; i < bytes.length; i++) if (bytes[i] !== expected[i]) return false;
+  return true;
+}
+
+export class CallTracer implements SettingTracker {
+  readonly trace: Trace;
+  readonly guards: InputGuard[] = [];
+  readonly copies: Copy[] = [];
+  readonly fieldChanges = new Map<object, FieldChanges>();
+  readonly settingChanges = new Map<Setting<unknown>, unknown>();
+  /** The position among the call's objects of what each stand-in stands for. */
+  readonly positions = new Map<unknown, number>();
+  /** Whether the function reached state that cannot be watched, so that the trace serves only once. */
+  hasHiddenState: boolean = false;
+  readonly #inputs: CallInputs;
+  readonly #stores: Store[] = [];
+  readonly #standIns = new Map<object, unknown>();
+  readonly #settingsRead = new Map<Setting<unknown>, unknown>();
+  readonly #cleanUps: (() => void)[] = [];
+
+  constructor(inputs: CallInputs, mayMakeVariables: boolean) {
+    this.#inputs = inputs;
+    this.trace = new Trace(this.#stores, mayMakeVariables, this);
+  }
+
+  #remember<StandIn>(original: object, standIn: StandIn): StandIn {
+    this.#standIns.set(original, standIn);
+    this.positions.set(standIn, this.#inputs.positionOf(original)!);
+    return standIn;
+  }
+
+  #traceTensor(tensor: Tensor, isInField: boolean): Tensor {
+    const position = this.#inputs.tensors.indexOf(tensor);
+    const store = (this.#stores[position] = tensor.store());
+    const traced = this.trace.argument(position, tensor);
+    if (!isInField) return traced;
+    let isFixed = false;
+    return new FieldTensor(traced, () => {
+      if (!isFixed) this.trace.guards.push((args) => args[position] === store);
+      isFixed = true;
+      return tensor;
+    });
+  }
+
+  /** The function gets the array itself. If it writes to it, the writes cannot be repeated. */
+  #watchElements(array: Uint8Array): void {
+    const position = this.#inputs.positionOf(array)!;
+    const bytes = bytesOf(array).slice();
+    this.guards.push(({ objects }) => hasBytes(objects[position] as Uint8Array, bytes));
+    this.#cleanUps.push(() => (this.hasHiddenState ||= !hasBytes(array, bytes)));
+  }
+
+  #copy(original: object, container: Container, isInField: boolean): object {
+    const copy = this.#remember(original, container.create());
+    const children = Array.from(container.childrenOf(original), (child) =>
+      this.standInFor(child, isInField),
+    );
+    container.fill(copy, children);
+    this.copies.push({ position: this.#inputs.positionOf(original)!, container, copy, children });
+    return copy;
+  }
+
+  /** Has later calls check that `read` still gives a value with this one's signature. */
+  #guarded(value: unknown, read: () => unknown): unknown {
+    const signature = this.#inputs.add(value);
+    this.guards.push((inputs) => inputs.add(read()) === signature);
+    return this.standInFor(value, true);
+  }
+
+  /** Watches the public fields of an object among the inputs, which the function gets as it is. */
+  watch(instance: object): object {
+    this.#remember(instance, instance);
+    if (!canWatchFields(instance)) {
+      this.hasHiddenState = true;
+      return instance;
+    }
+    const restore = watchFields(instance, (key, value) =>
+      this.#guarded(value, () => Reflect.get(instance, key)),
+    );
+    this.#cleanUps.push(() => this.fieldChanges.set(instance, restore()));
+    return instance;
+  }
+
+  /** What the function gets in place of a value among the inputs. */
+  standInFor(value: unknown, isInField: boolean): unknown {
+    if (!isObject(value) || isComparedByIdentity(value)) return value;
+    if (this.#standIns.has(value)) return this.#standIns.get(value);
+    // Only a getter can give an object that the signature has not met.
+    if (this.#inputs.positionOf(value) === undefined) return value;
+    if (value instanceof Tensor) return this.#remember(value, this.#traceTensor(value, isInField));
+    if (isTypedArray(value)) {
+      this.#watchElements(value);
+      return this.#remember(value, value);
+    }
+    const container = containerOf(value);
+    if (container !== undefined && canBeCopied(value))
+      return this.#copy(value, container, isInField);
+    if (container === undefined && !hasPrivateFields(value)) return this.watch(value);
+    this.hasHiddenState = true;
+    return this.#remember(value, value);
+  }
+
+  read<Value>(setting: Setting<Value>): Value {
+    if (this.settingChanges.has(setting)) return this.settingChanges.get(setting) as Value;
+    if (this.#settingsRead.has(setting)) return this.#settingsRead.get(setting) as Value;
+    const value = setting.current;
+    let seen: unknown = value;
+    if (isInputTensor(value)) seen = this.#guarded(value, () => setting.current);
+    else this.guards.push(() => Object.is(setting.current, value));
+    this.#settingsRead.set(setting, seen);
+    return seen as Value;
+  }
+
+  write<Value>(setting: Setting<Value>, value: Value): void {
+    this.settingChanges.set(setting, value);
+  }
+
+  /** Puts every watched object back as it was, however the function ended. */
+  stopWatching(): void {
+    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
+  }
+}
