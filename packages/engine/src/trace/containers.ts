@@ -9,7 +9,7 @@ export interface Container<Value extends object = object> {
   readonly label: string;
   /** All that it holds. Keys alternate with their values. */
   childrenOf(value: Value): readonly unknown[];
-  create(): Value;
+  readonly create: () => Value;
   /** Makes the target hold these children and no others. */
   fill(target: Value, children: readonly unknown[]): void;
 }

@@ -51,7 +51,7 @@ export function canWatchFields(instance: object): boolean {
 export function usesChangingPrivateField(f: AnyFunction, instance: object): boolean {
   const methods = propertiesOf(Object.getPrototypeOf(instance) ?? {})
     .filter(({ value }) => value !== instance.constructor)
-    .map(({ value, set }) => sourceOf(value ?? set));
+    .flatMap((property) => Object.values(property).map(sourceOf));
   const assignments = [...methods, sourceOf(f)]
     .join("\n")
     .matchAll(/\.(#[\w$]+)\s*(?:[-+*/]?=(?!=)|\+\+|--)/g);

@@ -142,7 +142,7 @@ const SCENARIOS: Record<string, (jit: any) => unknown> = {
   },
   "an instance as an argument and as this"(jit) {
     const [a, b] = [new Cell(), new Cell()];
-    const [passed, method] = [jit((cell, x) => cell.step(x)), jit(Cell.prototype.step)];
+    const [passed, method] = [jit((cell, x) => cell.step(x)), jit((a as any).step)];
     return thrice((i) => {
       const seen = [passed(a, scalar(i)), method.call(a, scalar(1)), method.call(b, scalar(1))];
       [a.h, b.gain] = [scalar(-i), i];
