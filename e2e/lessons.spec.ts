@@ -29,3 +29,33 @@ test("the page opens on the first lesson, which has its figures before it runs, 
     );
   expect(await accuracyOf("bfloat16")).toBeLessThan((await accuracyOf("float32")) - 10);
 });
+
+test("a mouse reaches each value of a long slider, and so does typing", async ({ app, page }) => {
+  await app.visit("?lesson=floats");
+  const slider = page.getByLabel("Whole number");
+  const field = page.getByRole("spinbutton", { name: "Exact value" });
+  const stored = page
+    .getByRole("table")
+    .last()
+    .getByRole("row", { name: /^float16/ });
+
+  await field.fill("2050");
+  await app.button("Decrease").click();
+  await expect(slider).toHaveValue("2049");
+  await expect(stored).toContainText(/2,?048\s*false/);
+
+  await field.fill("256");
+  await field.press("Enter");
+  await app.button("Increase").click();
+  await expect(stored).toContainText(/257\s*true/);
+
+  await field.fill("9000");
+  await field.press("Enter");
+  await expect(field).toHaveJSProperty(
+    "validationMessage",
+    "Value must be less than or equal to 2100.",
+  );
+  await field.blur();
+  await expect(field).toHaveValue("257");
+  await expect(slider).toHaveRole("slider");
+});

@@ -62,6 +62,6 @@ export interface Download {
 
 export function formatSliderValue(value: number): string {
   const size = Math.abs(value);
-  const short = Number.isInteger(value) ? value : Number(value.toPrecision(6));
+  const short = Number.isInteger(value) ? value : Number(value.toPrecision(12));
   return size !== 0 && (size < 1e-4 || size >= 1e9) ? short.toExponential() : String(short);
 }

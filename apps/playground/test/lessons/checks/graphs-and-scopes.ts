@@ -1,0 +1,55 @@
+import { expect } from "vitest";
+import { last } from "../shown.ts";
+import type { LessonChecks } from "../suite.ts";
+
+const factsOf = ({ nodes }: any) => ({
+  stored: nodes.find(({ name }: any) => name === "model/w").dtype,
+  product: nodes.find(({ op }: any) => op === "MatMul").dtype,
+  operand: nodes[nodes.find(({ op }: any) => op === "MatMul").inputs[1]].op,
+});
+
+export const checks: LessonChecks = {
+  claims: {
+    "a bfloat16 variable forgets small additions"({ first }) {
+      const totals = first.variable.column("after adding 0.001 a hundred times");
+      expect(totals).toEqual({ float32: expect.closeTo(1.1), bfloat16: 1 });
+    },
+    async "the scope stores float32 behind a cast"(reader) {
+      expect(factsOf(reader.first.graph.view("graph"))).toEqual({
+        stored: "float32",
+        product: "bfloat16",
+        operand: "Cast",
+      });
+      const { graph } = await reader.move("Inside bfloat16Scope", false);
+      expect(factsOf(graph.view("graph"))).toEqual({
+        stored: "bfloat16",
+        product: "bfloat16",
+        operand: "ReadVariableOp",
+      });
+    },
+    "it trains on where bfloat16 stalls"({ first }) {
+      const scoped = first.train.curves["in the scope, stored as float32"];
+      const stalled = first.train.curves["no scope, stored as bfloat16"];
+      expect(last(stalled)).toBe(stalled[200]);
+      expect(last(scoped)).toBeLessThan(last(stalled) / 100);
+    },
+  },
+  exercises: {
+    async "find the casts"(reader) {
+      const castsBack = ({ nodes }: any) =>
+        nodes
+          .filter(({ name }: any) => name.startsWith("gradients/Cast"))
+          .map(({ dtype }: any) => dtype);
+      expect(castsBack(reader.first.graph.view("graph"))).toEqual(["bfloat16", "float32"]);
+      const { graph } = await reader.move("Inside bfloat16Scope", false);
+      expect(castsBack(graph.view("graph"))).toEqual(["bfloat16"]);
+    },
+    async 'in `build` and in the last cell to `"float16"`'(reader) {
+      for (const id of ["build", "train"]) reader.edit(id, '"bfloat16"', '"float16"');
+      const { curves } = await reader.run("train");
+      const scoped = curves["in the scope, stored as float16"];
+      expect(scoped).toHaveLength(401);
+      expect(curves["no scope, stored as float16"]).toEqual(scoped);
+    },
+  },
+};

@@ -1,0 +1,41 @@
+import { expect } from "vitest";
+import { last, numbersOf } from "../shown.ts";
+import type { LessonChecks } from "../suite.ts";
+
+export const checks: LessonChecks = {
+  claims: {
+    "the first layer's gradients underflow until they are scaled"({ first }) {
+      const row = first.ranges
+        .view("ranges")
+        .rows.find(({ quantity }: any) => quantity === "gradients");
+      const [float16, bfloat16] = row.fates.map(({ underflow, overflow }: any) =>
+        [underflow, overflow].map(numbersOf),
+      );
+      const nonZero = row.size - row.zero;
+      expect(float16[0][0] / nonZero).toBeGreaterThan(0.3);
+      expect(float16[0][12] / nonZero).toBeLessThan(0.01);
+      expect([float16[1][12], bfloat16[0][0]]).toEqual([0, 0]);
+    },
+    "float16 learns nothing until its loss is scaled"({ first }) {
+      const [float32, unscaled, fixed, dynamic] = Object.values(first.train.curves).map(last);
+      expect(unscaled).toBeCloseTo(Math.log(10), 1);
+      expect(Math.max(float32, fixed, dynamic)).toBeLessThan(2);
+    },
+  },
+  exercises: {
+    async "the smallest and the largest fixed scale that train"(reader) {
+      // The slider reaches only one of the four runs, so the others need not be waited for.
+      reader.edit("train", "Object.entries(runs)", "Object.entries(runs).slice(2, 3)");
+      const curveAt = async (power: number) =>
+        (await reader.move("log₂ of fixed scale", power)).train.curves["float16, fixed scale"];
+      expect(last(await curveAt(0))).toBeCloseTo(Math.log(10), 1);
+      expect(last(await curveAt(4))).toBeLessThan(1.5);
+      expect(last(await curveAt(18))).toBeLessThan(1.5);
+      expect(new Set(await curveAt(20)).size).toBe(1);
+    },
+    async "Add a run named `bfloat16`"(reader) {
+      reader.edit("train", "float32: adam(),", "float32: adam(), bfloat16: adam(),");
+      expect(last((await reader.run("train")).curves.bfloat16)).toBeLessThan(2);
+    },
+  },
+};

@@ -1,0 +1,3 @@
+import { testNotebooks } from "./suite.ts";
+
+testNotebooks(1);

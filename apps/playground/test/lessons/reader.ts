@@ -1,0 +1,123 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { type ControlValue, type NotebookKernel, startKernel } from "@halfstep/kernel";
+import { analyzeCell } from "@halfstep/kernel/analysis";
+import { type Cell, parseNotebook } from "@halfstep/kernel/notebook";
+import { expect } from "vitest";
+import { findDependencies, findDependents } from "../../src/session/dependencies.ts";
+import { Shown } from "./shown.ts";
+
+const urlOf = (path: string) => new URL(`../../${path}`, import.meta.url);
+
+export const readSiteFile = (path: string) => readFileSync(urlOf(path), "utf8");
+
+/** The notebooks of a folder, as "lessons/floats". */
+export const notebooksIn = (folder: "lessons" | "article") =>
+  readdirSync(urlOf(folder))
+    .filter((name) => name.endsWith(".ipynb"))
+    .map((name) => `${folder}/${name.slice(0, -".ipynb".length)}`);
+
+export const cellsOf = (path: string) => parseNotebook(readSiteFile(`${path}.ipynb`)).cells;
+
+/** Works through a notebook in a kernel of its own, as the page does for its reader. */
+export class Reader {
+  /** What each cell showed when it first ran. */
+  readonly first: Record<string, Shown> = {};
+  readonly #path: string;
+  readonly #original: Cell[];
+  readonly #kernel: NotebookKernel = startKernel();
+  #cells: Cell[];
+  #controls: Record<string, Record<string, ControlValue>> = {};
+  /** The cells whose values in the kernel are those of their present text and controls. */
+  readonly #current = new Set<string>();
+  /** The cells that have been edited, or whose controls have moved. */
+  readonly #changed = new Set<string>();
+  /** The cells whose outputs were updated after they had ended. */
+  readonly updatedLater = new Set<string>();
+
+  constructor(path: string) {
+    this.#path = path;
+    this.#original = cellsOf(path).filter((cell) => cell.cell_type === "code");
+    this.#cells = this.#original;
+  }
+
+  get cells(): readonly Cell[] {
+    return this.#cells;
+  }
+
+  get #dependencies() {
+    return findDependencies(this.#cells, new Map(), analyzeCell);
+  }
+
+  #outdate(id: string) {
+    const dependents = [...findDependents(id, this.#dependencies)];
+    for (const dependent of dependents) this.#current.delete(dependent);
+    return dependents;
+  }
+
+  /** Runs a cell, after those of its inputs that are out of date. */
+  async run(id: string): Promise<Shown> {
+    for (const input of this.#cells) {
+      const isInput = this.#dependencies.get(id)!.has(input.id);
+      if (isInput && !this.#current.has(input.id)) await this.run(input.id);
+    }
+    let hasEnded = false;
+    const { outputs } = await this.#kernel.execute(this.#cellOf(id).source, {
+      cellId: id,
+      controls: this.#controls[id],
+      onUpdate: () => void (hasEnded && this.updatedLater.add(id)),
+    });
+    hasEnded = true;
+    this.#current.add(id);
+    const shown = new Shown(outputs, `${this.#path}, cell "${id}"`);
+    expect(shown.joinedSeries, "series that hold two runs").toEqual([]);
+    this.first[id] ??= shown;
+    return shown;
+  }
+
+  /** Moves the control of that label, then runs its cell and the cells that depend on it. */
+  async move(label: string, value: ControlValue): Promise<Record<string, Shown>> {
+    const [id, control] = Object.entries(this.first)
+      .flatMap(([id, { controls }]) => controls.map((control) => [id, control] as const))
+      .find(([, control]) => control.label === label)!;
+    this.#controls[id] = { ...this.#controls[id], [control.id]: value };
+    this.#changed.add(id);
+    const shown: Record<string, Shown> = {};
+    for (const dependent of this.#outdate(id)) shown[dependent] = await this.run(dependent);
+    expect(shown[id].controls).toContainEqual({ ...control, value });
+    return shown;
+  }
+
+  /** Replaces every `text` in a cell, and runs nothing. */
+  edit(id: string, text: string, replacement: string): this {
+    const cell = this.#cellOf(id);
+    expect(cell.source).toContain(text);
+    const source = cell.source.replaceAll(text, replacement);
+    this.#cells = this.#cells.map((each) => (each === cell ? { ...cell, source } : each));
+    this.#changed.add(id);
+    this.#outdate(id);
+    return this;
+  }
+
+  /** Takes back every edit and every move. */
+  revert(): void {
+    for (const id of this.#changed) this.#outdate(id);
+    this.#changed.clear();
+    this.#cells = this.#original;
+    this.#controls = {};
+  }
+
+  /** Runs statements in a new cell, and gives what they return, through JSON. */
+  async evaluate(body: string): Promise<any> {
+    const code = `console.log(JSON.stringify((await (async () => { ${body} })()) ?? null))`;
+    const { outputs } = await this.#kernel.execute(code);
+    return JSON.parse(new Shown(outputs, body).bundles[0]["text/plain"]);
+  }
+
+  close() {
+    return this.#kernel.dispose();
+  }
+
+  #cellOf(id: string): Cell {
+    return this.#cells.find((cell) => cell.id === id)!;
+  }
+}

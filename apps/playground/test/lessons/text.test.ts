@@ -1,0 +1,42 @@
+import { expect, test } from "vitest";
+import { cellsOf, notebooksIn, readSiteFile } from "./reader.ts";
+import { checksOf } from "./suite.ts";
+
+const index: { slug: string; title: string; summary: string }[] = JSON.parse(
+  readSiteFile("lessons/index.json"),
+);
+
+test("the index lists every lesson", () => {
+  expect(index.map(({ slug }) => `lessons/${slug}`).sort()).toEqual(notebooksIn("lessons").sort());
+});
+
+test.each(index)(
+  "$slug has a question, a control, an exercise and no saved output",
+  ({ slug, title, summary }) => {
+    expect(summary).toMatch(/^[A-Z].+\.$/);
+    const { nbformat, nbformat_minor, cells } = JSON.parse(readSiteFile(`lessons/${slug}.ipynb`));
+    const sources: string[] = cells.map(({ source }: any) => source.join(""));
+    expect([nbformat, nbformat_minor]).toEqual([4, 5]);
+    expect(new Set(cells.map(({ id }: any) => id)).size).toBe(cells.length);
+    expect(cells.flatMap(({ outputs = [] }) => outputs)).toEqual([]);
+    expect(sources[0].split("\n")[0]).toBe(`# ${title}`);
+    expect(sources[0]).toContain("?**");
+    expect(sources.join("\n")).toMatch(/ui\.(slider|select|toggle)\(/);
+    expect(sources.join("\n")).toContain("## Exercise");
+  },
+);
+
+/** What follows the heading: a numbered list of exercises, or else one. */
+function exercisesOf(path: string): string[] {
+  return cellsOf(path).flatMap(({ source }) =>
+    source
+      .split(/^## Exercises?$/m)
+      .slice(1)
+      .flatMap((text) => text.match(/^\d+\. .*/gm) ?? [text]),
+  );
+}
+
+test.each(notebooksIn("lessons"))("each exercise of %s has a test in checks/", (path) => {
+  const quoted = Object.keys(checksOf(path)?.exercises ?? {});
+  expect(exercisesOf(path)).toEqual(quoted.map((words) => expect.stringContaining(words)));
+});
