@@ -41,7 +41,7 @@ function Stepper({ control, value, onMove }: Omit<SliderProps, "inputId">): Reac
       <button
         className="button"
         aria-label={name}
-        aria-description={control.label}
+        title={control.label}
         aria-disabled={next === value}
         onClick={() => moveTo(next)}
       >
@@ -60,7 +60,7 @@ function Stepper({ control, value, onMove }: Omit<SliderProps, "inputId">): Reac
         step="any"
         value={typed ?? formatSliderValue(value)}
         aria-label="Exact value"
-        aria-description={control.label}
+        title={control.label}
         onChange={({ target }) => setTyped(target.value)}
         onBlur={({ target }) => commit(target)}
         onKeyDown={onKeyDown}

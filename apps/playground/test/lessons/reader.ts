@@ -1,8 +1,8 @@
+import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { type ControlValue, type NotebookKernel, startKernel } from "@halfstep/kernel";
 import { analyzeCell } from "@halfstep/kernel/analysis";
 import { type Cell, parseNotebook } from "@halfstep/kernel/notebook";
-import { expect } from "vitest";
 import { findDependencies, findDependents } from "../../src/session/dependencies.ts";
 import { Shown } from "./shown.ts";
 
@@ -64,12 +64,14 @@ export class Reader {
     const { outputs } = await this.#kernel.execute(this.#cellOf(id).source, {
       cellId: id,
       controls: this.#controls[id],
-      onUpdate: () => void (hasEnded && this.updatedLater.add(id)),
+      onUpdate: () => {
+        if (hasEnded) this.updatedLater.add(id);
+      },
     });
     hasEnded = true;
     this.#current.add(id);
     const shown = new Shown(outputs, `${this.#path}, cell "${id}"`);
-    expect(shown.joinedSeries, "series that hold two runs").toEqual([]);
+    assert.deepEqual(shown.joinedSeries, [], `A series of "${id}" holds two runs.`);
     this.first[id] ??= shown;
     return shown;
   }
@@ -83,14 +85,14 @@ export class Reader {
     this.#changed.add(id);
     const shown: Record<string, Shown> = {};
     for (const dependent of this.#outdate(id)) shown[dependent] = await this.run(dependent);
-    expect(shown[id].controls).toContainEqual({ ...control, value });
+    assert.equal(shown[id].controls.find((each) => each.id === control.id)?.value, value);
     return shown;
   }
 
   /** Replaces every `text` in a cell, and runs nothing. */
   edit(id: string, text: string, replacement: string): this {
     const cell = this.#cellOf(id);
-    expect(cell.source).toContain(text);
+    assert(cell.source.includes(text), `"${id}" does not hold ${text}`);
     const source = cell.source.replaceAll(text, replacement);
     this.#cells = this.#cells.map((each) => (each === cell ? { ...cell, source } : each));
     this.#changed.add(id);

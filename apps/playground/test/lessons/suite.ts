@@ -100,10 +100,10 @@ function testNotebook(path: string) {
   });
 
   const { claims = {}, exercises = {} } = checksOf(path) ?? {};
-  for (const [claim, check] of Object.entries(claims)) test(claim, () => check(reader));
-  for (const [words, check] of Object.entries(exercises)) {
-    test(`exercise: ${words}`, () => check(reader));
-  }
+  test.each([...Object.entries(claims), ...Object.entries(exercises)])("%s", async (_, check) => {
+    expect.hasAssertions();
+    await check(reader);
+  });
 }
 
 /** Vitest runs files side by side, so each of several takes a share of the notebooks. */
@@ -111,5 +111,7 @@ const PARTS = 4;
 
 export function testNotebooks(part: number) {
   const all = [...notebooksIn("lessons"), ...notebooksIn("article")];
-  describe.each(all.filter((_, at) => (at % PARTS) + 1 === part))("%s", testNotebook);
+  describe.each(all.filter((_, at) => (at % PARTS) + 1 === part))("%s", (path) => {
+    testNotebook(path);
+  });
 }

@@ -49,6 +49,31 @@ function expect(holds: boolean, call: string, requirement: string): void {
   if (!holds) throw new errors.ValueError(`${call}: ${requirement}.`);
 }
 
+const OPTION_NAMES = {
+  slider: ["min", "max", "step", "value", "scale"],
+  select: ["value"],
+  toggle: ["value"],
+  progress: ["label"],
+};
+/** A browser takes seconds to open a longer menu. */
+const MOST_CHOICES = 10_000;
+
+/** The options, which are the first of `given` and must be the call's last argument. */
+function optionsOf<Options extends object>(
+  kind: keyof typeof OPTION_NAMES,
+  [options = {} as Options, ...extra]: [options?: Options, ...unknown[]],
+): Options {
+  const known = OPTION_NAMES[kind];
+  const listed = `Its options are ${known.join(", ")}.`;
+  const isObject = Object.prototype.toString.call(options) === "[object Object]";
+  if (!isObject || extra.some((each) => each !== undefined)) {
+    throw new TypeError(`ui.${kind} takes its options last, in one object. ${listed}`);
+  }
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown === undefined) return options;
+  throw new TypeError(`ui.${kind} has no option "${unknown}". ${listed}`);
+}
+
 function isChoice(value: unknown): boolean {
   return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 }
@@ -60,8 +85,11 @@ function createProgress(host: CellHost, total: number, label: string): ProgressB
     [PROGRESS_MIME]: state,
     "text/plain": `${label} ${state.value}/${total} ${state.note}`.trim(),
   });
-  function update(value: number, note: unknown = state.note): void {
-    expect(Number.isFinite(value), "A progress bar's update", "the value must be a finite number");
+  function update(value: number, note: unknown = state.note, extra?: unknown): void {
+    const call = "A progress bar's update";
+    expect(Number.isFinite(value), call, "the value must be a finite number");
+    const isNote = String(note) !== "[object Object]";
+    expect(isNote && extra === undefined, call, "it takes (value, note), and has no options");
     state = { ...state, value: Math.min(Math.max(value, 0), total), note: String(note) };
     host.update(id, bundle());
   }
@@ -92,33 +120,39 @@ export function createUi(host: CellHost): Ui {
   }
 
   return {
-    slider(label, { min = 0, max = 1, step, value = min, scale = "linear" } = {}) {
+    slider(label, ...rest) {
+      const { min = 0, max = 1, step, value = min, scale = "linear" } = optionsOf("slider", rest);
       const call = `ui.slider("${label}")`;
       const inRange = (each: unknown): boolean =>
         typeof each === "number" && each >= min && each <= max;
       const ordered = Number.isFinite(min) && Number.isFinite(max) && min < max;
       expect(ordered, call, `min must be below max, not ${min} and ${max}`);
       expect(inRange(value), call, `the value ${value} is not between ${min} and ${max}`);
-      expect(step === undefined || step > 0, call, `the step must be positive, not ${step}`);
+      const isStep = step === undefined || (Number.isFinite(step) && step > 0);
+      expect(isStep, call, `the step must be a positive number, not ${step}`);
       expect(["linear", "log"].includes(scale), call, `the scale must be "linear" or "log"`);
       expect(scale === "linear" || min > 0, call, "a log scale needs a positive min");
       return show({ kind: "slider", label, value, min, max, step: step ?? null, scale }, inRange);
     },
-    select(label, choices, settings = {}) {
+    select(label, choices, ...rest) {
       const call = `ui.select("${label}")`;
+      const isTooLong = Array.isArray(choices) && choices.length > MOST_CHOICES;
+      expect(!isTooLong, call, `it takes at most ${MOST_CHOICES} options. For more, use a slider`);
       const valid = Array.isArray(choices) && choices.length > 0 && choices.every(isChoice);
       expect(valid, call, "the options must be a list of strings, numbers or booleans");
       const options: ControlValue[] = [...choices];
-      const { value = options[0] } = settings;
+      const { value = options[0] } = optionsOf("select", rest);
       expect(options.includes(value), call, `${value} is not one of the options`);
       return show({ kind: "select", label, value, options }, (each) => options.includes(each));
     },
-    toggle(label, { value = false } = {}) {
+    toggle(label, ...rest) {
+      const { value = false } = optionsOf("toggle", rest);
       const isBoolean = (each: unknown): boolean => typeof each === "boolean";
       expect(isBoolean(value), `ui.toggle("${label}")`, "the value must be true or false");
       return show({ kind: "toggle", label, value }, isBoolean);
     },
-    progress(total, { label = "" } = {}) {
+    progress(total, ...rest) {
+      const { label = "" } = optionsOf("progress", rest);
       expect(Number.isFinite(total) && total >= 0, "ui.progress", "it takes the total first");
       return createProgress(host, total, String(label));
     },

@@ -1,6 +1,7 @@
 import { errors } from "@halfstep/engine";
 import * as v from "valibot";
 import { parse } from "../data/kind.ts";
+import { refuseUnknown } from "../data/names.ts";
 
 /** A tensor or a variable. */
 export interface Readable {
@@ -21,13 +22,28 @@ export function isList(value: unknown): value is ArrayLike<unknown> {
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !isList(value) && !isReadable(value);
+  // A promise, a map or a set has no properties, and would pass for an empty record.
+  return Object.prototype.toString.call(value) === "[object Object]" && !isReadable(value);
+}
+
+/** The named items of a record or a map. */
+export function entriesOf(value: unknown): [name: string, item: unknown][] | undefined {
+  if (value instanceof Map) return Array.from(value, ([name, item]) => [String(name), item]);
+  return isRecord(value) ? Object.entries(value) : undefined;
+}
+
+/** How many items a list or a tensor holds, found without reading them. */
+export function lengthOf(value: unknown): number {
+  if (isReadable(value)) return value.shape.reduce((size, side) => size * side, 1);
+  return isList(value) ? value.length : 1;
 }
 
 export function describe(value: unknown): string {
   if (isReadable(value)) return `a ${value.dtype} tensor of shape [${value.shape.join(", ")}]`;
   if (isList(value)) return `a list of ${value.length}`;
   if (value instanceof Promise) return "a promise (await it first)";
+  if (value instanceof Map) return "a Map";
+  if (value instanceof Set) return "a Set";
   if (typeof value === "function") return "a function";
   if (typeof value === "string") return JSON.stringify(value.slice(0, 40));
   return isRecord(value) ? "an object" : String(value);
@@ -56,6 +72,23 @@ export function toNumbers(value: unknown, what: string): number[] {
   return Array.from(value.dataSync(), Number);
 }
 
+/** Makes an argument past the last of `parameters` an error, where JavaScript would drop it. */
+export function strictly<Args extends unknown[], Result>(
+  call: string,
+  parameters: string[],
+  work: (...args: Args) => Result,
+): (...args: Args) => Result {
+  return (...args) => {
+    const extra = args.findIndex((each, at) => at >= parameters.length && each !== undefined);
+    // `rows.forEach(table.add)` also passes the index and the list.
+    const isCallback = extra === 1 && typeof args[1] === "number" && Array.isArray(args[2]);
+    if (extra < 0 || isCallback) return work(...args);
+    throw new TypeError(
+      `${call} takes (${parameters.join(", ")}), and has no use for argument ${extra + 1}, ${describe(args[extra])}.`,
+    );
+  };
+}
+
 /** Checks the names and the values of a call's options, and fills in their defaults. */
 export function readOptions<Entries extends v.ObjectEntries>(
   call: string,
@@ -63,13 +96,12 @@ export function readOptions<Entries extends v.ObjectEntries>(
   options: unknown = {},
 ): v.InferOutput<v.ObjectSchema<Entries, undefined>> {
   if (!isRecord(options)) {
-    throw new TypeError(`${call}: the options must be an object, not ${describe(options)}.`);
+    throw new TypeError(
+      `${call}: the options must be an object, not ${describe(options)}. ` +
+        `Its options are ${Object.keys(entries).join(", ")}.`,
+    );
   }
-  const stranger = Object.keys(options).find((name) => !Object.hasOwn(entries, name));
-  if (stranger !== undefined) {
-    const known = Object.keys(entries).join(", ");
-    throw new TypeError(`${call} has no option "${stranger}". Its options are ${known}.`);
-  }
+  refuseUnknown(call, "option", options, Object.keys(entries));
   try {
     return parse(v.object(entries), options);
   } catch (error) {

@@ -3,8 +3,8 @@
 import { getBackend, Tensor } from "@halfstep/engine";
 import { moveToHost, NotOnHostError, onCpu } from "@halfstep/engine/host";
 
-/** As deep as any call looks: its arguments, the layers, a layer, and a list of tensors. */
-const DEPTH = 4;
+/** As deep as any call looks: its arguments, all series, one, its fields, and a list of tensors. */
+const DEPTH = 5;
 
 /** A copy that later changes do not reach. It starts a read of each tensor that is on the GPU. */
 function freeze(value: unknown, reads: Promise<unknown>[], depth = DEPTH): unknown {

@@ -10,6 +10,7 @@ import { ranges, type LayerTensors, type RangesOptions } from "../ranges/call.ts
 import { graph, type GraphOptions } from "../graph/call.ts";
 import { plot, type Plot, type PlotInput, type PlotOptions } from "../plot/call.ts";
 import { table, type Table, type TableOptions } from "../table/call.ts";
+import { strictly } from "./arguments.ts";
 import type { MimeBundle, VizHost } from "./host.ts";
 import { bundle, Outputs } from "./output.ts";
 
@@ -68,17 +69,38 @@ export function createViz(host: VizHost): VizSession {
   const outputs = new Outputs(host);
   return {
     viz: {
-      plot: (first?: unknown, second?: unknown) => plot(outputs, first, second),
-      table: (rows, options) => table(outputs, rows, options),
-      tensor: (tensor, options) =>
+      plot: strictly("viz.plot", ["series", "options"], (first?: unknown, second?: unknown) =>
+        plot(outputs, first, second),
+      ),
+      table: strictly("viz.table", ["rows", "options"], (rows, options) =>
+        table(outputs, rows, options),
+      ),
+      tensor: strictly("viz.tensor", ["tensor", "options"], (tensor, options) =>
         outputs.showFrom(tensorKind, (given) => storeTensor(outputs, given, options), tensor),
-      bits: (value, options) => bits(outputs, value, options),
-      precision: (input, options) => precision(outputs, input, options),
-      ranges: (layers, options) => ranges(outputs, layers, options),
-      graph: (source, options) => graph(outputs, source, options),
+      ),
+      bits: strictly("viz.bits", ["value", "dtype or options"], (value, options) =>
+        bits(outputs, value, options),
+      ),
+      precision: strictly("viz.precision", ["input", "options"], (input, options) =>
+        precision(outputs, input, options),
+      ),
+      ranges: strictly("viz.ranges", ["loss or layers", "options"], (layers, options) =>
+        ranges(outputs, layers, options),
+      ),
+      graph: strictly("viz.graph", ["source", "options"], (source, options) =>
+        graph(outputs, source, options),
+      ),
       trajectories: Object.assign(
-        (surface?: unknown, options?: unknown) => race(outputs, surface, options),
-        { record: (options?: unknown) => record(outputs, options) },
+        strictly(
+          "viz.trajectories",
+          ["surface", "options"],
+          (surface?: unknown, options?: unknown) => race(outputs, surface, options),
+        ),
+        {
+          record: strictly("viz.trajectories.record", ["options"], (options?: unknown) =>
+            record(outputs, options),
+          ),
+        },
       ),
     },
     flush: () => outputs.flush(),

@@ -30,6 +30,7 @@ export class Outputs {
   readonly #prefix = `viz-${Math.random().toString(36).slice(2, 10)}`;
   #count = 0;
   readonly #unfinished = new Set<() => void>();
+  readonly #checks: (() => void)[] = [];
   readonly #handles = new WeakSet<object>();
 
   constructor(host: VizHost) {
@@ -133,7 +134,13 @@ export class Outputs {
     return this.#handles.has(value as object);
   }
 
+  /** For a mistake that is known to be one only when the cell has ended. */
+  checkAtEnd(check: () => void): void {
+    this.#checks.push(check);
+  }
+
   flush(): void {
     for (const finish of this.#unfinished) finish();
+    for (const check of this.#checks.splice(0)) check();
   }
 }

@@ -44,8 +44,9 @@ function unpack(input: unknown): Float64Array | undefined {
   }
   if (Array.isArray(input)) {
     const spelled: readonly unknown[] = SPELLED;
-    const valid = input.every((item) => typeof item === "number" || spelled.includes(item));
-    return valid ? Float64Array.from(input, Number) : undefined;
+    // Unlike `every`, this stops at a hole, of which `new Array(1e9)` has too many to copy.
+    const invalid = input.findIndex((item) => typeof item !== "number" && !spelled.includes(item));
+    return invalid < 0 ? Float64Array.from(input, Number) : undefined;
   }
   const { float32, float64 } = Object(input) as Record<string, unknown>;
   try {

@@ -29,9 +29,16 @@ const LARGEST = 1e300;
 export const fitsAxis = (value: number, log = false): boolean =>
   Number.isFinite(value) && (!log || value > 0);
 
+/** Whether every finite value is a whole number. */
+export function areWhole(values: ArrayLike<number>): boolean {
+  for (let at = 0; at < values.length; at++) if (Math.abs(values[at] % 1) > 0) return false;
+  return true;
+}
+
 /** The span of the values that an axis can show. It is never empty. */
 export function domainOf(lists: Iterable<ArrayLike<number>>, log = false): Domain {
-  let [low, high] = [Infinity, -Infinity];
+  let low = Infinity;
+  let high = -Infinity;
   for (const values of lists) {
     for (let at = 0; at < values.length; at++) {
       const value = values[at];
@@ -80,11 +87,12 @@ function logTicks(scale: Scale, wanted: number): Tick[] {
 }
 
 export function ticksOf(axis: Axis, scale: Scale, wanted: number): Tick[] {
-  if (axis.log) return logTicks(scale, wanted);
   const [low, high] = scale.domain();
   // d3 cannot step through a span of subnormals.
-  if (high - low < 1 / LARGEST) return plainTicks([low, high]);
-  return plainTicks(scale.ticks(wanted).filter((n) => !axis.wholeNumbers || Number.isInteger(n)));
+  if (!axis.log && high - low < 1 / LARGEST) return plainTicks([low, high]);
+  const ticks = axis.log ? logTicks(scale, wanted) : plainTicks(scale.ticks(wanted));
+  const wholeTicks = ticks.filter(({ value }) => Number.isInteger(value));
+  return axis.wholeNumbers && wholeTicks.length > 0 ? wholeTicks : ticks;
 }
 
 export function scaleOf(axis: Axis, pixels: [number, number], wanted: number): Scale {
@@ -106,20 +114,25 @@ export function bottomAxis(title: string, ticks: Tick[], x: Scale, box: Box): Sh
   const right = box.x + box.width;
   const widest = Math.max(0, ...ticks.map((tick) => tick.width));
   const gaps = ticks.slice(1).map((tick, at) => Math.abs(x(tick.value) - x(ticks[at].value)));
-  const stride = Math.ceil((widest + 8) / Math.max(1, Math.min(box.width, ...gaps)));
+  // A label at the right end moves in to fit, and so towards its neighbour.
+  const overhang = Math.max(
+    0,
+    ...ticks.map((tick) => x(tick.value) + tick.width / 2 - right - RIGHT_MARGIN),
+  );
+  const stride = Math.ceil((widest + 8 + overhang) / Math.max(1, Math.min(box.width, ...gaps)));
   const marks = ticks.flatMap(({ value, content, width }, at) => {
     const mark = line([x(value), bottom], [x(value), bottom + 4], RULE);
     if (at % stride !== 0) return [mark];
-    const middle = clamp(x(value), width / 2, right + RIGHT_MARGIN - width / 2);
-    return [mark, label([middle, bottom + 14], content, { ...TICK, ...CENTRED })];
+    const place = clamp(x(value), width / 2, right + RIGHT_MARGIN - width / 2);
+    return [mark, label([place, bottom + 14], content, { ...TICK, ...CENTRED })];
   });
+  // A long title may reach into the left margin.
+  const text = fitText(title, right + RIGHT_MARGIN);
+  const middle = Math.min(box.x + box.width / 2, right + RIGHT_MARGIN - textWidth(text) / 2);
   return [
     line([box.x, bottom], [right, bottom], RULE),
     ...marks,
-    label([box.x + box.width / 2, bottom + 33], fitText(title, box.width), {
-      ...CENTRED,
-      fill: INK,
-    }),
+    label([middle, bottom + 33], text, { ...CENTRED, fill: INK }),
   ];
 }
 
@@ -136,8 +149,12 @@ export interface Chart {
 }
 
 export function chartBox(width: number, height: number, left: number): Box {
-  const [innerWidth, innerHeight] = [width - left - RIGHT_MARGIN, height - TOP_MARGIN];
-  return { x: left, y: TOP_MARGIN, width: innerWidth, height: innerHeight - BOTTOM_MARGIN };
+  return {
+    x: left,
+    y: TOP_MARGIN,
+    width: width - left - RIGHT_MARGIN,
+    height: height - TOP_MARGIN - BOTTOM_MARGIN,
+  };
 }
 
 /** Lays out two titled axes. The left margin fits the labels, unless it is given. */

@@ -91,7 +91,7 @@ function indexTicks({ cells, start, step }: HeatAxis, size: number, room: number
   return indices.map((index) => [index, ((index - start + 0.5) / step) * size]);
 }
 
-function colorBar(heat: Heat, box: Box): Shape[] {
+function colorBar(heat: Heat, box: Box, width: number): Shape[] {
   if (heat.limit === undefined) return [];
   const signed = Array.prototype.some.call(heat.values, (value: number) => value < 0);
   const y = box.y + box.height + 10;
@@ -103,7 +103,11 @@ function colorBar(heat: Heat, box: Box): Shape[] {
     label([box.x, y], signed ? brief(-heat.limit, 3) : "0", small),
     ...(signed ? [label([box.x + box.width / 2, y], "0", { ...small, ...CENTRED })] : []),
     label([box.x + box.width, y], brief(heat.limit, 3), { ...small, ...RIGHT }),
-    label([box.x, box.y - 10], title, small),
+    label(
+      [Math.max(0, Math.min(box.x, width - textWidth(title, 11))), box.y - 10],
+      fitText(title, width, 11),
+      small,
+    ),
   ];
 }
 
@@ -184,7 +188,7 @@ export function heatFigure(heat: Heat, width: number): Figure {
     );
   }
   const bar = { x: box.x, y: box.y + box.height + 26, width: Math.min(room, 200), height: 8 };
-  shapes.push(...colorBar(heat, bar));
+  shapes.push(...colorBar(heat, bar, width));
 
   return {
     width,

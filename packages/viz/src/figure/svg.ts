@@ -88,8 +88,8 @@ export function textWidth(text: string, fontSize = 12): number {
 }
 
 export function fitText(text: string, width: number, fontSize = 12): string {
-  if (textWidth(text, fontSize) <= width) return text;
   let kept = text.slice(0, Math.max(1, Math.ceil(width / (0.3 * fontSize))));
+  if (kept === text && textWidth(text, fontSize) <= width) return text;
   while (kept.length > 1 && textWidth(`${kept}…`, fontSize) > width) kept = kept.slice(0, -1);
   return `${kept}…`;
 }

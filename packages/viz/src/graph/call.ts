@@ -49,6 +49,11 @@ function storeNodes(operations: tf.Operation[]): StoredGraph["nodes"] {
 
 export function graph(outputs: Outputs, source: unknown, options?: unknown): void {
   const { title, args } = readOptions("viz.graph", OPTIONS, options);
+  if (source instanceof tf.Graph && args.length > 0) {
+    throw new TypeError(
+      `viz.graph: option args is for a function. A graph's only option is title.`,
+    );
+  }
   if (typeof source === "function" && source.length > args.length) {
     throw new TypeError(
       `viz.graph: the function takes ${source.length} arguments and was given ${args.length}. ` +

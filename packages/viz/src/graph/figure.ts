@@ -9,7 +9,8 @@ import type { GraphNode } from "./data.ts";
 import { arrange, captionOf, isCast, type Placed } from "./layout.ts";
 import type { Item } from "./scopes.ts";
 
-const SMALLEST_SCALE = 0.72;
+/** Any smaller, and the 10 px line under an op's name cannot be read. */
+const SMALLEST_SCALE = 0.9;
 
 function arrow(points: { x: number; y: number }[], dtype: string | undefined): Shape[] {
   const color = dtype === undefined ? MUTED : dtypeColor(dtype);

@@ -1,11 +1,12 @@
 import { errors } from "@halfstep/engine";
-import { describe, isRecord, readOptions, toNumbers } from "../cells/arguments.ts";
-import type { NumberList } from "../cells/arguments.ts";
+import { sum } from "d3-array";
+import { entriesOf, isRecord, lengthOf, readOptions } from "../cells/arguments.ts";
+import { strictly, type NumberList } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
-import { storeNumbers } from "../data/numbers.ts";
-import { MAX_SERIES, plotSettings, type StoredPlot } from "./data.ts";
+import { whole } from "../figure/format.ts";
+import { impossibleDomain, plotSettings } from "./data.ts";
 import { plotKind } from "./kind.ts";
-import { thin } from "./thin.ts";
+import { append, storeSeries, type GivenSeries, type Points } from "./series.ts";
 
 export interface PlotOptions {
   title?: string;
@@ -16,107 +17,94 @@ export interface PlotOptions {
   /** The ends of the axis. Without them it follows the data. */
   xDomain?: readonly [number, number];
   yDomain?: readonly [number, number];
-  mark?: "line" | "points" | "both";
+  /** A line starts afresh where x goes back. A path joins all its points, wherever they lead. */
+  mark?: "line" | "points" | "both" | "path";
+}
+
+/** A series' points. `low` and `high` are the ends of a band around them. */
+interface PlotPoints {
+  x?: number | NumberList;
+  y: number | NumberList;
+  low?: number | NumberList;
+  high?: number | NumberList;
 }
 
 /** One series, or several by name. The name `x` gives the x values of all the others. */
-export type PlotInput = NumberList | Record<string, NumberList | { x: NumberList; y: NumberList }>;
+export type PlotInput = NumberList | Record<string, NumberList | PlotPoints>;
 
 export interface Plot {
   /** Adds one point or several to a series. A name that holds a dtype gets the dtype's colour. */
   add(series: string, x: number | NumberList, y: number | NumberList): void;
-  /** The same, with x counting from 0. */
-  add(series: string, y: number | NumberList): void;
+  /** The same, with x counting from 0, or with the parts by name: `{ x, y, low, high }`. */
+  add(series: string, y: number | NumberList | PlotPoints): void;
 }
 
 // Points in one output, over all its series.
 const DRAFT_POINTS = 8000;
 const STORED_POINTS = 400_000;
 
-type Points = { x: number[]; y: number[] };
-type Series = [name: unknown, x: unknown, y: unknown];
+/** In one call. Each takes 16 bytes until the kernel restarts. */
+const MOST_POINTS = 10_000_000;
 
-function store(name: string, { x, y }: Points, limit: number): StoredPlot["series"][number] {
-  if (y.length > limit) {
-    const kept = Array.from(thin(y, limit));
-    const pick = (values: number[]): number[] => kept.map((at) => values[at]);
-    return { name, x: storeNumbers(pick(x)), y: storeNumbers(pick(y)), total: y.length };
-  }
-  const counting = x.every((value, at) => value === at);
-  return { name, ...(!counting && { x: storeNumbers(x) }), y: storeNumbers(y) };
+function checkSize(series: GivenSeries[]): GivenSeries[] {
+  const total = sum(series, ([, { y }]) => lengthOf(y));
+  if (total <= MOST_POINTS) return series;
+  throw new errors.ValueError(
+    `viz.plot takes at most ${whole(MOST_POINTS)} points at once, not ${whole(total)}. ` +
+      `Pass a slice, or every nth point.`,
+  );
 }
 
-function append(all: Map<string, Points>, name: unknown, givenX: unknown, givenY: unknown): void {
-  if (typeof name !== "string") {
-    throw new TypeError(
-      `viz.plot: a series is named by a string, not ${describe(name)}. ` +
-        `Write plot.add("loss", step, loss).`,
-    );
-  }
-  const points = all.get(name) ?? { x: [], y: [] };
-  const y = toNumbers(givenY, `viz.plot: y of "${name}"`);
-  const x =
-    givenX === undefined
-      ? y.map((_, at) => points.y.length + at)
-      : toNumbers(givenX, `viz.plot: x of "${name}"`);
-  if (x.length !== y.length) {
-    throw new errors.ValueError(
-      `viz.plot: "${name}" has ${x.length} x values and ${y.length} y values. Give one of each.`,
-    );
-  }
-  if (!all.has(name) && all.size === MAX_SERIES) {
-    throw new errors.ValueError(`viz.plot: a plot has at most ${MAX_SERIES} series.`);
-  }
-  all.set(name, points);
-  for (let at = 0; at < y.length; at++) {
-    points.x.push(x[at]);
-    points.y.push(y[at]);
-  }
-}
+const isSetting = ([name, item]: [string, unknown]): boolean =>
+  /^[xy]Domain$/.test(name) || typeof item !== "object";
 
 /** A misspelt option should be reported as one, so this asks whether anything looks like data. */
-function isOptions(value: unknown): boolean {
-  if (!isRecord(value) || value instanceof Promise) return false;
-  return Object.entries(value).every(
-    ([name, item]) => /^[xy]Domain$/.test(name) || typeof item !== "object",
-  );
-}
+const isOptions = (value: unknown): boolean =>
+  isRecord(value) && Object.entries(value).every(isSetting);
 
-function seriesOf(input: unknown, loneName: string): Series[] {
+function seriesOf(input: unknown, loneName: string): GivenSeries[] {
   if (input === undefined) return [];
-  if (!isRecord(input) || input instanceof Promise) return [[loneName, undefined, input]];
-  const { x, ...named } = input;
-  if (x !== undefined && Object.keys(named).length === 0) return [["x", undefined, x]];
-  return Object.entries(named).map(([name, values]) =>
-    isRecord(values) ? [name, values.x ?? x, values.y] : [name, x, values],
-  );
+  const entries = entriesOf(input);
+  if (entries === undefined) return [[loneName, { y: input }]];
+  const [option] = entries.find((entry) => entry[0] in plotSettings && isSetting(entry)) ?? [];
+  if (option !== undefined) {
+    throw new TypeError(
+      `viz.plot: "${option}" is among the series. Options come second: viz.plot(series, { ${option} }).`,
+    );
+  }
+  const x = new Map(entries).get("x");
+  const named = entries.filter(([name]) => name !== "x");
+  if (x !== undefined && named.length === 0) return [["x", { y: x }]];
+  return named.map(([name, values]) => [
+    name,
+    isRecord(values) ? { ...values, x: values.x ?? x } : { x, y: values },
+  ]);
 }
 
 export function plot(outputs: Outputs, first?: unknown, second?: unknown): Plot {
   const [input, options] =
     second === undefined && isOptions(first) ? [undefined, first] : [first, second];
   const settings = readOptions("viz.plot", plotSettings, options);
-  for (const side of ["x", "y"] as const) {
-    if (settings[`${side}Scale`] === "log" && (settings[`${side}Domain`]?.[0] ?? 1) <= 0) {
-      throw new errors.ValueError(`viz.plot: ${side}Domain must be above 0 on a log scale.`);
-    }
-  }
+  const problem = impossibleDomain(settings);
+  if (problem) throw new errors.ValueError(`viz.plot: ${problem}.`);
 
   const all = new Map<string, Points>();
   let changed = (): void => undefined;
-  const extend = outputs.patient((series: Series[]) => {
-    for (const [name, x, y] of series) append(all, name, x, y);
+  const extend = outputs.patient((series: GivenSeries[]) => {
+    for (const each of series) append(all, each);
     changed();
   });
-  extend(seriesOf(input, settings.yLabel));
+  extend(checkSize(seriesOf(input, settings.yLabel)));
 
   changed = outputs.live(plotKind, (draft) => {
     const limit = (draft ? DRAFT_POINTS : STORED_POINTS) / all.size;
-    return { ...settings, series: Array.from(all, ([name, xy]) => store(name, xy, limit)) };
+    return { ...settings, series: Array.from(all, ([name, xy]) => storeSeries(name, xy, limit)) };
   });
-  return outputs.adopt({
-    add(name: string, ...values: unknown[]): void {
-      extend([values.length < 2 ? [name, undefined, values[0]] : [name, values[0], values[1]]]);
-    },
-  });
+  function add(name: string, ...values: unknown[]): void {
+    const [lone] = values;
+    const given =
+      values.length > 1 ? { x: lone, y: values[1] } : isRecord(lone) ? lone : { y: lone };
+    extend(checkSize([[name, given]]));
+  }
+  return outputs.adopt({ add: strictly("plot.add", ["series", "x", "y"], add) });
 }

@@ -1,24 +1,25 @@
-import { range } from "d3-array";
-import { chart, domainOf, fitsAxis, notice, type Axis, type Chart } from "../figure/axes.ts";
+import {
+  areWhole,
+  chart,
+  domainOf,
+  fitsAxis,
+  notice,
+  type Axis,
+  type Chart,
+} from "../figure/axes.ts";
 import { MUTED, PAPER, RULE } from "../figure/colors.ts";
 import type { Figure, Probe } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
 import { dashOf, glyph, marker, seriesStyles } from "../figure/marks.ts";
 import type { Glyph, LegendItem, SeriesStyle } from "../figure/marks.ts";
-import { clip, dot, line, pixel, stroke, type Point, type Shape } from "../figure/svg.ts";
+import { layersOver, markerArea } from "../figure/overlap.ts";
+import { clip, dot, line, type Point, type Shape } from "../figure/svg.ts";
 import type { PlotData, Series } from "./data.ts";
-import { thin } from "./thin.ts";
+import { BAND_OPACITY, bandOf, lineOf, lonePoints, passesOf, pointsOf } from "./strokes.ts";
+import type { Placed } from "./strokes.ts";
 
-/** By how many later lines lie on a line, so that runs which agree can all be seen. */
-const WIDTHS = [1.75, 4.25, 7];
-
-type Drawn = Series & SeriesStyle;
-
-/** A series in pixels, with NaN for a point that the axes cannot show. */
-interface Placed extends Drawn {
-  left: Float64Array;
-  top: Float64Array;
-}
+/** A path may say at which step it was at each point. */
+type Drawn = Series & SeriesStyle & { steps?: Float64Array };
 
 export interface PlotState {
   hidden?: ReadonlySet<string>;
@@ -32,86 +33,42 @@ export interface PlotState {
 function axisOf(data: PlotData, side: "x" | "y", shown: Series[]): Axis {
   const log = data[`${side}Scale`] === "log";
   const given = data[`${side}Domain`];
-  const lists = shown.map((series) => series[side]);
-  const wholeNumbers = lists.every((values) => values.every(Number.isInteger));
+  const lists = shown.flatMap(({ x, y, low, high }) =>
+    side === "x" ? [x] : low && high ? [y, low, high] : [y],
+  );
   return {
     title: data[`${side}Label`],
     domain: domainOf(given?.every((end) => fitsAxis(end, log)) ? [given] : lists, log),
     log,
     exact: given !== undefined || (side === "x" && data.mark === "line"),
-    wholeNumbers: wholeNumbers && given === undefined,
+    wholeNumbers: lists.every(areWhole),
   };
 }
 
-function place(series: Drawn, data: PlotData, { x, y }: Chart): Placed {
+function place(series: Drawn, data: PlotData, { x, y }: Chart, isPath: boolean): Placed {
   const [logX, logY] = [data.xScale === "log", data.yScale === "log"];
   const left = series.x.map((value) => (fitsAxis(value, logX) ? x(value) : NaN));
   const top = series.y.map((value, at) =>
     fitsAxis(value, logY) && !Number.isNaN(left[at]) ? clamp(y(value), -1e6, 1e6) : NaN,
   );
-  return { ...series, left, top };
+  const order = isPath ? (series.steps ?? new Float64Array(left.length)) : series.x;
+  return { ...series, left, top, passes: passesOf(order) };
 }
 
-function lineOf({ left, top, color, variant }: Placed, strokeWidth: number): Shape {
-  const kept = thin(top, 5000, (at) => Math.floor(left[at]) || 0);
-  let d = "";
-  let joined = false;
-  for (const at of Array.from(kept)) {
-    const drawn = !Number.isNaN(top[at]);
-    // "h0" leaves a dot where a point has no neighbour to join.
-    if (drawn)
-      d += `${joined ? "L" : "M"}${pixel(left[at])} ${pixel(top[at])}${joined ? "" : "h0"}`;
-    joined = drawn;
-  }
-  return stroke(d, color, {
-    // A hairline is far quicker to draw than anything wider.
-    strokeWidth: kept.length > 600 ? 1 : strokeWidth,
-    strokeDasharray: dashOf(variant),
-    opacity: kept.length <= 600 && strokeWidth === WIDTHS[2] ? 0.45 : undefined,
-  });
-}
-
-function pointsOf({ left, top, color, variant }: Placed): Shape[] {
-  if (top.length <= 200) {
-    return Array.from(top).flatMap((y, at) =>
-      Number.isNaN(y) ? [] : [marker([left[at], y], variant, color, 44)],
-    );
-  }
-  // One path of dots, each cell of a fine grid inked once: 100,000 elements would be slow.
-  const cell = top.length > 20_000 ? 3 : 1;
-  const inked = new Set<number>();
-  let d = "";
-  top.forEach((y, at) => {
-    const key = Math.round(left[at] / cell) * 4096 + Math.round(y / cell);
-    if (Number.isNaN(key) || inked.has(key)) return;
-    inked.add(key);
-    d += `M${Math.round(left[at])} ${Math.round(y)}h0`;
-  });
-  return [stroke(d, color, { strokeWidth: top.length > 2000 ? 3 : 4.5, opacity: 0.75 })];
-}
-
-/** The points that a line leaves as specks, with no neighbour to join. */
-function lonePoints(series: Placed): Placed {
-  const { left, top } = series;
-  const isGap = (at: number): boolean => Number.isNaN(top[at] ?? NaN);
-  const isLone = (_: number, at: number): boolean => !isGap(at) && isGap(at - 1) && isGap(at + 1);
-  return { ...series, left: left.filter(isLone), top: top.filter(isLone) };
-}
-
-/** Whether `b` would hide the solid line `a` for half its length. */
-function coincide(a: Placed, b: Placed): boolean {
-  if (a.variant > 0 || a.color === b.color) return false;
-  const length = Math.min(a.top.length, b.top.length);
-  const samples = range(0, length, Math.ceil(length / 40));
-  const close = samples.filter(
-    (at) => Math.hypot(a.left[at] - b.left[at], a.top[at] - b.top[at]) < 2,
-  );
-  return close.length > samples.length / 2;
-}
-
-function endOf({ left, top, color, variant }: Placed): Shape[] {
+function endOf({ left, top, color, variant }: Placed, layers: number): Shape[] {
   const last = top.findLastIndex((y) => !Number.isNaN(y));
-  return last < 0 ? [] : [marker([left[last], top[last]], variant, color, 80)];
+  return last < 0 ? [] : [marker([left[last], top[last]], variant, color, markerArea(80, layers))];
+}
+
+/** A band runs to the edge where one of its ends is past what the axis can show. */
+function bandHeight(value: number, log: boolean, { box, y }: Chart): number {
+  if (fitsAxis(value, log)) return y(value);
+  return Number.isNaN(value) ? NaN : value > 0 ? box.y : box.y + box.height;
+}
+
+function valueText({ y, low, high }: Series, at: number): string {
+  const band = low && high ? ` (${brief(low[at])} to ${brief(high[at])})` : "";
+  return `${brief(y[at], 6)}${band}`;
 }
 
 const OFF_AXIS: [Glyph, string, (value: number) => boolean][] = [
@@ -179,7 +136,7 @@ function probeOf(data: PlotData, all: Placed[], { box }: Chart, scatter: boolean
         heading: `${data.xLabel} ${brief(chosen.x[index], 6)}`,
         lines: points.map(({ series, at }) => ({
           name: series.name,
-          value: brief(series.y[at], 6),
+          value: valueText(series, at),
           color: series.color,
         })),
         highlight: [
@@ -204,16 +161,24 @@ export function plotFigure(
   const height = state.height ?? Math.round(clamp(width * 0.46, 240, 320));
   const frame = chart({ width, height }, axisOf(data, "x", shown), axisOf(data, "y", shown));
   const { box } = frame;
-  const placed = shown.map((series) => place(series, data, frame));
-  const [lines, points] = [data.mark !== "points", data.mark !== "line"];
+  const isPath = state.paths ?? data.mark === "path";
+  const placed = shown.map((series) => place(series, data, frame, isPath));
+  const lines = data.mark !== "points";
+  const points = data.mark === "points" || data.mark === "both";
 
-  const widthOf = (at: number): number =>
-    WIDTHS[Math.min(2, placed.slice(at + 1).filter((later) => coincide(placed[at], later)).length)];
-  const marks = placed.flatMap((series, at) => [
-    ...(lines ? [lineOf(series, widthOf(at))] : []),
-    ...pointsOf(points ? series : lonePoints(series)),
-    ...(state.paths ? endOf(series) : []),
-  ]);
+  const layers = layersOver(placed);
+  const isAlone = layers.every((count) => count === 0);
+  const bands = placed.flatMap((series) =>
+    bandOf(series, (value) => bandHeight(value, data.yScale === "log", frame)),
+  );
+  const marks = [
+    ...bands,
+    ...(lines ? placed.map((series, at) => lineOf(series, layers[at], isAlone)) : []),
+    ...placed.flatMap((series, at) => [
+      ...pointsOf(points ? series : lonePoints(series), layers[at]),
+      ...(isPath ? endOf(series, layers[at]) : []),
+    ]),
+  ];
   const offAxis = placed.flatMap((series) => offAxisMarks(series, frame));
   const bleed = { x: box.x - 5, y: box.y - 5, width: box.width + 10, height: box.height + 10 };
   const shapes = [...frame.axes, clip(bleed, marks), ...offAxis.map(({ mark }) => mark)];
@@ -231,10 +196,13 @@ export function plotFigure(
       dash: dashOf(variant),
       marker: points ? variant : undefined,
     })),
+    ...(bands.length > 0
+      ? [{ name: "low to high", color: MUTED, block: { opacity: 2 * BAND_OPACITY } }]
+      : []),
     ...OFF_AXIS.filter(([sign]) => offAxis.some(({ name }) => name === sign)).map(
       ([sign, name]) => ({ name, color: MUTED, glyph: sign }),
     ),
   ];
-  const probe = probeOf(data, placed, frame, state.paths ?? !lines);
+  const probe = probeOf(data, placed, frame, isPath || !lines);
   return { width, height, shapes, legend, probe, frame };
 }

@@ -1,4 +1,4 @@
-import { extent } from "d3-array";
+import { extent, max, min } from "d3-array";
 import * as v from "valibot";
 import type { Kind } from "../data/kind.ts";
 import { hiddenKeys } from "../data/state.ts";
@@ -7,7 +7,8 @@ import { brief, plural } from "../figure/format.ts";
 import { plotSchema, type PlotData, type Series, type StoredPlot } from "./data.ts";
 import { plotFigure } from "./figure.ts";
 
-export function describeSeries({ name, x, y, total }: Series, xLabel: string): string {
+export function describeSeries(series: Series, xLabel: string): string {
+  const { name, x, y, total } = series;
   if (y.length === 0) return `${name}: no points`;
   const parts = [
     plural(total ?? y.length, "point"),
@@ -15,6 +16,11 @@ export function describeSeries({ name, x, y, total }: Series, xLabel: string): s
   ];
   const [low, high] = extent(y.filter(Number.isFinite));
   if (low !== undefined) parts.push(`lowest ${brief(low)}`, `highest ${brief(high)}`);
+  if (series.low && series.high) {
+    parts.push(
+      `a band within ${brief(min(series.low) ?? NaN)} to ${brief(max(series.high) ?? NaN)}`,
+    );
+  }
   const broken = y.findIndex((value) => !Number.isFinite(value));
   if (broken >= 0) parts.push(`first ${y[broken]} at ${xLabel} ${brief(x[broken])}`);
   return `${name}: ${parts.join(", ")}`;
@@ -42,10 +48,19 @@ export const plotKind: Kind<StoredPlot, PlotData, PlotViewState> = {
       `Plot of ${data.yLabel} against ${data.xLabel}`,
       ...shownSeries(data, state).map((series) => describeSeries(series, data.xLabel)),
     ].join("\n"),
-  sheet: (data, state) => [
-    ["series", data.xLabel, data.yLabel],
-    ...shownSeries(data, state).flatMap(({ name, x, y }) =>
-      Array.from(y, (value, at) => [name, x[at], value]),
-    ),
-  ],
+  sheet(data, state) {
+    const shown = shownSeries(data, state);
+    const ends = shown.some(({ low }) => low) ? (["low", "high"] as const) : [];
+    return [
+      ["series", data.xLabel, data.yLabel, ...ends],
+      ...shown.flatMap((series) =>
+        Array.from(series.y, (y, at) => [
+          series.name,
+          series.x[at],
+          y,
+          ...ends.map((end) => series[end]?.[at] ?? ""),
+        ]),
+      ),
+    ];
+  },
 };

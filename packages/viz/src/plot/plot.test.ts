@@ -2,6 +2,7 @@ import * as tf from "@halfstep/engine";
 import { afterEach, expect, test, vi } from "vitest";
 import { testViz } from "../../test/harness.ts";
 import { dtypeColor } from "../figure/colors.ts";
+import { pathOf } from "../figure/svg.ts";
 import { VIEW_MIME_TYPE } from "../mime.ts";
 import { plotFigure } from "./figure.ts";
 import { plotKind } from "./kind.ts";
@@ -104,4 +105,40 @@ test("a point between gaps gets a marker, as it has no line", () => {
     return last().svg.split(dtypeColor("float16").match(/#\w+/)![0]).length;
   };
   expect(marksOf([1, 2, NaN, 3, NaN]) - marksOf([1, 2, NaN, 3, 3, NaN])).toBe(1);
+});
+
+test("low and high are a band, which the axis covers and the pointer reads", () => {
+  const { viz, last } = testViz();
+  const plot = viz.plot({ float16: { y: [1, 2], low: [0, -8], high: tf.constant([3, 9]) } });
+  plot.add("float16", 5);
+  plot.add("float16", { x: 7, y: 1, low: 0.5, high: 1.5 });
+  const data = last().read(plotKind);
+  expect([...data.series[0].low!]).toEqual([0, -8, NaN, 0.5]);
+  expect(plotKind.sheet(data).slice(0, 3)).toEqual([
+    ["series", "x", "y", "low", "high"],
+    ["float16", 0, 1, 0, 3],
+    ["float16", 1, 2, -8, 9],
+  ]);
+  expect(last().text).toContain("a band within -8 to 9");
+  const { frame, probe, legend } = plotFigure(data, 640);
+  expect(frame.y.domain()).toEqual([-10, 10]);
+  expect(probe!.read([1, 0])!.lines[0].value).toBe("2 (-8 to 9)");
+  expect(legend.map(({ name }) => name)).toContain("low to high");
+  const corners = [
+    [0, 3],
+    [1, 9],
+    [1, -8],
+    [0, 0],
+  ].map(([x, y]) => [frame.x(x), frame.y(y)] as const);
+  expect(last().svg).toContain(`d="${pathOf(corners)}Z`);
+});
+
+test("a thinned band keeps its widest point", () => {
+  const { viz, last } = testViz();
+  const y = new Float32Array(500_000);
+  viz.plot({ a: { y, low: y.with(123_457, -5), high: y } });
+  const { low, total } = last().read(plotKind).series[0];
+  expect(low!.length).toBeLessThan(total!);
+  expect(low).toContain(-5);
+  expect(last().svg.length).toBeLessThan(60_000);
 });

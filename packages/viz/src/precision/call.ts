@@ -22,10 +22,7 @@ export type PrecisionInput =
 
 const OPTIONS = {
   title,
-  dtypes: v.optional(v.pipe(listOf(floatDtype, MAX_DTYPES), v.minLength(1)), [
-    "float16",
-    "bfloat16",
-  ]),
+  dtypes: v.optional(v.pipe(listOf(floatDtype, MAX_DTYPES), v.minLength(1))),
 };
 
 /** One row for each op of the program, with its record in each run. A cast may be in only some. */
@@ -125,7 +122,14 @@ function isComparison(value: unknown): value is Record<string, Comparison> {
 }
 
 export function precision(outputs: Outputs, input: unknown, options?: unknown): Promise<void> {
-  const { title, dtypes } = readOptions("viz.precision", OPTIONS, options);
+  const settings = readOptions("viz.precision", OPTIONS, options);
+  const { title, dtypes = ["float16", "bfloat16"] } = settings;
+  if (settings.dtypes && typeof input !== "function") {
+    throw new TypeError(
+      `viz.precision: option dtypes is for a function, which it then runs in them. ` +
+        `For results that are computed already, the only option is title.`,
+    );
+  }
   const show = (parts: Omit<StoredPrecision, "title">): void =>
     outputs.show(precisionKind, { title, ...parts });
   async function run(program: (dtype: string) => tf.Tensor): Promise<void> {

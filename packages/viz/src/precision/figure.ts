@@ -15,14 +15,17 @@ import type { Figure } from "../figure/figure.ts";
 import { brief } from "../figure/format.ts";
 import { heatFigure } from "../figure/heat.ts";
 import { glyph, type LegendItem } from "../figure/marks.ts";
-import { dot, fitText, label, line, rect, RIGHT, STRONG, wrapText } from "../figure/svg.ts";
-import type { Box, Shape } from "../figure/svg.ts";
+import { dot, label, line, rect, RIGHT, STRONG, wrapText } from "../figure/svg.ts";
+import { HALO, textWidth, type Box, type Shape } from "../figure/svg.ts";
 import { plotFigure } from "../plot/figure.ts";
 import { findingName, opName, PHASES, worstOps } from "./data.ts";
-import type { Elements, Finding, Phase, PrecisionData } from "./data.ts";
+import type { Elements, Finding, Op, Phase, PrecisionData } from "./data.ts";
 
 export const FEW_OPS = 12;
 const HEADING = 22;
+const NAME_LINE = 16;
+/** The room beside an op's name for "line 123". */
+const LINE_NUMBER = 66;
 const PHASE_NAMES = { forward: "Forward", backward: "Backward", update: "Update" };
 
 /** In the order that they run, within each phase. */
@@ -42,22 +45,29 @@ export function opsFigure(
 ): Figure {
   const { runs } = data;
   const ops = shown.map((at) => data.ops[at]);
-  const left = width < 520 ? 132 : 220;
-  const rowHeight = Math.max(24, 8 * runs.length + 6);
+  const longest = max(ops, (op) => textWidth(opName(op))) ?? 0;
+  const margin = Math.max(220, Math.ceil(longest) + LINE_NUMBER);
+  // Where the names would leave the errors too little room, each gets a line above its marks.
+  const isStacked = width - margin < 300;
+  const left = isStacked ? 8 : margin;
+  const marksHeight = Math.max(24, 8 * runs.length + 6);
+  const placeOf = (op: Op): string => (op.line ? `line ${op.line}` : "");
+  const captions = ops.map((op) =>
+    isStacked
+      ? wrapText([opName(op), placeOf(op)].filter(Boolean).join(", "), width - 16).slice(0, 3)
+      : [],
+  );
+  const heights = captions.map((lines) => marksHeight + lines.length * NAME_LINE);
   const starts = ops.map((op, at) => at === 0 || ops[at - 1].phase !== op.phase);
-  const bottoms = cumsum(starts, (isFirst) => rowHeight + (isFirst ? HEADING : 0));
+  const bottoms = cumsum(heights, (height, row) => height + (starts[row] ? HEADING : 0));
+  const topOf = (row: number): number => bottoms[row] - heights[row];
   const box = {
     x: left,
     y: 0,
     width: width - left - RIGHT_MARGIN,
     height: (bottoms.at(-1) ?? 56) + 4,
   };
-  const band = (row: number): Box => ({
-    x: 0,
-    y: bottoms[row] - rowHeight,
-    width,
-    height: rowHeight,
-  });
+  const band = (row: number): Box => ({ x: 0, y: topOf(row), width, height: heights[row] });
 
   const all = ops.flatMap((op) =>
     op.errors.flatMap((each) => (each ? [each.own, each.inherited] : [])),
@@ -72,7 +82,7 @@ export function opsFigure(
   const ticks = ticksOf(axis, x, box.width / 70);
 
   const rows = ops.flatMap((op, row): Shape[] => {
-    const y = bottoms[row] - rowHeight / 2;
+    const y = bottoms[row] - marksHeight / 2;
     const marks = op.errors.flatMap((errors, at) => {
       if (errors === null) return [];
       const [color, top] = [dtypeColor(runs[at].dtype), y + (at - (runs.length - 1) / 2) * 7];
@@ -89,13 +99,17 @@ export function opsFigure(
         ...(lost ? [glyph([left + box.width - 4, top], "nan", color)] : []),
       ];
     });
-    const place = op.line ? (width < 520 ? `:${op.line}` : `line ${op.line}`) : "";
+    const name = isStacked
+      ? captions[row].map((text, at) =>
+          label([8, topOf(row) + 11 + at * NAME_LINE], text, { ...HALO, fill: INK }),
+        )
+      : [
+          label([8, y], opName(op), { fill: INK }),
+          label([left - 8, y], placeOf(op), { ...RIGHT, fontSize: 11 }),
+        ];
     return [
-      ...(starts[row]
-        ? [label([0, bottoms[row] - rowHeight - 9], PHASE_NAMES[op.phase], STRONG)]
-        : []),
-      label([8, y], fitText(opName(op), left - (width < 520 ? 34 : 58)), { fill: INK }),
-      label([left - 8, y], place, { ...RIGHT, fontSize: 11 }),
+      ...(starts[row] ? [label([0, topOf(row) - 9], PHASE_NAMES[op.phase], STRONG)] : []),
+      ...name,
       line([left, bottoms[row]], [left + box.width, bottoms[row]], GRID),
       ...marks,
     ];
@@ -121,11 +135,11 @@ export function opsFigure(
       columns: 1,
       rows: ops.length,
       locate([, y]) {
-        const row = bottoms.findIndex((bottom) => y <= bottom && y > bottom - rowHeight);
+        const row = bottoms.findIndex((bottom, at) => y <= bottom && y > topOf(at));
         return row < 0 ? undefined : [0, row];
       },
       read: ([, row]) => ({
-        at: [left, bottoms[row] - rowHeight / 2],
+        at: [left, bottoms[row] - marksHeight / 2],
         heading: `${opName(ops[row])} [${ops[row].shape.join(", ")}]`,
         lines: ops[row].errors.flatMap((errors, at) => {
           const { dtype } = runs[at];

@@ -12,7 +12,7 @@ import { Panner, Player, Rates } from "./RaceControls.tsx";
 import { raceScene } from "./scene.ts";
 import { Stage } from "./Stage.tsx";
 import type { RaceState } from "./state.ts";
-import { closeUp, coarsest, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
+import { closeUp, coarsest, gridLanes, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
 
 const RESET: RaceState = {
   step: undefined,
@@ -97,11 +97,15 @@ function RaceView({
           >
             −
           </button>
-          {focus && (
-            <button type="button" onClick={() => setMoved(closeUp(focus, step, viewport))}>
-              Zoom to the {focus.dtype} grid
+          {gridLanes(lanes, step).map((lane) => (
+            <button
+              key={lane.dtype}
+              type="button"
+              onClick={() => setMoved(closeUp(lane, step, viewport))}
+            >
+              {`Zoom to the ${lane.dtype} grid`}
             </button>
-          )}
+          ))}
           <button
             type="button"
             disabled={!state.setup && !state.viewport}

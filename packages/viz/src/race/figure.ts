@@ -2,7 +2,8 @@ import { chart, domainOf, type Chart } from "../figure/axes.ts";
 import { INK, MUTED, PAPER, RULE } from "../figure/colors.ts";
 import type { Figure, Probe } from "../figure/figure.ts";
 import { clamp } from "../figure/format.ts";
-import { dashOf, glyph, glyphs, marker } from "../figure/marks.ts";
+import { glyph, glyphs, marker } from "../figure/marks.ts";
+import { layersOver, lineStyle, markerArea } from "../figure/overlap.ts";
 import { clip, dot, HALO, label, line, pathOf, rect, RIGHT, stroke } from "../figure/svg.ts";
 import { textWidth, type Box, type Point, type Shape } from "../figure/svg.ts";
 import { plotFigure } from "../plot/figure.ts";
@@ -163,6 +164,19 @@ function probeOf(lanes: Lane[], paths: Point[][], box: Box): Probe {
   };
 }
 
+/** An optimizer's dtypes share a path until each stalls, however few steps that takes. */
+function layersOf(lanes: Lane[], { x, y }: Chart): number[] {
+  const dtypes = dtypesOf(lanes);
+  if (dtypes.length > 1) return lanes.map(({ dtype }) => dtypes.length - 1 - dtypes.indexOf(dtype));
+  return layersOver(
+    lanes.map(({ color, position }) => ({
+      color,
+      left: position.x.map(x),
+      top: position.y.map(y),
+    })),
+  );
+}
+
 export interface Stage {
   frame: Chart & { height: number };
   lanes: Lane[];
@@ -173,20 +187,13 @@ export interface Stage {
 export function stageFigure({ frame, lanes, start, step }: Stage, width: number): Figure {
   const { box, height } = frame;
   const paths = lanes.map((lane) => placesOf(lane, step, frame));
-  const dtypes = dtypesOf(lanes);
-  // Earlier dtypes are wider, so that paths which agree can all be seen.
-  const bulk = (lane: Lane): number =>
-    dtypes.length < 2 ? 0.3 : 1 - dtypes.indexOf(lane.dtype) / (dtypes.length - 1);
+  const layers = layersOf(lanes, frame);
   const lines = lanes.map((lane, at) =>
-    stroke(pathWithin(paths[at], box), lane.color, {
-      strokeWidth: 1.4 + 1.5 * bulk(lane),
-      strokeDasharray: dashOf(lane.variant),
-      opacity: 0.9,
-    }),
+    stroke(pathWithin(paths[at], box), lane.color, lineStyle(layers[at], lane.variant)),
   );
   const heads = lanes.flatMap((lane, at) => {
     const head = paths[at].at(-1);
-    return head ? [marker(head, lane.optimizer, lane.color, 64 + 80 * bulk(lane))] : [];
+    return head ? [marker(head, lane.optimizer, lane.color, markerArea(72, layers[at]))] : [];
   });
   const origin: Point = [frame.x(start[0]), frame.y(start[1])];
   const shapes = [

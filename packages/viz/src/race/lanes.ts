@@ -20,22 +20,41 @@ export interface Lane extends Run, SeriesStyle {
 
 /** A run that pauses for fewer steps than this may only be turning round. */
 const STALLED_STEPS = 10;
+/** Each coordinate may flip between two neighbours, which makes four points. */
+const STALLED_POINTS = [1, 2, 3, 4];
 
-export function endingOf({ position: { x, y }, gradient }: Run): Ending | undefined {
+/** The step from which a run only stays on, or keeps coming back to, that many points. */
+function stallAmong({ x, y }: Run["position"], points: number): number | undefined {
+  const nextVisits = new Map<string, number>();
+  let first = x.length;
+  let comebacks = 0;
+  for (; first > 0; first--) {
+    const place = `${x[first - 1]} ${y[first - 1]}`;
+    if (!nextVisits.has(place) && nextVisits.size === points) break;
+    if (nextVisits.has(place) && nextVisits.get(place) !== first) comebacks++;
+    nextVisits.set(place, first - 1);
+  }
+  // A run that creeps from one point to the next never comes back.
+  const returns = points === 1 || comebacks >= 2 * points;
+  return returns && x.length - 1 - first >= STALLED_STEPS ? first : undefined;
+}
+
+export function endingOf({ position, gradient }: Run): Ending | undefined {
+  const { x, y } = position;
   const broken = x.findIndex((value, at) => !Number.isFinite(value) || !Number.isFinite(y[at]));
   if (broken >= 0) {
     const fate = Number.isNaN(x[broken]) || Number.isNaN(y[broken]) ? "turns NaN" : "overflows";
     return { kind: "nan", step: broken, text: `${fate} at step ${broken}` };
   }
-  const last = x.length - 1;
-  const step = x.findLastIndex((value, at) => value !== x[last] || y[at] !== y[last]) + 1;
-  if (last - step < STALLED_STEPS) return undefined;
-  const flat = gradient.x[last] === 0 && gradient.y[last] === 0;
-  return {
-    kind: "stall",
-    step,
-    text: `${flat ? "reaches zero gradient" : "stalls"} at step ${step}`,
-  };
+  for (const points of STALLED_POINTS) {
+    const step = stallAmong(position, points);
+    if (step === undefined) continue;
+    const isFlat = points === 1 && gradient.x.at(-1) === 0 && gradient.y.at(-1) === 0;
+    const flips = points > 1 ? `, flipping between ${points} points` : "";
+    const text = `${isFlat ? "reaches zero gradient" : "stalls"} at step ${step}${flips}`;
+    return { kind: "stall", step, text };
+  }
+  return undefined;
 }
 
 export const dtypesOf = (runs: Run[]): string[] => [...new Set(runs.map((run) => run.dtype))];

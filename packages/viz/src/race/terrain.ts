@@ -1,5 +1,5 @@
 import { formatOf } from "@halfstep/engine/formats";
-import { range } from "d3-array";
+import { range, sort } from "d3-array";
 import { contours } from "d3-contour";
 import { scaleLinear } from "d3-scale";
 import { valuesBetween } from "../data/floats.ts";
@@ -70,14 +70,16 @@ export function terrainShapes(terrain: Terrain, { x, y }: Chart): Shape[] {
   });
 }
 
-const CLOSEST_LINES = 9;
+const CLOSEST_LINES = 7;
 
 /** The values that each dtype can hold, once they are far enough apart to be seen. */
 export function dtypeGrids(
   dtypes: string[],
   { box, x, y }: Chart,
 ): { shapes: Shape[]; legend: LegendItem[] } {
-  const grids = dtypes.flatMap((dtype) => {
+  // The coarser grid's points are the finer one's too, so it is drawn last and larger.
+  const finestFirst = sort(dtypes, (dtype) => -formatOf(dtype).mantissaBits);
+  const grids = finestFirst.flatMap((dtype) => {
     const linesOf = (scale: Chart["x"], size: number): number[] => {
       const [low, high] = scale.domain();
       const values = valuesBetween(formatOf(dtype), [low, high], size / CLOSEST_LINES) ?? [];
@@ -87,7 +89,7 @@ export function dtypeGrids(
     return xs.length + ys.length > 0 ? [{ dtype, color: dtypeColor(dtype), xs, ys }] : [];
   });
   return {
-    shapes: grids.flatMap(({ color, xs, ys }) => {
+    shapes: grids.flatMap(({ color, xs, ys }, layer) => {
       const lines = [
         ...xs.map((at) => `M${at} ${box.y}v${box.height}`),
         ...ys.map((at) => `M${box.x} ${at}h${box.width}`),
@@ -95,7 +97,7 @@ export function dtypeGrids(
       const points = xs.flatMap((left) => ys.map((top) => `M${left} ${top}h0`));
       return [
         stroke(lines.join(""), color, { opacity: 0.18 }),
-        stroke(points.join(""), color, { strokeWidth: 3, opacity: 0.7 }),
+        stroke(points.join(""), color, { strokeWidth: 2.5 + 1.5 * layer }),
       ];
     }),
     legend: grids.map(({ dtype, color }) => ({ name: `values of ${dtype}`, color, glyph: "grid" })),

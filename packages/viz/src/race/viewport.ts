@@ -2,7 +2,7 @@ import { formatOf, unitInLastPlace } from "@halfstep/engine/formats";
 import type { Domain } from "../figure/axes.ts";
 import type { Point } from "../figure/svg.ts";
 import type { Viewport } from "./data.ts";
-import { stepIn, type Lane } from "./lanes.ts";
+import { dtypesOf, stepIn, type Lane } from "./lanes.ts";
 
 export const middleOf = ({ xDomain: x, yDomain: y }: Viewport): Point => [
   (x[0] + x[1]) / 2,
@@ -50,10 +50,25 @@ export function coarsest(lanes: Lane[], step: number): Lane | undefined {
   return finite.toSorted((a, b) => rank(a) - rank(b)).at(0);
 }
 
-/** A few dozen of the dtype's values each way around the lane's head. */
+/** For each dtype, the lane at which to look at its grid. */
+export function gridLanes(lanes: Lane[], step: number): Lane[] {
+  return dtypesOf(lanes).flatMap((dtype) => {
+    const own = lanes.filter((lane) => lane.dtype === dtype);
+    return coarsest(own, step) ?? [];
+  });
+}
+
+/** A dozen or two of the dtype's values each way around the lane's head. */
 export function closeUp(lane: Lane, step: number, old: Viewport): Viewport {
+  const format = formatOf(lane.dtype);
   const [xDomain, yDomain] = headOf(lane, step).map((at, side): Domain => {
-    const reach = (side === 0 ? 12.5 : 7.5) * unitInLastPlace(formatOf(lane.dtype), at);
+    const gap = unitInLastPlace(format, at);
+    // The values crowd together towards zero, where a coarse format's view would otherwise reach.
+    const isCrowded = gap > 2 * unitInLastPlace(format, 0);
+    const reach = Math.min(
+      (side === 0 ? 8.5 : 6.5) * gap,
+      isCrowded ? 0.6 * Math.abs(at) : Infinity,
+    );
     return [at - reach, at + reach];
   });
   return checked({ xDomain, yDomain }, old);

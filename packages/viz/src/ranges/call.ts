@@ -3,6 +3,7 @@ import { formatOf } from "@halfstep/engine/formats";
 import * as v from "valibot";
 import { describe, isRecord, readOptions } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
+import { refuseUnknown } from "../data/names.ts";
 import {
   MAX_LAYERS,
   QUANTITIES,
@@ -55,13 +56,13 @@ function readLayer(
   layer: unknown,
   rate?: number,
 ): Partial<Record<Quantity, Float64Array>> {
-  const known: readonly string[] = QUANTITIES;
-  if (!isRecord(layer) || Object.keys(layer).some((key) => !known.includes(key))) {
+  if (!isRecord(layer)) {
     throw new TypeError(
-      `viz.ranges: the layer "${name}" must hold some of ${known.join(", ")} and nothing else, ` +
+      `viz.ranges: the layer "${name}" must hold some of ${QUANTITIES.join(", ")}, ` +
         `as in { hidden: { weights, gradients } }.`,
     );
   }
+  refuseUnknown(`viz.ranges: the layer "${name}"`, "field", layer, QUANTITIES);
   const [weights, activations, gradients, given] = QUANTITIES.map((quantity) =>
     layer[quantity] === undefined ? undefined : valuesOf(layer[quantity]),
   );
@@ -78,10 +79,21 @@ function readLayer(
 export function ranges(outputs: Outputs, given: unknown, options?: unknown): void {
   const { learningRate, ...settings } = readOptions("viz.ranges", OPTIONS, options);
   const layers = typeof given === "function" ? observe(given as () => Tensor) : given;
-  const isCollection = Array.isArray(layers) || (isRecord(layers) && !(layers instanceof Promise));
+  const isCollection = Array.isArray(layers) || isRecord(layers);
   if (!isCollection || Object.keys(layers).length > MAX_LAYERS) {
     throw new TypeError(
       `viz.ranges takes a loss function, or up to ${MAX_LAYERS} layers in a list or by name, not ${describe(layers)}.`,
+    );
+  }
+  const has = (quantity: Quantity, layer?: LayerTensors): boolean =>
+    layer?.[quantity] !== undefined;
+  const withGradients = Object.values(layers).filter((layer) => has("gradients", layer));
+  if (settings.lossScale !== 1 && withGradients.length === 0) {
+    throw new TypeError("viz.ranges: option lossScale multiplies gradients, and no layer has any.");
+  }
+  if (learningRate !== undefined && withGradients.every((layer) => has("updates", layer))) {
+    throw new TypeError(
+      "viz.ranges: option learningRate makes updates, for a layer that has gradients and no updates. No layer is like that.",
     );
   }
   const rowsOf = (ready: object): StoredRanges["rows"] =>

@@ -64,7 +64,7 @@ export const rangesSchema = v.pipe(
 );
 
 const layerValues = v.pipe(
-  v.record(v.picklist(QUANTITIES), v.optional(numbers)),
+  v.object(v.entriesFromList(QUANTITIES, v.optional(numbers))),
   v.check(
     ({ weights, updates }) => !weights || !updates || weights.length === updates.length,
     "Expected an update for each weight",
@@ -74,7 +74,7 @@ const layerValues = v.pipe(
 /** Values that are yet to be measured. */
 export const layersSchema = v.object({
   ...rangesSettings,
-  layers: v.record(v.string(), layerValues),
+  layers: v.pipe(v.record(v.string(), layerValues), v.maxEntries(MAX_LAYERS)),
 });
 
 export type StoredRanges = v.InferInput<typeof rangesSchema>;

@@ -1,5 +1,6 @@
 import { Component, useMemo, type ReactNode } from "react";
 import { parse, VERSION } from "../data/kind.ts";
+import { unknownName } from "../data/names.ts";
 import { useWidth } from "./hooks.ts";
 import { STYLES } from "./styles.ts";
 import { useViewState } from "./use-view-state.ts";
@@ -17,6 +18,14 @@ export interface ViewProps {
   /** Called when the reader picks a source line. `file` is the name in its stack frame. */
   onRevealSource?: (place: { file: string; line: number }) => void;
 }
+
+const VIEW_PROPS: (keyof ViewProps)[] = [
+  "data",
+  "state",
+  "onStateChange",
+  "query",
+  "onRevealSource",
+];
 
 interface StageProps extends ViewProps {
   /** Turns a component's props into what an output would store. It throws for bad ones. */
@@ -75,7 +84,7 @@ function read(stored: unknown, store: StageProps["store"]): Draw {
       <Stateful key={`${kind} ${String(source)}`} view={view} data={data} {...props} />
     );
   } catch (error) {
-    return refuse(`Its data is malformed (${(error as Error).message}).`);
+    return refuse(`Its data is malformed (${(error as Error).message.replace(/\.$/, "")}).`);
   }
 }
 
@@ -115,5 +124,6 @@ export function Stage({ data, store, ...rest }: StageProps): ReactNode {
 
 /** Draws any output of `viz`. It brings its own styles, and follows the CSS `color-scheme`. */
 export function View(props: ViewProps): ReactNode {
-  return <Stage {...props} store={undefined} />;
+  const problem = unknownName("View", "prop", props, VIEW_PROPS);
+  return problem ? <Refusal>{problem}</Refusal> : <Stage {...props} />;
 }

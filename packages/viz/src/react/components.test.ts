@@ -83,6 +83,40 @@ test.each(Object.entries(EXAMPLES))("%s draws plain data", (name, [props, shown]
   expect(page).toContain(shown);
 });
 
+/** The props with a misspelt name in one of their records, for each record at any depth. */
+function misspellings(value: any): any[] {
+  if (typeof value !== "object" || ArrayBuffer.isView(value)) return [];
+  const inner = Object.entries(value)
+    .filter(([key]) => key !== "findings")
+    .flatMap(([key, item]) =>
+      misspellings(item).map((changed) =>
+        Array.isArray(value) ? value.with(Number(key), changed) : { ...value, [key]: changed },
+      ),
+    );
+  return Array.isArray(value) ? inner : [{ ...value, colour: { colour: 1 } }, ...inner];
+}
+
+test.each(Object.entries(EXAMPLES))("%s refuses an unknown name at any depth", (name, [props]) => {
+  for (const wrong of misspellings(props)) {
+    expect(draw(name, wrong)).toMatch(/has no (prop|field) &quot;colour&quot;. Its \1s are \w+/);
+  }
+});
+
+test("PlotView draws a band, and ends quickly with a list that is all holes", () => {
+  const series = [{ name: "a", y: [1, 2], low: [0, 1], high: [2, 3] }];
+  expect(draw("PlotView", { series })).toContain("low to high");
+  const y = Object.assign([], { length: 1e9 });
+  expect(draw("PlotView", { series: [{ name: "a", y }] })).toContain("Expected a list of numbers");
+});
+
+test("a race offers the grid of each dtype", () => {
+  const [props] = EXAMPLES.TrajectoriesView as any[];
+  const dtypes = ["float32", "float16", "bfloat16"];
+  const runs = dtypes.map((dtype) => ({ ...props.runs[0], dtype }));
+  const page = draw("TrajectoriesView", { ...props, runs });
+  for (const dtype of dtypes) expect(page).toContain(`Zoom to the ${dtype} grid`);
+});
+
 test("a race that nothing can run again has no start to drag", () => {
   expect(draw("TrajectoriesView", EXAMPLES.TrajectoriesView[0])).not.toContain("Drag it");
 });
@@ -91,7 +125,13 @@ test.each([
   ["TensorView", { dtype: "float16", shape: [3], values: [1] }, /do not fill the shape/],
   ["TensorView", { dtype: "float16", shape: [1], values: "1" }, /values: Expected a list/],
   ["RangesView", { layers: { a: { weights: [1], updates: [] } } }, /update for each weight/],
-  ["RangesView", { layers: { a: { gradient: [1] } } }, /layers\.a\.gradient/],
+  ["RangesView", { layers: { a: { gradient: [1] } } }, /layers\.a has no field &quot;gradient/],
+  ["RangesView", { layers: { a: { weights: [1] } }, lossScale: 8 }, /no layer has any/],
+  ["TensorView", { dtype: "float16", shape: [1], values: [1], mode: "images" }, /Its modes are/],
+  ["PlotView", { series: [], yScale: "log", yDomain: [0, 1] }, /yDomain must be above 0/],
+  ["PlotView", { series: [{ name: "a", y: [1], low: [0] }] }, /both low and high/],
+  ["TrajectoriesView", { ...EXAMPLES.TrajectoriesView[0], field: { columns: 2 } }, /not both/],
+  ["View", { data: {}, className: "a" }, /no prop &quot;className&quot;. Its props are data,/],
 ])("%s names what is wrong with %j", (name, props, reason) => {
   expect(draw(name, props)).toMatch(reason);
 });

@@ -1,11 +1,10 @@
-import { formatOf, roundTo } from "@halfstep/engine/formats";
-import { useState, type ReactNode } from "react";
-import * as v from "valibot";
-import { floatDtype } from "../data/floats.ts";
-import { parse, VERSION } from "../data/kind.ts";
-import { numbers } from "../data/numbers.ts";
+import { useCallback, useState, type ReactNode } from "react";
+import type * as v from "valibot";
+import { VERSION } from "../data/kind.ts";
 import { layersSchema } from "../ranges/data.ts";
-import { measureLayer } from "../ranges/measure.ts";
+import * as kinds from "../registry.ts";
+import { storePlot, storeRace, storeRanges, storeTensor } from "./from-props.ts";
+import { checkNames } from "./prop-names.ts";
 import type * as Props from "./props.ts";
 import { Stage, type ViewProps } from "./View.tsx";
 
@@ -22,77 +21,93 @@ function same(a: unknown, b: unknown): boolean {
 }
 
 interface PlainProps extends Pick<ViewProps, "onRevealSource"> {
-  kind: string;
+  name: string;
+  kind: { name: string; schema: v.GenericSchema };
   fields: object;
-  store?: (data: unknown) => unknown;
+  /** That of the props, where they are not what an output stores. */
+  schema?: v.GenericSchema;
+  store?: (props: object) => unknown;
 }
 
-function Plain({ kind, fields, ...rest }: PlainProps): ReactNode {
-  const data = { ...fields, version: VERSION, kind };
+function Plain({
+  name,
+  kind,
+  fields,
+  schema = kind.schema,
+  store,
+  ...rest
+}: PlainProps): ReactNode {
+  const data = { ...fields, version: VERSION, kind: kind.name };
   // Inline props are new on each render of the page, and new data undoes what the reader did.
   const [kept, keep] = useState(data);
   if (!same(kept, data)) keep(data);
-  return <Stage data={kept} {...rest} />;
-}
-
-const elementsSchema = v.object({ dtype: v.string(), values: numbers });
-
-function roundElements(data: unknown): unknown {
-  const { dtype, values } = parse(elementsSchema, data);
-  if (!v.is(floatDtype, dtype)) return data;
-  const format = formatOf(dtype);
-  return { ...(data as object), values: values.map((value) => roundTo(format, value)) };
-}
-
-function measureLayers(data: unknown): unknown {
-  const { layers, ...settings } = parse(layersSchema, data);
-  const rows = Object.entries(layers).flatMap(([name, values]) =>
-    measureLayer(name, values, settings.dtypes),
+  const read = useCallback(
+    (given: unknown) => {
+      const props = { ...(given as object), version: undefined, kind: undefined };
+      checkNames(name, "prop", schema, props);
+      return store ? store(props) : props;
+    },
+    [name, schema, store],
   );
-  return { ...settings, rows };
+  return <Stage data={kept} store={read} {...rest} />;
 }
 
 /** Lines and points. */
 export function PlotView(props: Props.PlotViewProps): ReactNode {
-  return <Plain kind="plot" fields={props} />;
+  return <Plain name="PlotView" kind={kinds.plotKind} fields={props} store={storePlot} />;
 }
 
 /** Rows of values, which the reader can sort. */
 export function TableView(props: Props.TableViewProps): ReactNode {
-  return <Plain kind="table" fields={props} />;
+  return <Plain name="TableView" kind={kinds.tableKind} fields={props} />;
 }
 
 /** A tensor as a heat map, values, a histogram or images. */
 export function TensorView(props: Props.TensorViewProps): ReactNode {
-  return <Plain kind="tensor" fields={props} store={roundElements} />;
+  return <Plain name="TensorView" kind={kinds.tensorKind} fields={props} store={storeTensor} />;
 }
 
 /** One number's bits, and its place in every format. */
 export function BitsView(props: Props.BitsViewProps): ReactNode {
-  return <Plain kind="bits" fields={props} />;
+  return <Plain name="BitsView" kind={kinds.bitsKind} fields={props} />;
 }
 
 /** Optimizers' paths over the contours of a loss. */
 export function TrajectoriesView(props: Props.TrajectoriesViewProps): ReactNode {
-  return <Plain kind="trajectories" fields={props} />;
+  return <Plain name="TrajectoriesView" kind={kinds.raceKind} fields={props} store={storeRace} />;
 }
 
 /** A model's variables over time, and their paths in two dimensions. */
 export function RecordingView(props: Props.RecordingViewProps): ReactNode {
-  return <Plain kind="recording" fields={props} />;
+  return <Plain name="RecordingView" kind={kinds.recordingKind} fields={props} />;
 }
 
 /** Error against float64 by op and by step, and the causes of failure. */
 export function PrecisionView({ onRevealSource, ...fields }: Props.PrecisionViewProps): ReactNode {
-  return <Plain kind="precision" fields={fields} onRevealSource={onRevealSource} />;
+  return (
+    <Plain
+      name="PrecisionView"
+      kind={kinds.precisionKind}
+      fields={fields}
+      onRevealSource={onRevealSource}
+    />
+  );
 }
 
 /** Each layer's magnitudes over each format's range. */
 export function RangesView(props: Props.RangesViewProps): ReactNode {
-  return <Plain kind="ranges" fields={props} store={measureLayers} />;
+  return (
+    <Plain
+      name="RangesView"
+      kind={kinds.rangesKind}
+      fields={props}
+      schema={layersSchema}
+      store={storeRanges}
+    />
+  );
 }
 
 /** A graph whose scopes fold, with edges coloured by dtype. */
 export function GraphView(props: Props.GraphViewProps): ReactNode {
-  return <Plain kind="graph" fields={props} />;
+  return <Plain name="GraphView" kind={kinds.graphKind} fields={props} />;
 }

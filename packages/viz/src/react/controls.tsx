@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import { dtypeColor, dtypeIn } from "../figure/colors.ts";
 
 /** Text that gets its dtype's dot if it begins with a dtype. */
@@ -87,8 +87,32 @@ interface SliderProps {
   onChange: (value: number) => void;
 }
 
+/** A track has about this many pixels on a phone, so a pointer cannot pick from more values. */
+const MOST_POSITIONS = 100;
+
+function ExactValue({ name, value, min = 0, max, disabled, onChange }: SliderProps): ReactNode {
+  const [typed, setTyped] = useState<string>();
+  return (
+    <input
+      type="number"
+      required
+      {...{ min, max, disabled }}
+      value={typed ?? value}
+      style={{ width: `calc(${String(max).length}ch + 38px)` }}
+      aria-label="Exact value"
+      title={name}
+      onChange={({ target }) => {
+        setTyped(target.validity.valid ? undefined : target.value);
+        if (target.validity.valid) onChange(target.valueAsNumber);
+      }}
+      onBlur={() => setTyped(undefined)}
+    />
+  );
+}
+
 export function Slider(props: SliderProps): ReactNode {
   const { name, text, caption = name, onChange, ...range } = props;
+  const isLong = range.max - (range.min ?? 0) > MOST_POSITIONS;
   return (
     <label className="hsv-field hsv-grow">
       <span>{caption}</span>
@@ -99,7 +123,8 @@ export function Slider(props: SliderProps): ReactNode {
         aria-valuetext={text}
         onChange={({ target }) => onChange(target.valueAsNumber)}
       />
-      <span className="hsv-value">{text ?? props.value}</span>
+      {isLong && <ExactValue {...props} />}
+      {(text ?? !isLong) && <span className="hsv-value">{text ?? props.value}</span>}
     </label>
   );
 }

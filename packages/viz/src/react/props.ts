@@ -6,15 +6,15 @@ export type Interval = readonly [low: number, high: number];
 
 export interface PlotViewProps {
   title?: string;
-  /** A series with no `x` is drawn against its indices. */
-  series: readonly { name: string; x?: Numbers; y: Numbers }[];
+  /** A series with no `x` is drawn against its indices. `low` and `high` are the ends of a band. */
+  series: readonly { name: string; x?: Numbers; y: Numbers; low?: Numbers; high?: Numbers }[];
   xLabel?: string;
   yLabel?: string;
   xScale?: "linear" | "log";
   yScale?: "linear" | "log";
   xDomain?: Interval;
   yDomain?: Interval;
-  mark?: "line" | "points" | "both";
+  mark?: "line" | "points" | "both" | "path";
 }
 
 export interface TableViewProps {

@@ -1,7 +1,7 @@
 import { errors, Tensor } from "@halfstep/engine";
 import { dtypeInfo } from "@halfstep/engine/formats";
 import { range } from "d3-array";
-import { describe, isRecord, readOptions, toNumber } from "../cells/arguments.ts";
+import { describe, isRecord, readOptions, strictly, toNumber } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
 import { title } from "../data/kind.ts";
 import { storeNumbers } from "../data/numbers.ts";
@@ -15,9 +15,9 @@ export interface Recorder {
 }
 
 const ELEMENTS = 4;
-const MOST_MOMENTS = 256;
+const MOST_SAMPLES = 256;
 
-interface Moment {
+interface Sample {
   step: number;
   sketch: Float64Array;
   /** For each variable, in the order of `measuresOf`. */
@@ -26,7 +26,7 @@ interface Moment {
 
 interface Log {
   origins: ArrayLike<number>[];
-  moments: Moment[];
+  samples: Sample[];
   /** Only one call in `stride` is kept, besides the latest. */
   stride: number;
   calls: number;
@@ -44,7 +44,8 @@ function measuresOf(size: number): string[] {
 }
 
 function measure(values: ArrayLike<number>, origin: ArrayLike<number>): number[] {
-  let [moved, squares] = [0, 0];
+  let moved = 0;
+  let squares = 0;
   for (let at = 0; at < values.length; at++) {
     moved += (values[at] - origin[at]) ** 2;
     squares += values[at] ** 2;
@@ -77,19 +78,19 @@ export function record(outputs: Outputs, options?: unknown): Recorder {
   let layout: { signature: string; variables: [name: string, size: number][] } | undefined;
 
   const changed = outputs.live(recordingKind, (draft): StoredRecording => {
-    const sketches = [...logs.values()].flatMap((log) => log.moments.map(({ sketch }) => sketch));
+    const sketches = [...logs.values()].flatMap((log) => log.samples.map(({ sketch }) => sketch));
     const projection = project(sketches, draft ? 4 : 40);
-    const runs = Array.from(logs, ([name, { moments }]) => {
-      const places = moments.map(({ sketch }) => projection.place(sketch));
+    const runs = Array.from(logs, ([name, { samples }]) => {
+      const places = samples.map(({ sketch }) => projection.place(sketch));
       const tracks = (layout?.variables ?? []).flatMap(([variable, size], index) =>
         measuresOf(size).map((measure, at) => ({
           variable,
           measure,
-          values: storeNumbers(moments.map(({ measures }) => measures[index][at])),
+          values: storeNumbers(samples.map(({ measures }) => measures[index][at])),
         })),
       );
       const [x, y] = [0, 1].map((side) => storeNumbers(places.map((place) => place[side])));
-      return { name, steps: storeNumbers(moments.map(({ step }) => step)), x, y, tracks };
+      return { name, steps: storeNumbers(samples.map(({ step }) => step)), x, y, tracks };
     });
     return { ...settings, explained: projection.explained, runs };
   });
@@ -115,7 +116,7 @@ export function record(outputs: Outputs, options?: unknown): Recorder {
     layout ??= { signature, variables: entries.map(([name, { size }]) => [name, size]) };
     const log = logs.get(run) ?? {
       origins: arrays.map((a) => a.slice()),
-      moments: [],
+      samples: [],
       stride: 1,
       calls: 0,
     };
@@ -127,12 +128,12 @@ export function record(outputs: Outputs, options?: unknown): Recorder {
       addToSketch(sketch, values, first);
       first += values.length;
     }
-    if (log.calls > 0 && (log.calls - 1) % log.stride !== 0) log.moments.pop();
-    if (log.moments.length === MOST_MOMENTS) {
-      log.moments = log.moments.filter((_, at) => at % 2 === 0);
+    if (log.calls > 0 && (log.calls - 1) % log.stride !== 0) log.samples.pop();
+    if (log.samples.length === MOST_SAMPLES) {
+      log.samples = log.samples.filter((_, at) => at % 2 === 0);
       log.stride *= 2;
     }
-    log.moments.push({
+    log.samples.push({
       step,
       sketch,
       measures: arrays.map((a, at) => measure(a, log.origins[at])),
@@ -140,5 +141,7 @@ export function record(outputs: Outputs, options?: unknown): Recorder {
     log.calls++;
     changed();
   }
-  return outputs.adopt({ add: outputs.patient(add) });
+  return outputs.adopt({
+    add: strictly("recorder.add", ["run", "step", "variables"], outputs.patient(add)),
+  });
 }

@@ -1,9 +1,11 @@
 import { errors } from "@halfstep/engine";
 import { max, range } from "d3-array";
 import * as v from "valibot";
-import { describe, isList, isReadable, isRecord, readOptions } from "../cells/arguments.ts";
+import { describe, entriesOf, isList, isReadable, lengthOf } from "../cells/arguments.ts";
+import { readOptions, strictly } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
 import { title } from "../data/kind.ts";
+import { refuseUnknown } from "../data/names.ts";
 import { storeNumber } from "../data/numbers.ts";
 import { MAX_COLUMNS, MAX_ROWS, numberFormat, type StoredTable } from "./data.ts";
 import { tableKind } from "./kind.ts";
@@ -45,26 +47,44 @@ function storeCell(value: unknown): StoredCell {
   return describe(value);
 }
 
+function checkSize(rows: number, columns: number): void {
+  if (rows <= MAX_ROWS && columns <= MAX_COLUMNS) return;
+  throw new errors.ValueError(
+    `viz.table shows at most ${MAX_ROWS} rows and ${MAX_COLUMNS} columns. ` +
+      `Pass a slice, or use viz.tensor.`,
+  );
+}
+
 function rowOf(value: unknown, name?: string): Row {
-  const fields: [string, unknown][] =
-    isRecord(value) || isList(value) ? Object.entries(value) : [["value", value]];
+  if (isList(value)) checkSize(1, value.length);
+  const fields = isList(value) ? Object.entries(value) : (entriesOf(value) ?? [["value", value]]);
   if (name !== undefined) fields.unshift(["", name]);
   return new Map(fields.map(([column, item]) => [column, storeCell(item)]));
 }
 
 function rowsOf(input: unknown): Row[] {
-  if (isList(input)) return Array.from(input, (row) => rowOf(row));
-  if (!isRecord(input) || input instanceof Promise) {
+  if (isList(input)) {
+    checkSize(input.length, 0);
+    return Array.from(input, (row) => rowOf(row));
+  }
+  const entries = entriesOf(input);
+  if (entries === undefined) {
     const hint = isReadable(input) ? " For a tensor, use viz.tensor." : "";
     throw new TypeError(`viz.table takes a list or a record, not ${describe(input)}.${hint}`);
   }
-  const entries = input instanceof Map ? [...input] : Object.entries(input);
-  const lists = entries.map(([, value]): unknown =>
-    isReadable(value) && value.shape.length === 1 ? value.dataSync() : value,
+  const isColumn = (value: unknown): boolean =>
+    isList(value) || (isReadable(value) && value.shape.length === 1);
+  if (!entries.every(([, value]) => isColumn(value))) {
+    checkSize(entries.length, 0);
+    return entries.map(([name, row]) => rowOf(row, name));
+  }
+  const length = max(entries, ([, column]) => lengthOf(column)) ?? 0;
+  checkSize(length, entries.length);
+  const lists = entries.map(([, column]) =>
+    isReadable(column) ? column.dataSync() : (column as ArrayLike<unknown>),
   );
-  if (!lists.every(isList)) return entries.map(([name, row]) => rowOf(row, String(name)));
-  return range(max(lists, (list) => list.length) ?? 0).map(
-    (row) => new Map(entries.map(([name], at) => [String(name), storeCell(lists[at][row])])),
+  return range(length).map(
+    (row) => new Map(entries.map(([name], at) => [name, storeCell(lists[at][row])])),
   );
 }
 
@@ -75,12 +95,7 @@ export function table(outputs: Outputs, input: unknown = [], options?: unknown):
   let names = new Set<string>();
   const append = (row: Row): void => {
     const widened = new Set([...names, ...row.keys()]);
-    if (rows.length === MAX_ROWS || widened.size > MAX_COLUMNS) {
-      throw new errors.ValueError(
-        `viz.table shows at most ${MAX_ROWS} rows and ${MAX_COLUMNS} columns. ` +
-          `Pass a slice, or use viz.tensor.`,
-      );
-    }
+    checkSize(rows.length + 1, widened.size);
     names = widened;
     rows.push(row);
   };
@@ -90,6 +105,14 @@ export function table(outputs: Outputs, input: unknown = [], options?: unknown):
     changed();
   });
   extend(input);
+  const checkFormats = (): void => {
+    if (rows.length > 0 && typeof format === "object") {
+      refuseUnknown("viz.table, option format: the table", "column", format, [...names]);
+    }
+  };
+  // A table that starts empty may get a column from any of its rows.
+  checkFormats();
+  outputs.checkAtEnd(checkFormats);
 
   changed = outputs.live(tableKind, () => ({
     title,
@@ -99,9 +122,5 @@ export function table(outputs: Outputs, input: unknown = [], options?: unknown):
     }),
     rows: rows.map((row) => Array.from(names, (name) => row.get(name) ?? null)),
   }));
-  return outputs.adopt({
-    add(row: object): void {
-      extend([row]);
-    },
-  });
+  return outputs.adopt({ add: strictly("table.add", ["row"], (row: object) => extend([row])) });
 }

@@ -26,8 +26,10 @@ const summary = v.object({
   infinite: count,
   subnormal: count,
   zero: count,
-  /** Equal bins from `min` to `max`. */
+  /** Equal bins from `min` to `max`, unless there is a `binWidth`. */
   bins: listOf(count, 200),
+  /** For whole numbers: how many of them a bin holds. Each bin starts at a multiple of it. */
+  binWidth: v.optional(v.pipe(count, v.minValue(1))),
 });
 
 export const tensorSchema = v.pipe(

@@ -44,24 +44,31 @@ function heatMap(scene: Scene, width: number, log: boolean): Figure {
   );
 }
 
-/** The ends of each bin. One value alone gets a narrow bar. */
-export function binEdges({ summary: { min, max, bins } }: Scene): number[] {
-  if (min === max) return [min, max];
-  return range(bins.length + 1).map(
-    (at) => min * (1 - at / bins.length) + max * (at / bins.length),
-  );
+/** The two ends of each bin. Those of whole numbers are the first and the last that it holds. */
+export function binEnds({ summary: { min, max, bins, binWidth } }: Scene): [number, number][] {
+  if (binWidth) {
+    const startOf = (at: number): number => (Math.floor(min / binWidth) + at) * binWidth;
+    return bins.map((_, at) => [startOf(at), startOf(at + 1) - 1]);
+  }
+  const edge = (at: number): number => min * (1 - at / bins.length) + max * (at / bins.length);
+  return bins.map((_, at) => [edge(at), edge(at + 1)]);
 }
 
 function histogram(scene: Scene, width: number): Figure {
-  const { bins } = scene.summary;
-  const edges = binEdges(scene);
+  const { bins, binWidth } = scene.summary;
+  const ends = binEnds(scene);
+  const isWhole = binWidth !== undefined;
+  // A whole number's bar stands over its tick.
+  const sides = isWhole ? ends.map(([first, last]) => [first - 0.5, last + 0.5]) : ends;
+  const nameOf = (at: number): string =>
+    [...new Set(ends[at])].map((end) => brief(end, isWhole ? 16 : 4)).join(" to ");
   const { box, x, y, axes } = chart(
     { width, height: 240 },
-    { title: "value", domain: domainOf([edges]) },
+    { title: "value", domain: domainOf(sides), wholeNumbers: isWhole, exact: isWhole },
     { title: "elements", domain: [0, max(bins) || 1], wholeNumbers: true },
   );
   const barOf = (at: number): Box => {
-    const [left, right] = [edges[at], edges[at + 1]].map((end) => clamp(x(end), 0, width));
+    const [left, right] = sides[at].map((end) => clamp(x(end), 0, width));
     // A bin with one outlier among millions must still be seen.
     const height = bins[at] > 0 ? Math.max(1.5, y(0) - y(bins[at])) : 0;
     const span = right === left ? { x: left - 6, width: 12 } : { x: left, width: right - left - 1 };
@@ -86,7 +93,7 @@ function histogram(scene: Scene, width: number): Figure {
       ],
       read: ([at]) => ({
         at: [barOf(at).x, barOf(at).y],
-        heading: `${brief(edges[at])} to ${brief(edges[at + 1] ?? edges[at])}`,
+        heading: nameOf(at),
         lines: [
           { name: "elements", value: whole(bins[at]) },
           { name: "share", value: percent(bins[at] / sizeOf(scene.data.shape)) },

@@ -3,7 +3,7 @@ import type { Kind, Sheet } from "../data/kind.ts";
 import { alignColumns } from "../figure/format.ts";
 import type { TextCell, TextTable } from "../figure/table.ts";
 import { sizeOf, tensorSchema, type StoredTensor, type TensorData } from "./data.ts";
-import { binEdges, tensorFigure } from "./figure.ts";
+import { binEnds, tensorFigure } from "./figure.ts";
 import { batchOf, gridOf, indexOf, pageOf } from "./region.ts";
 import { indexer, readElement, signature, statistics, textAt, type Scene } from "./scene.ts";
 import { shownScene, tensorStateSchema, type TensorState } from "./state.ts";
@@ -104,8 +104,8 @@ function storedRows({ shape, values = new Float64Array(0), texts }: TensorData):
 function sceneSheet(scene: Scene): Sheet {
   const { data, shown, summary } = scene;
   if (scene.region.mode === "histogram") {
-    const edges = binEdges(scene);
-    const rows = summary.bins.map((amount, at) => [edges[at], edges[at + 1], amount]);
+    const ends = binEnds(scene);
+    const rows = summary.bins.map((amount, at) => [...ends[at], amount]);
     return [["from", "to", "elements"], ...rows];
   }
   if (data.values) {

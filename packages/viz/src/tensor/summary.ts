@@ -1,4 +1,6 @@
 import { dtypeInfo, finfo } from "@halfstep/engine/formats";
+import { tickStep } from "d3-array";
+import { areWhole } from "../figure/axes.ts";
 import type { Summary } from "./data.ts";
 
 const BINS = 48;
@@ -38,7 +40,9 @@ function binChunk(
   bins: Uint32Array,
 ): [sum: number, squares: number] {
   // Halves, because max - min can overflow.
-  const [low, half, count] = [min / 2, max / 2 - min / 2, bins.length];
+  const low = min / 2;
+  const half = max / 2 - low;
+  const count = bins.length;
   let sum = 0;
   let squares = 0;
   for (let at = start, end = Math.min(values.length, start + CHUNK); at < end; at++) {
@@ -51,7 +55,18 @@ function binChunk(
   return [sum, squares];
 }
 
-/** Two passes over the values. The mean, the deviation and the bins cover the finite ones. */
+/** Equal bins from min to max would hold unequal numbers of whole numbers, and look like a comb. */
+function wholeBins(values: Values, { min, max }: Tally): Pick<Summary, "bins" | "binWidth"> {
+  const binWidth = max - min < BINS ? 1 : Math.max(2, tickStep(min, max, BINS * 0.75));
+  const first = Math.floor(min / binWidth);
+  const bins = new Uint32Array(Math.floor(max / binWidth) - first + 1);
+  for (let at = 0; at < values.length; at++) {
+    if (Number.isFinite(values[at])) bins[Math.floor(values[at] / binWidth) - first]++;
+  }
+  return { bins: Array.from(bins), binWidth };
+}
+
+/** The mean, the deviation and the bins cover the finite ones. */
 export function summarise(values: Values, dtype: string): Summary {
   const smallestNormal = smallestNormalOf(dtype);
   const tally = { min: Infinity, max: -Infinity, nan: 0, infinite: 0, zero: 0, subnormal: 0 };
@@ -61,12 +76,13 @@ export function summarise(values: Values, dtype: string): Summary {
   const finite = values.length - tally.nan - tally.infinite;
   if (finite === 0) return { ...tally, min: 0, max: 0, mean: NaN, deviation: NaN, bins: [] };
   const half = max / 2 - min / 2;
-  if (half === 0) return { ...tally, mean: min, deviation: 0, bins: [finite] };
+  const isWhole = Number.isSafeInteger(min) && Number.isSafeInteger(max) && areWhole(values);
+  const whole = isWhole && wholeBins(values, tally);
+  if (half === 0) return { ...tally, mean: min, deviation: 0, bins: [finite], ...whole };
 
-  // A few whole numbers, such as labels, get a bin each.
-  const few = smallestNormal === 0 && Number.isInteger(2 * half) && 2 * half < BINS;
-  const bins = new Uint32Array(few ? 2 * half + 1 : BINS);
-  let [middle, meanSquare] = [0, 0];
+  const bins = new Uint32Array(BINS);
+  let middle = 0;
+  let meanSquare = 0;
   for (let at = 0; at < values.length; at += CHUNK) {
     const [sum, squares] = binChunk(values, at, tally, bins);
     middle += sum / finite;
@@ -76,5 +92,5 @@ export function summarise(values: Values, dtype: string): Summary {
   const deviation = Math.sqrt(Math.max(0, meanSquare - middle * middle)) * 2 * half;
   // What is left of a mean of zero is this method's own rounding error.
   const tidyMean = Math.abs(mean) < half * 1e-13 ? 0 : mean;
-  return { ...tally, mean: tidyMean, deviation, bins: Array.from(bins) };
+  return { ...tally, mean: tidyMean, deviation, bins: Array.from(bins), ...whole };
 }

@@ -1,0 +1,143 @@
+// What holds for every figure that has lines, bars or axes.
+import * as tf from "@halfstep/engine";
+import { expect, test } from "vitest";
+import { testViz } from "../../test/harness.ts";
+import { plotFigure } from "../plot/figure.ts";
+import { plotKind } from "../plot/kind.ts";
+import { opsFigure } from "../precision/figure.ts";
+import { precisionKind } from "../precision/kind.ts";
+import { lossFigure, stageChart, stageFigure } from "../race/figure.ts";
+import { raceKind } from "../race/kind.ts";
+import { lanesOf } from "../race/lanes.ts";
+import { tensorFigure } from "../tensor/figure.ts";
+import { tensorKind } from "../tensor/kind.ts";
+import { firstScene } from "../tensor/scene.ts";
+import { dtypeColor } from "./colors.ts";
+import type { Shape } from "./svg.ts";
+
+const PHONE = 300;
+
+const flatten = (shapes: Shape["children"]): Shape[] =>
+  shapes.flatMap((each) => (typeof each === "string" ? [] : [each, ...flatten(each.children)]));
+const textsOf = ({ shapes }: { shapes: Shape[] }) =>
+  flatten(shapes).flatMap(({ tag, children }) => (tag === "text" ? [children[0] as string] : []));
+const linesOf = ({ shapes }: { shapes: Shape[] }, dtype: string) =>
+  flatten(shapes)
+    .map(({ attributes }) => attributes as Record<string, any>)
+    .filter(({ stroke, d }) => stroke === dtypeColor(dtype) && /^M.*L/.test(d));
+
+const { viz, last } = testViz();
+function plotOf(...args: [any, any?]) {
+  viz.plot(...args);
+  return plotFigure(last().read(plotKind), PHONE);
+}
+
+/** The path's commands: M starts a line, and L goes on with it. */
+const movesOf = (x: number[], options = {}) =>
+  linesOf(plotOf({ x, float16: x.map((_, at) => at) }, options), "float16")[0].d.replace(
+    /[^ML]/g,
+    "",
+  );
+
+test("a line starts afresh where x goes back, and a path does not", () => {
+  expect(movesOf([0, 1, 2, 0, 1, 2])).toBe("MLLMLL");
+  expect(movesOf([0, 1, 1, 2])).toBe("MLLL");
+  expect(movesOf([3, 2, 1, 3, 2, 1])).toBe("MLLMLL");
+  expect(movesOf([0, 1, 2, 0, 1, 2], { mark: "path" })).toBe("MLLLLL");
+  const twice = Array.from({ length: 500_000 }, (_, at) => at % 250_000);
+  expect(movesOf(twice)).toMatch(/^ML+ML+$/);
+});
+
+test("a recorded run that begins again is not joined to its first pass in either plot", () => {
+  const paths = viz.trajectories.record();
+  for (const [step, x] of [
+    [0, 0],
+    [1, 1],
+    [2, 3],
+    [0, 5],
+    [1, 4],
+    [2, 2],
+  ]) {
+    paths.add("float16", step, [tf.constant([x, x * x])]);
+  }
+  const drawn = [...last().svg.matchAll(/d="(M[^"]*h0L[^"]*)"/g)];
+  expect(drawn.map(([, d]) => d.replace(/[^ML]/g, ""))).toEqual(["MLLMLL", "MLLMLL"]);
+});
+
+const DTYPES = ["float64", "float32", "float16", "bfloat16"];
+
+function expectRims(figure: { shapes: Shape[] }) {
+  const lines = DTYPES.map((dtype) => linesOf(figure, dtype)[0]);
+  for (const [at, { opacity, strokeWidth }] of lines.entries()) {
+    expect(opacity).toBeUndefined();
+    expect(strokeWidth).toBeGreaterThan(at < 3 ? lines[at + 1].strokeWidth + 2 : 1.5);
+  }
+}
+
+test.each([20, 5000])("lines of %i points that coincide each show their own colour", (length) => {
+  const y = Array.from({ length }, (_, at) => Math.sin(at));
+  const series = Object.fromEntries(DTYPES.map((dtype) => [dtype, y]));
+  expectRims(plotOf(series));
+  const dots = flatten(plotOf(series, { mark: "points" }).shapes);
+  expect(dots.filter(({ attributes }) => attributes.opacity !== undefined)).toEqual([]);
+});
+
+test("so do the paths of a race, whose few steps get whole ticks", () => {
+  const optimizers = { SGD: () => new tf.train.GradientDescentOptimizer(0.01) };
+  viz.trajectories("bowl", { optimizers, dtypes: DTYPES, steps: 2 });
+  const data = last().read(raceKind);
+  const lanes = lanesOf(data, data.runs);
+  const frame = stageChart(data, PHONE);
+  expectRims(stageFigure({ frame, lanes, start: data.start, step: 2 }, PHONE));
+  expect(textsOf(lossFigure(lanes, 2, 640)).slice(-4)).toEqual(["0", "1", "2", "step"]);
+});
+
+test.each([
+  [{ y: [1, 2, NaN] }, {}],
+  [{ y: [0, 1, 2] }, { xDomain: [0, 2], yDomain: [0, 2] }],
+  [
+    { x: [1, 2, 3], y: [1, 2, 3] },
+    { xScale: "log", yScale: "log" },
+  ],
+])("the whole numbers of %j get whole ticks with %j", (series, options) => {
+  const ticks = textsOf(plotOf(series, options)).filter((text) => /\d/.test(text));
+  expect(ticks.length).toBeGreaterThan(3);
+  expect(ticks.filter((text) => text.includes("."))).toEqual([]);
+});
+
+function histogramOf(tensor: tf.Tensor) {
+  viz.tensor(tensor, { as: "histogram" });
+  const figure = tensorFigure(firstScene(last().read(tensorKind)), 640);
+  const bars = Array.from({ length: figure.probe!.columns }, (_, at) => {
+    const { heading, lines } = figure.probe!.read([at, 0])!;
+    return `${heading}: ${lines[0].value}`;
+  });
+  return { bars, fractions: textsOf(figure).filter((text) => text.includes(".")) };
+}
+
+test.each(["int32", "int64", "float16"])("whole numbers in %s get whole bins", (dtype) => {
+  expect(histogramOf(tf.constant([-1, 1, 1]).cast(dtype))).toEqual({
+    bars: ["-1: 1", "0: 0", "1: 2"],
+    fractions: [],
+  });
+  expect(histogramOf(tf.constant([7]).cast(dtype))).toEqual({ bars: ["7: 1"], fractions: [] });
+  // Each number comes as often as any other, so the bars are level. The second is too large to store.
+  for (const copies of [1, 100]) {
+    const { bars } = histogramOf(tf.tile(tf.range(0, 100), [copies]).cast(dtype));
+    expect(bars[1]).toBe(`2 to 3: ${2 * copies}`);
+    expect(new Set(bars.map((bar) => bar.split(": ")[1])).size).toBe(1);
+  }
+});
+
+test("on a phone, an axis keeps its title and an op its name", async () => {
+  const xLabel = "second principal axis (12.5% of the variance)";
+  expect(textsOf(plotOf([0.000123, 0.000456], { xLabel }))).toContain(xLabel);
+
+  await viz.precision((dtype) =>
+    tf.nn.sparseSoftmaxCrossEntropyWithLogits([1], tf.constant([[0.1, 0.7]], dtype)),
+  );
+  const data = last().read(precisionKind);
+  const texts = textsOf(opsFigure(data, [...data.ops.keys()], PHONE));
+  expect(texts).toContainEqual(expect.stringMatching(/^sparseSoftmaxCrossEntropyWithLogits\b/));
+  expect(texts).toContain("relative error against float64");
+});

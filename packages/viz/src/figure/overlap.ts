@@ -1,0 +1,55 @@
+// Lines are opaque, so that two never mix into a third colour. One that lies under another is drawn
+// wider, and shows as a rim of its own colour.
+import { range } from "d3-array";
+import { dashOf } from "./marks.ts";
+import type { Attributes } from "./svg.ts";
+
+/** A line's points in pixels. */
+export interface Trace {
+  color: string;
+  left: ArrayLike<number>;
+  top: ArrayLike<number>;
+}
+
+const THINNEST = 1.75;
+const RIM = 1.5;
+const MOST_LAYERS = 4;
+
+/** Whether one would hide the other for half its length. */
+function coincide(a: Trace, b: Trace): boolean {
+  const length = Math.min(a.top.length, b.top.length);
+  const samples = range(0, length, Math.ceil(length / 40));
+  const close = samples.filter(
+    (at) => Math.hypot(a.left[at] - b.left[at], a.top[at] - b.top[at]) < 2,
+  );
+  return close.length > samples.length / 2;
+}
+
+/** For each trace in the order of drawing, how many layers of other colours lie on it. */
+export function layersOver(traces: Trace[]): number[] {
+  const layers = traces.map(() => 0);
+  for (const lower of range(traces.length).reverse()) {
+    for (const upper of range(lower + 1, traces.length)) {
+      if (!coincide(traces[lower], traces[upper])) continue;
+      const isNewColor = traces[lower].color !== traces[upper].color;
+      layers[lower] = Math.max(layers[lower], layers[upper] + Number(isNewColor));
+    }
+  }
+  return layers;
+}
+
+/** How far a mark must reach past the topmost one to show under that many layers. */
+export const rimOf = (layers: number): number => RIM * Math.min(layers, MOST_LAYERS);
+
+export function lineStyle(layers: number, variant: number): Attributes {
+  const extra = 2 * rimOf(layers);
+  // Round ends would close the gaps of a wide line.
+  const dashes = dashOf(variant)?.split(" ");
+  const widened = dashes?.map((length, at) => Number(length) + (at % 2) * extra);
+  return { strokeWidth: THINNEST + extra, strokeDasharray: widened?.join(" ") };
+}
+
+/** The area of a marker that shows under that many layers. */
+export function markerArea(area: number, layers: number): number {
+  return Math.round(Math.PI * (Math.sqrt(area / Math.PI) + 1.5 * rimOf(layers)) ** 2);
+}
