@@ -11,6 +11,7 @@ const { resolve } = createRequire(import.meta.url);
 const SHEETS = [
   ...["tokens", "cells", "markup", "outputs"].map((name) => `../src/styles/${name}.css`),
   "@halfstep/export/page.css",
+  "@halfstep/export/print.css",
 ];
 const TEXT_FONTS = [
   "@fontsource/source-serif-4/400.css",

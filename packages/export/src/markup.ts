@@ -1,13 +1,15 @@
 // Markdown and HTML from anyone as safe, finished HTML. It needs no DOM, so the command can use it.
+import { printFit } from "@halfstep/viz/print";
 import type { Element } from "hast";
 import { fromHtml } from "hast-util-from-html";
 import { h } from "hastscript";
-import katex from "katex";
+import { formulaHtml } from "./formula.ts";
 import { sanitize } from "./sanitize.ts";
 import { highlighted } from "./shared/highlight.ts";
-import { markdownToHtml } from "./shared/markdown.ts";
+import { TOO_COMPLEX } from "./shared/limits.ts";
+import { markupToHtml } from "./shared/markdown.ts";
 import type { Pictures } from "./shared/policy.ts";
-import { anchorOf, decodeAddress, MATH_OPTIONS } from "./shared/rules.ts";
+import { anchorOf, decodeAddress } from "./shared/rules.ts";
 import { rewrite, serialize, textOf, trusted } from "./tree.ts";
 
 export function codeBlock(code: string, language: string): Element {
@@ -17,8 +19,19 @@ export function codeBlock(code: string, language: string): Element {
 
 function formula(tex: string, mode: unknown): Element {
   const displayMode = mode === "display";
-  const html = katex.renderToString(tex, { ...MATH_OPTIONS, displayMode });
+  const html = formulaHtml(tex, displayMode);
   return h("span", { dataMath: displayMode ? "display" : "inline" }, trusted(html));
+}
+
+const elementsIn = ({ children }: Element): Element[] =>
+  children.filter((child) => child.type === "element");
+
+/** Tells the print styles how wide the table is. */
+export function fitToPaper(table: Element): Element {
+  const rows = elementsIn(table).flatMap(elementsIn);
+  const fit = printFit(rows.map((row) => elementsIn(row).map(textOf))).join(": ");
+  table.properties.style = [fit, table.properties.style].filter(Boolean).join("; ");
+  return table;
 }
 
 function finish(element: Element): Element | undefined {
@@ -33,6 +46,7 @@ function finish(element: Element): Element | undefined {
     if (language) return codeBlock(textOf(code), language);
   }
   if (tagName === "table" || tagName === "pre") properties.tabIndex = 0;
+  if (tagName === "table") fitToPaper(element);
   if (id || /^h\d$/.test(tagName)) properties.id = anchorOf(String(id ?? textOf(element)));
   if (typeof href !== "string") return undefined;
   // `?lesson=` leads somewhere only on the site.
@@ -45,12 +59,12 @@ function finish(element: Element): Element | undefined {
 export function markup(source: string, syntax: "markdown" | "html", pictures: Pictures): Element {
   const className = ["markup", syntax];
   try {
-    const html = syntax === "markdown" ? markdownToHtml(source) : source;
-    const safe = sanitize(fromHtml(html, { fragment: true }), pictures);
+    const html = markupToHtml(source, syntax);
+    // As a document, like the notebook's page. A fragment takes time quadratic in its children.
+    const safe = sanitize(fromHtml(`<!doctype html><body>${html}`), pictures);
     rewrite(safe, finish);
     return h("div", { className }, trusted(serialize(safe)));
   } catch {
-    // Markup nested thousands deep overflows the stack.
-    return h("div", { className }, source);
+    return h("div", { className }, [h(".quiet", TOO_COMPLEX), h(".unformatted", source)]);
   }
 }

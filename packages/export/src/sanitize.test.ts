@@ -6,7 +6,7 @@ const safe = (html: string) =>
   serialize(markup(html, "html", () => undefined)).replace(/^<div.*?>|<\/div>$/g, "");
 
 test.each([
-  '<font color="red">a</font><table bgcolor="#eee" tabindex="0"></table>',
+  '<font color="red">a</font><p align="center">b</p>',
   '<svg viewBox="0 0 2 2"><linearGradient id="Fade-1"></linearGradient><rect fill="url(#Fade-1)" stroke-width="2"><title>a</title></rect></svg>',
   "<math><mfrac><mi>a</mi><mn>2</mn></mfrac></math>",
 ])("%s is kept", (html) => {

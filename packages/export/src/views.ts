@@ -3,6 +3,7 @@ import { stillParts, swatchSvg } from "@halfstep/viz/still";
 import type { StillParts, TextCell, TextTable, ViewOutput } from "@halfstep/viz/still";
 import type { Element } from "hast";
 import { h } from "hastscript";
+import { fitToPaper } from "./markup.ts";
 import { trusted } from "./tree.ts";
 
 /** A figure is drawn twice, since one that is scaled down to a phone cannot be read. */
@@ -36,7 +37,7 @@ function table({ header, rowCount, rowAt, hasRowHeaders }: TextTable): Element {
     "tr",
     header.map((each) => cell(each, "col")),
   );
-  return h("table", { tabIndex: 0 }, [h("thead", head), h("tbody", rows)]);
+  return fitToPaper(h("table", { tabIndex: 0 }, [h("thead", head), h("tbody", rows)]));
 }
 
 function sheet(rows: TextTable, { title, captions = [] }: StillParts): Element {

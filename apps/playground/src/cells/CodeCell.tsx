@@ -4,6 +4,7 @@ import { PlayIcon, SquareIcon } from "lucide-react";
 import type { CSSProperties, ReactNode } from "react";
 import { CellEditor } from "../editor/CellEditor.tsx";
 import { Listing } from "../editor/Listing.tsx";
+import { PrintedListing } from "../export/PrintedListing.tsx";
 import { formatDuration } from "../format.ts";
 import { Outputs } from "../outputs/Outputs.tsx";
 import { useSession, useSessionState } from "../session/context.ts";
@@ -48,6 +49,7 @@ export function CodeCell({ cell, label, isReadOnly }: Props): ReactNode {
         ) : (
           <CellEditor id={id} label={label} source={source} language={language} />
         )}
+        {!isReadOnly && <PrintedListing label={label} source={source} language={language} />}
         {errorLine !== undefined && (
           <div className="error-line" style={{ "--line-number": errorLine } as CSSProperties} />
         )}

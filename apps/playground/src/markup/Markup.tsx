@@ -1,5 +1,13 @@
-import { anchorOf, decodeAddress, highlightInto, markdownToHtml } from "@halfstep/export/shared";
+import {
+  anchorOf,
+  decodeAddress,
+  highlightInto,
+  markupToHtml,
+  TOO_COMPLEX,
+} from "@halfstep/export/shared";
 import type { MimeBundle } from "@halfstep/kernel";
+import { printFit } from "@halfstep/viz/print";
+import "@halfstep/export/print.css";
 import { memo, useLayoutEffect, useRef } from "react";
 import type { ReactNode } from "react";
 import { keepTrying } from "../loading/keep-trying.ts";
@@ -25,6 +33,9 @@ function followAnchor(this: HTMLAnchorElement, event: Event): void {
 
 let typesetting: Promise<typeof import("./typeset.ts")> | undefined;
 
+const block = (className: string, textContent: string): HTMLElement =>
+  Object.assign(document.createElement("div"), { className, textContent });
+
 function finish(root: HTMLElement): void {
   for (const code of root.querySelectorAll("pre > code")) {
     const language = /language-(\S+)/.exec(code.className)?.[1] ?? "";
@@ -33,6 +44,12 @@ function finish(root: HTMLElement): void {
   // What can scroll sideways must be within the keyboard's reach.
   for (const wide of root.querySelectorAll<HTMLElement>("pre, table, [data-math=display]")) {
     wide.tabIndex = 0;
+  }
+  for (const table of root.querySelectorAll("table")) {
+    const rows = Array.from(table.rows, ({ cells }) =>
+      Array.from(cells, (cell) => cell.textContent),
+    );
+    table.style.setProperty(...printFit(rows));
   }
   for (const picture of root.querySelectorAll("img:not([alt])")) picture.setAttribute("alt", "");
   for (const link of root.querySelectorAll<HTMLAnchorElement>("a[href^='#']")) {
@@ -60,14 +77,13 @@ export const Markup = memo(function Markup({
     const showSource = (): void => element.replaceChildren(source);
     function draw(): void {
       try {
-        const html = syntax === "markdown" ? markdownToHtml(source) : source;
+        const html = markupToHtml(source, syntax);
         element.replaceChildren(
           sanitize(html, { allowNetwork, attachments, baseUrl, readPicture }),
         );
         finish(element);
       } catch {
-        // Markdown nested thousands deep overflows the parser's stack.
-        showSource();
+        element.replaceChildren(block("quiet", TOO_COMPLEX), block("unformatted", source));
       }
     }
     return paced(draw, () => syntax === "markdown" && !element.hasChildNodes() && showSource());

@@ -10,7 +10,7 @@ export function imageAddress(bundle: MimeBundle): string | undefined {
   const data = bundle[type] as string;
   // Jupyter stores an attached SVG in base64, and an SVG output as text.
   if (!data.includes("<")) return `data:${type};base64,${data.replace(/\s/g, "")}`;
-  const svg = /<svg[^>]*xmlns=/.test(data)
+  const svg = /<svg[^<>]*xmlns=/.test(data)
     ? data
     : data.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"');
   return `data:${type},${encodeURIComponent(svg.replace(LONE_SURROGATE, ""))}`;

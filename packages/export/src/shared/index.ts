@@ -1,6 +1,7 @@
 // What the notebook's page and an exported page must agree on. The first screen loads all of it.
 export * from "./highlight.ts";
 export * from "./images.ts";
+export { TOO_COMPLEX } from "./limits.ts";
 export * from "./markdown.ts";
 export * from "./policy.ts";
 export * from "./rules.ts";

@@ -1,10 +1,3 @@
-export const MATH_OPTIONS = {
-  throwOnError: false,
-  errorColor: "var(--danger)",
-  strict: false,
-  maxSize: 50,
-};
-
 /** What a heading and a `#link` to it have in common, however the link spells its spaces. */
 export const anchorOf = (text: string): string =>
   text.toLowerCase().replace(/%20|[^\p{L}\p{N}]/gu, "");

@@ -25,7 +25,7 @@ export function applyReturns(raw: string): string {
     line
       .split("\r")
       .map(applyBackspaces)
-      .reduce((shown, part) => part + shown.slice(part.length), "");
+      .reduceRight((shown, earlier) => shown + earlier.slice(shown.length), "");
   return text.split("\n").map(overwrite).join("\n");
 }
 

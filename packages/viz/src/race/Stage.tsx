@@ -93,6 +93,7 @@ export function Stage(props: Props): ReactNode {
         className="hsv-ground"
         width={figure.width}
         height={figure.height}
+        viewBox={`0 0 ${figure.width} ${figure.height}`}
         {...SVG_DEFAULTS}
         aria-hidden
       >

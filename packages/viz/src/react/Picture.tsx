@@ -88,7 +88,7 @@ export function Picture({ figure, name, onPick }: PictureProps): ReactNode {
     onBlur: () => setCursor(undefined),
     onClick: () => valid && onPick?.(cursor),
   };
-  const size = { width, height, ...SVG_DEFAULTS };
+  const size = { width, height, viewBox: `0 0 ${width} ${height}`, ...SVG_DEFAULTS };
   return (
     <div className="hsv-picture" {...(interaction ?? { role: "img", "aria-label": name })}>
       <svg {...size} aria-hidden>

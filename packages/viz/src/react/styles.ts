@@ -124,4 +124,21 @@ export const STYLES = `
 .hsv-detail { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; padding: 10px 13px;
   border: 1px solid ${GRID}; border-radius: 8px; }
 @media (max-width: 480px) { .hsv th, .hsv td { padding-inline: 7px; } }
+
+@media print {
+  .hsv-root { container-type: inline-size; print-color-adjust: exact; }
+  .hsv-export, .hsv-handle { display: none; }
+  .hsv-scroll, .hsv-wide { max-height: none; overflow: visible; }
+  .hsv-picture > svg, .hsv-ground, .hsv-wide > .hsv-picture { max-width: 100%; height: auto; }
+  .hsv-ground, .hsv-ground + .hsv-picture > svg { will-change: auto; }
+  .hsv-picture, .hsv-stage, .hsv tr { break-inside: avoid; }
+  .hsv table { font-size: min(12px, 100cqi / var(--table-characters, 1) / 0.66); }
+  .hsv .hsv-scroll table :is(th, td) { max-width: 60ch; padding-inline: 0.5em; font-size: inherit;
+    white-space: pre-line; overflow-wrap: break-word; }
+  .hsv th button { min-height: 0; font-size: inherit; }
+  .hsv table[style*="--cell-characters"] { width: 100%; font-size: 7pt; }
+  .hsv table[style*="--cell-characters"] tr { display: grid; border-bottom: 1px solid ${RULE};
+    grid-template-columns: repeat(auto-fill, minmax(calc(var(--cell-characters) * 0.66em), 1fr)); }
+  .hsv table[style*="--cell-characters"] :is(th, td) { padding-block: 0.15em; border: 0; }
+}
 `;

@@ -1,5 +1,6 @@
-import type { ReactNode } from "react";
+import type { CSSProperties, ReactNode } from "react";
 import { shownRows, type TextCell, type TextTable } from "../figure/table.ts";
+import { printFit } from "../print.ts";
 import { Named } from "./controls.tsx";
 import { Swatch } from "./Legend.tsx";
 
@@ -19,6 +20,12 @@ function Content({ cell }: { cell: TextCell }): ReactNode {
       {cell.color ? <Named>{cell.text}</Named> : cell.text}
     </>
   );
+}
+
+/** For the `table` element, so that the print styles can fit it to the paper. */
+export function printStyle(table: TextTable): CSSProperties {
+  const rows = [table.header, ...shownRows(table)].map((row) => row.map(({ text }) => text));
+  return Object.fromEntries([printFit(rows)]);
 }
 
 export function TableHead({ table }: Pick<Props, "table">): ReactNode {

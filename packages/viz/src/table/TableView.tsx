@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { plural } from "../figure/format.ts";
 import { Named, Scroller } from "../react/controls.tsx";
 import { Frame } from "../react/Frame.tsx";
-import { TableBody } from "../react/tables.tsx";
+import { printStyle, TableBody } from "../react/tables.tsx";
 import { viewOf, type KindProps } from "../react/view-definition.ts";
 import type { TableData } from "./data.ts";
 import {
@@ -27,7 +27,7 @@ function TableView({ data, width, state, update }: KindProps<TableData, TableSta
   const beside = !data.title && data.columns.length * 100 < width;
   const table = (
     <Scroller name={data.title || "Table"}>
-      <table>
+      <table style={printStyle(shown)}>
         <thead>
           <tr>
             {data.columns.map(({ name }, at) => {

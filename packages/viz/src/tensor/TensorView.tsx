@@ -3,7 +3,7 @@ import { Checkbox, Named, Scroller, Tabs } from "../react/controls.tsx";
 import { Frame } from "../react/Frame.tsx";
 import { Legend } from "../react/Legend.tsx";
 import { Picture } from "../react/Picture.tsx";
-import { TableBody, TableHead } from "../react/tables.tsx";
+import { printStyle, TableBody, TableHead } from "../react/tables.tsx";
 import { useQuery } from "../react/use-query.ts";
 import { viewOf, type KindProps } from "../react/view-definition.ts";
 import { sampleSchema, sizeOf, type Mode, type TensorData } from "./data.ts";
@@ -30,7 +30,7 @@ function Values({ scene }: { scene: Scene }): ReactNode {
   };
   return (
     <Scroller name="Values">
-      <table className="hsv-values">
+      <table className="hsv-values" style={printStyle(table)}>
         <TableHead table={table} />
         <TableBody table={table} hintAt={hintAt} />
       </table>
