@@ -20,7 +20,16 @@ const MOST_LANES = 8;
 const readIfThere = (file) => readFile(file).catch(() => undefined);
 
 async function runLesson(source, target, signal) {
-  const args = ["dist/cli.js", "run", source, "-o", target, "--timeout", CELL_LIMIT_SECONDS];
+  const args = [
+    "dist/cli.js",
+    "run",
+    source,
+    "-o",
+    target,
+    "--no-png",
+    "--timeout",
+    CELL_LIMIT_SECONDS,
+  ];
   try {
     await promisify(execFile)(process.execPath, args, { maxBuffer: Infinity, signal });
   } catch ({ stderr }) {

@@ -29,6 +29,16 @@ test("run prints the outputs, writes them with -o, and leaves the input alone", 
   expect(await readFile(file, "utf8")).toBe(before);
 });
 
+test("run gives each figure a PNG, unless told not to", async () => {
+  const { file, output, command, written } = await setUp("viz.plot([1, 2]);");
+  const pictures = async () =>
+    Object.keys((await written())[0].outputs[0].data).filter((type) => type.startsWith("image"));
+  expect(await command("run", file, "-o", output)).toBe(0);
+  expect(await pictures()).toEqual(["image/svg+xml", "image/png"]);
+  expect(await command("run", file, "-o", output, "--no-png")).toBe(0);
+  expect(await pictures()).toEqual(["image/svg+xml"]);
+});
+
 test("run stops at the first failure, and names its cell and line", async () => {
   const { file, output, text, command, written } = await setUp("1", "\nnope", "console.log('no')");
   expect(await command("run", file, "--output", output)).toBe(1);

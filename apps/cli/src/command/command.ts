@@ -28,6 +28,7 @@ halfstep [notebook.ipynb] [options]
 halfstep run notebook.ipynb [options]
   Runs every cell with no browser, and exits with 1 at the first that fails.
   -o, --output FILE  write the notebook with its new outputs
+  --no-png           give its figures no PNG picture, which makes it smaller
   --timeout SECONDS  the time limit for each cell (default none)
 
 halfstep export notebook.ipynb [options]
@@ -96,9 +97,9 @@ function runOptions({ output, timeout }: { output?: string; timeout?: string }):
 }
 
 async function run(args: string[], terminal: Terminal): Promise<number> {
-  const { values, positionals } = parse(args, RUN_OPTIONS);
+  const { values, positionals } = parse(args, { ...RUN_OPTIONS, "no-png": { type: "boolean" } });
   if (positionals.length === 0) throw new UsageError("Name the notebook to run.");
-  return runNotebook(positionals[0], runOptions(values), terminal);
+  return runNotebook(positionals[0], { ...runOptions(values), png: !values["no-png"] }, terminal);
 }
 
 async function exportPage(args: string[], site: string, terminal: Terminal): Promise<number> {

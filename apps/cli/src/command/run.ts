@@ -1,4 +1,5 @@
 import path from "node:path";
+import { withPictures } from "@halfstep/export/pictures";
 import { type ExecuteReply, type NotebookKernel, startKernel } from "@halfstep/kernel";
 import { embeddedFiles } from "@halfstep/kernel/embedded-files";
 import {
@@ -13,6 +14,7 @@ import {
   withoutOutputs,
 } from "@halfstep/kernel/notebook";
 import { checkWritable, filesIn, readNotebook, writeAtomically } from "../disk.ts";
+import { createRasterizer } from "../rasterize.ts";
 import type { Terminal } from "../terminal.ts";
 
 export interface RunOptions {
@@ -117,13 +119,15 @@ export async function runCells(
 /** `halfstep run`. Gives the exit code. */
 export async function runNotebook(
   file: string,
-  { output, timeoutSeconds }: RunOptions,
+  { output, timeoutSeconds, png }: RunOptions & { png: boolean },
   terminal: Terminal,
 ): Promise<number> {
   const notebook = await readNotebook(file);
   if (output !== undefined) await checkWritable(output);
   const code = await runCells(notebook, file, timeoutSeconds, terminal);
-  if (output !== undefined)
-    await writeAtomically(output, serializeNotebook(withKernelName(notebook)));
+  if (output === undefined) return code;
+  const rasterize = createRasterizer((text) => terminal.err(text));
+  const drawn = png ? await withPictures(notebook, rasterize) : notebook;
+  await writeAtomically(output, serializeNotebook(withKernelName(drawn)));
   return code;
 }
