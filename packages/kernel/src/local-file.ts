@@ -1,13 +1,12 @@
-// The page's side of `halfstep notebook.ipynb`. The command opens the page at `?file=TOKEN`.
+// The page's side of `halfstep notebook.ipynb`.
+import {
+  FILE_PARAMETER,
+  FILE_ROUTE,
+  FOLDER_ROUTE,
+  NAME_HEADER,
+  VERSIONS_ROUTE,
+} from "./local-routes.ts";
 import { type Notebook, parseNotebook } from "./notebook/index.ts";
-
-export const FILE_PARAMETER = "file";
-export const FILE_ROUTE = "api/notebook";
-/** Lists the notebook's folder, or with `?name=`, gives one of its files. */
-export const FOLDER_ROUTE = "api/folder";
-/** Takes a list of the folder's files, and gives their versions. */
-export const VERSIONS_ROUTE = "api/versions";
-export const NAME_HEADER = "halfstep-file-name";
 
 /** Another program has changed the file since this page last read or saved it. */
 export class FileChangedError extends Error {

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import path from "node:path";
-import { NAME_HEADER } from "@halfstep/kernel/local-file";
+import { NAME_HEADER } from "@halfstep/kernel/local-routes";
 import { parseNotebook } from "@halfstep/kernel/notebook";
 import { stampOf, writeAtomically } from "../disk.ts";
 import { bodyOf, digest, type Reply, RequestError, type Route } from "./routes.ts";

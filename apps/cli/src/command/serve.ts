@@ -9,7 +9,7 @@ import {
   FILE_ROUTE,
   FOLDER_ROUTE,
   VERSIONS_ROUTE,
-} from "@halfstep/kernel/local-file";
+} from "@halfstep/kernel/local-routes";
 import { readNotebook, reasonOf } from "../disk.ts";
 import { FileRoute } from "./file-route.ts";
 import { folderRoutes } from "./folder-routes.ts";

@@ -20,11 +20,11 @@ type Actions = NonNullable<Notice["actions"]>;
 export interface DiskFileHost {
   session: Session;
   serialize(work: Work): string;
-  /** Whether the file holds every change made here. */
-  isSaved(): boolean;
+  /** Counts the notebook as changed, so that it is saved. */
+  touch(): void;
   /** Saves now, and gives whether that worked. */
   flush(): Promise<boolean>;
-  /** Shows this version in place of the present one, and counts it as saved. */
+  /** Shows this version as a step that can be undone, and counts it as saved. */
   adopt(notebook: Notebook): void;
   /** Leaves the file, and saves to this browser's library from now on. */
   keepInBrowser(): void;
@@ -32,16 +32,19 @@ export interface DiskFileHost {
   extendFiles(extend: (dropped: FileSource) => FileSource): void;
 }
 
+/** Ties the file to the notebook that has been opened from it. */
+export type DiskFileOpener = (host: DiskFileHost) => Destination;
+
 /** Reads the file that the `halfstep` command serves to the page at `address`. */
 export async function readDiskFile(
   address: string,
-): Promise<{ name: string; notebook: Notebook; file: LocalFile }> {
+): Promise<{ name: string; notebook: Notebook; file: DiskFileOpener }> {
   const file = localFile(address)!;
-  return { ...(await file.read()), file };
+  return { ...(await file.read()), file: (host) => new DiskFile(file, host) };
 }
 
 /** Saves an open notebook back to the file that the `halfstep` command opened, and watches it. */
-export class DiskFile implements Destination {
+class DiskFile implements Destination {
   readonly delay = 300;
   readonly #file: LocalFile;
   readonly #host: DiskFileHost;
@@ -154,8 +157,7 @@ export class DiskFile implements Destination {
 
   #saveOver(): void {
     this.#overwrite = true;
-    // A new list of cells counts as a change to be saved.
-    this.#host.session.store.setState(({ cells }) => ({ cells: [...cells] }));
+    this.#host.touch();
     void this.#host.flush();
   }
 

@@ -7,6 +7,8 @@ import { FolderPermission } from "./disk-permission.ts";
 import { DiskPictures } from "./disk-pictures.ts";
 import type { EarlierResults } from "./disk-results.ts";
 
+/** Stands in for a cell's id when a picture is read. */
+const PICTURES = "(pictures)";
 const REFUSED =
   'This notebook may not read its folder. Choose "Allow this folder", and run it again.';
 
@@ -17,8 +19,8 @@ export class DiskFolder {
   readonly #results: EarlierResults;
   readonly #permission: FolderPermission;
   readonly #pictures: DiskPictures;
-  /** Each file that has been asked for, as it then was. */
-  readonly #versions = new Map<string, FileVersion>();
+  /** Each file that has been asked for: its version then, and the ids of the cells that asked. */
+  readonly #reads = new Map<string, { version: FileVersion; readers: Set<string | undefined> }>();
 
   constructor({ folder, id }: LocalFile, session: Session, results: EarlierResults) {
     this.#folder = folder;
@@ -26,7 +28,7 @@ export class DiskFolder {
     this.#results = results;
     this.#permission = new FolderPermission(session.store, id, () => this.#pictures.retry());
     this.#pictures = new DiskPictures(session.store, async (name) =>
-      (await this.#permission.request(`show "${name}"`)) ? this.#fetch(name) : undefined,
+      (await this.#permission.request(`show "${name}"`)) ? this.#fetch(name, PICTURES) : undefined,
     );
   }
 
@@ -44,15 +46,16 @@ export class DiskFolder {
 
   /** Marks the cells, and redraws the pictures, whose files have changed since they were read. */
   async checkForChanges(): Promise<void> {
-    const names = [...this.#versions.keys()];
-    if (names.length === 0) return;
-    const known = [...this.#versions.values()];
-    const versions = await this.#folder.versions(names);
-    for (const [index, name] of names.entries()) {
+    if (this.#reads.size === 0) return;
+    const reads = Array.from(this.#reads, ([name, { version }]) => ({ name, version }));
+    const versions = await this.#folder.versions(reads.map(({ name }) => name));
+    for (const [index, { name, version }] of reads.entries()) {
+      const known = this.#reads.get(name)!;
       // A read that ended meanwhile knows better.
-      if (versions[index] === known[index] || this.#versions.get(name) !== known[index]) continue;
-      this.#versions.set(name, versions[index]);
-      this.#noteChange(name);
+      if (versions[index] === version || known.version !== version) continue;
+      known.version = versions[index];
+      this.#session.noteFileChange(name.replace(/^\.\//, ""));
+      this.#pictures.reload(name);
     }
   }
 
@@ -67,6 +70,7 @@ export class DiskFolder {
 
   async #read(name: string): Promise<Uint8Array | undefined> {
     const inside = (): Uint8Array | undefined => embeddedFiles(this.#session.state).get(name);
+    const { runningId } = this.#session.state;
     const wish = `read "${name}"`;
     if (!this.#permission.isGranted && inside() !== undefined) {
       // The notebook's own copy needs no permission, unless the folder has one to go before it.
@@ -76,7 +80,7 @@ export class DiskFolder {
       unblock();
       if (!usesFolder) return inside();
     }
-    return (await this.#ifAllowed(wish, () => this.#fetch(name))) ?? inside();
+    return (await this.#ifAllowed(wish, () => this.#fetch(name, runningId))) ?? inside();
   }
 
   async #ifAllowed<Result>(wish: string, read: () => Promise<Result>): Promise<Result> {
@@ -92,15 +96,13 @@ export class DiskFolder {
     }
   }
 
-  async #fetch(name: string): Promise<Uint8Array | undefined> {
+  async #fetch(name: string, reader: string | undefined): Promise<Uint8Array | undefined> {
     const { contents, version } = await this.#folder.read(name);
-    const hasChanged = this.#versions.has(name) && this.#versions.get(name) !== version;
-    this.#versions.set(name, version);
-    if (hasChanged) this.#noteChange(name);
+    const known = this.#reads.get(name) ?? { version, readers: new Set() };
+    this.#reads.set(name, known);
+    known.readers.add(reader);
+    // If others have read an older version, the next check has to find that out.
+    if (known.readers.size === 1) known.version = version;
     return contents;
-  }
-
-  #noteChange(name: string): void {
-    this.#pictures.reload(name);
   }
 }

@@ -12,7 +12,6 @@ import type { Destination, SaveState } from "../storage/autosave.ts";
 import { LibraryEntry } from "../storage/library-entry.ts";
 import type { EntryHost } from "../storage/library-entry.ts";
 import type { Ancestry, Library, SavedWork, Work } from "../storage/library.ts";
-import { DiskFile } from "./disk-file.ts";
 import type { DiskFileHost } from "./disk-file.ts";
 import { downloadWork, fileNameOf } from "./download.ts";
 import { offerFileUndo } from "./file-undo.ts";
@@ -83,7 +82,7 @@ export class OpenNotebook {
     this.session = new Session(work, { startKernel, allowNetwork, catchesUp, isPure, files });
     this.session.store.setState({ baseUrl: originalUrl });
     this.status = createStore(() => ({ title: work.title, home: "original", saving: "saved" }));
-    if (file !== undefined) this.#saveTo("file", new DiskFile(file, this.#diskFileHost()));
+    if (file !== undefined) this.#saveTo("file", file(this.#diskFileHost()));
     if (saved !== undefined) this.#saveToLibrary(saved);
 
     this.#unsubscribe = this.session.store.subscribe((state, before) => {
@@ -270,10 +269,10 @@ export class OpenNotebook {
     return {
       session: this.session,
       serialize: (work) => serializeNotebook(this.#forJupyter(work)),
-      isSaved: () => this.#autosave!.isSaved,
+      touch: () => this.keep(),
       flush: () => this.flush(),
       adopt: (notebook) => {
-        this.#adopt(notebook);
+        this.session.editing.replace(notebook);
         this.#autosave!.markSaved();
       },
       keepInBrowser: () => this.moveToLibrary(),

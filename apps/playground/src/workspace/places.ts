@@ -1,4 +1,4 @@
-import { FILE_PARAMETER } from "@halfstep/kernel/local-file";
+import { FILE_PARAMETER } from "@halfstep/kernel/local-routes";
 import { SHARE_PREFIX } from "../storage/share.ts";
 
 /** What an address of the playground points at. */

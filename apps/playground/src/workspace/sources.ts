@@ -1,5 +1,4 @@
 import { decodeAddress } from "@halfstep/export/shared";
-import type { LocalFile } from "@halfstep/kernel/local-file";
 import { parseNotebook, titleOf } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
 import { messageOf } from "../session/state.ts";
@@ -7,7 +6,7 @@ import { unpackDataFiles } from "../storage/data-files.ts";
 import type { Ancestry, Library, SavedWork, Work } from "../storage/library.ts";
 import { withOwnFields } from "../storage/own-metadata.ts";
 import { unpackNotebook } from "../storage/share.ts";
-import { readDiskFile } from "./disk-file.ts";
+import type { DiskFileOpener } from "./disk-file.ts";
 import { hashText } from "./originals.ts";
 import { addressOf } from "./places.ts";
 import type { Place } from "./places.ts";
@@ -22,7 +21,7 @@ export interface Lesson {
 export interface Source {
   work: Work;
   saved?: SavedWork;
-  file?: LocalFile;
+  file?: DiskFileOpener;
   /** What could not be read with it. */
   problem?: string;
 }
@@ -113,6 +112,7 @@ export async function readSource(
       throw new Error('It is not in this browser. To pass a notebook on, use "Share".');
     }
     case "file": {
+      const { readDiskFile } = await import("./disk-file.ts");
       const { name, notebook, file } = await readDiskFile(addressOf(place, page));
       return { work: asWork(notebook, withoutExtension(name)), file };
     }
