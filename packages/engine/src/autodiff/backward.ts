@@ -4,6 +4,7 @@ import { annotate } from "../core/observer.ts";
 import type { Application, Gradient } from "../core/op.ts";
 import { type Origin, withOrigin } from "../core/origin.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { asPartOf, userCallOf } from "../core/user-call.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import { UnimplementedError } from "../numeric/errors.ts";
 import { add } from "../ops/arithmetic.ts";
@@ -27,6 +28,13 @@ export interface SeedAnnotation {
 function backwardOrigin({ op, output, origin }: Application): Origin | undefined {
   const forward = "operation" in output.source ? output.op.application?.origin : origin;
   return forward && { phase: "backward", site: forward.site, gradientOf: op.label };
+}
+
+function inGradientOf(application: Application, callback: () => void): void {
+  // An identity's gradient may be the user's own code, whose ops speak for themselves.
+  const isOurs = application.op.traits.kind !== "identity";
+  const call = isOurs ? { ...userCallOf(application), isGradient: true } : undefined;
+  withOrigin(backwardOrigin(application), () => asPartOf(call, callback));
 }
 
 /** Complex tensors count too, so that a path through them is refused and not taken for zero. */
@@ -103,7 +111,7 @@ export function backpropagate(
         `${op.label}: gradients do not pass through complex tensors. Work on the real and imaginary parts.`,
       );
     }
-    withOrigin(backwardOrigin(application), () =>
+    inGradientOf(application, () =>
       op.gradient!(densify(sum(parts)), application).forEach((entry, i) => {
         if (!live.has(inputs[i])) return;
         const gradient = typeof entry === "function" ? entry() : entry;

@@ -1,6 +1,6 @@
 import { isDense } from "../ir/layout.ts";
 import type { BufferSpec } from "../ir/program.ts";
-import { checkSize } from "../numeric/host-array.ts";
+import { isTooLarge, workingArrayTooLarge } from "../numeric/limits.ts";
 import { sizeOf } from "../numeric/shape.ts";
 import type { Group } from "./fuse.ts";
 import { baseOf, isWholeBuffer, type Node } from "./value.ts";
@@ -62,8 +62,8 @@ export class BufferPlanner {
     return (this.#lastUse.get(node) ?? -1) > position;
   }
 
-  #create({ type, shape }: Node): number {
-    checkSize(type, shape);
+  #create({ type, shape, userCall }: Node): number {
+    if (isTooLarge(type, shape)) throw workingArrayTooLarge(userCall, type, shape);
     return this.specs.push({ type, length: sizeOf(shape) }) - 1;
   }
 

@@ -1,5 +1,6 @@
 import type { Access, FoldKernel, Kernel, MapKernel } from "../ir/kernel.ts";
 import { collapse, denseLayout, type Layout } from "../ir/layout.ts";
+import { MOST_TERMS, pastLimit } from "../numeric/limits.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
 import { toScalarFunction } from "./scalar-function.ts";
 import { hasBuffer, type Node, type Value, wholeOf } from "./value.ts";
@@ -100,8 +101,12 @@ export function launchesFor(node: Node): Launch[] {
     { kernel, reads, writes: [node] },
   ];
   switch (node.kind) {
-    case "fold":
+    case "fold": {
+      const terms = sizeOf(node.args[0].shape);
+      if (terms > MOST_TERMS)
+        throw pastLimit(node.userCall, `to combine ${terms} terms`, MOST_TERMS);
       return single(foldKernel(node));
+    }
     case "matmul": {
       const [left, right] = node.args.map(({ offset, strides }) => ({ offset, strides }));
       const [rows, depth] = node.args[0].shape.slice(-2);

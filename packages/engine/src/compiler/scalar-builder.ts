@@ -3,6 +3,7 @@ import { isFloatType, type PlainOp, type ScalarOp } from "../ir/scalar.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
 import { type FloatFormat, roundTo } from "../numeric/float-format.ts";
 import { type Scalar, scalarOf } from "../numeric/host-array.ts";
+import type { UserCall } from "../numeric/limits.ts";
 import { broadcastShapes, type Shape } from "../numeric/shape.ts";
 import type { HostFunction } from "../numeric/special-functions.ts";
 import { broadcast, type Node, type NodeWork, type Value, wholeOf } from "./value.ts";
@@ -40,6 +41,8 @@ function opKey(op: ScalarOp): string {
 export class ScalarBuilder {
   readonly hasFloat64: boolean;
   readonly target: Target;
+  /** What is being lowered. Each new node keeps it, for an error about its size. */
+  userCall: UserCall = { label: "jit", operands: [] };
   #wantsExactness = false;
   #nodeCount = 0;
   readonly #shared = new Map<string, Value>();
@@ -74,7 +77,14 @@ export class ScalarBuilder {
     const fullKey = key && `${key}:${type}:${args.map(viewKey).join(";")}`;
     const known = fullKey && this.#shared.get(fullKey);
     if (known) return known;
-    const node: Node = { id: this.#nodeCount++, type, shape, args, ...work };
+    const node: Node = {
+      id: this.#nodeCount++,
+      type,
+      shape,
+      args,
+      userCall: this.userCall,
+      ...work,
+    };
     const value = wholeOf(node);
     if (fullKey) this.#shared.set(fullKey, value);
     return value;

@@ -3,6 +3,7 @@ import { denseLayout, isDense, type Layout, reshapeStrides } from "../ir/layout.
 import type { ScalarFunction, ScalarOp } from "../ir/scalar.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
 import type { HostArray, Scalar } from "../numeric/host-array.ts";
+import type { UserCall } from "../numeric/limits.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
 
 export type NodeWork =
@@ -40,6 +41,7 @@ export type Node = NodeWork & {
   readonly type: ScalarType;
   readonly shape: Shape;
   readonly args: readonly Value[];
+  readonly userCall: UserCall;
 };
 
 /** A strided view of a node. Moving elements about makes a new view, and no work. */

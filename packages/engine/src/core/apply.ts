@@ -2,9 +2,14 @@ import { Store } from "../ir/store.ts";
 import { describe } from "../numeric/describe.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
 import * as errors from "../numeric/errors.ts";
-import { checkSize } from "../numeric/host-array.ts";
 import { pollInterrupt } from "../numeric/host-hooks.ts";
-import type { Shape } from "../numeric/shape.ts";
+import {
+  checkAxisCount,
+  isTooLarge,
+  resultTooLarge,
+  workingArrayTooLarge,
+} from "../numeric/limits.ts";
+import { type Shape, surelySameShape } from "../numeric/shape.ts";
 import { context, withContext } from "./context.ts";
 import { runEagerly } from "./eager.ts";
 import { isObserving, observe } from "./observer.ts";
@@ -12,6 +17,7 @@ import type { Application, Op, Spec } from "./op.ts";
 import { presentOrigin } from "./origin.ts";
 import { type Recorder, VariableStorage } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
+import { enclosingCall, userCallOf, withCallNamed } from "./user-call.ts";
 
 const OWN_ERRORS = [TypeError, ...Object.values(errors)];
 
@@ -57,11 +63,23 @@ export function checkName(name: unknown): void {
   );
 }
 
+function checkResultSize(use: Pick<Application, "op" | "inputs" | "partOf">, spec: Spec): void {
+  const { storage } = dtypeInfo(spec.dtype);
+  const shape = spec.shape as Shape;
+  if (!isTooLarge(storage, shape)) return;
+  const isUsers = use.partOf === undefined || surelySameShape(shape, use.partOf.result ?? null);
+  throw (isUsers ? resultTooLarge : workingArrayTooLarge)(userCallOf(use), storage, shape);
+}
+
 function runNow(use: Omit<Application, "output">, spec: Spec, name: string | undefined): Tensor {
   const { op, inputs, attrs, origin } = use;
   const fullName = context().namePrefix + (name ?? op.defaultName ?? op.type);
   const run = (): Tensor => runEagerly(op, inputs as Tensor[], attrs, spec, fullName);
-  return origin === undefined ? run() : observe({ ...use, origin }, run);
+  try {
+    return origin === undefined ? run() : observe({ ...use, origin }, run);
+  } catch (error) {
+    throw withCallNamed(error, userCallOf(use));
+  }
 }
 
 /** Every op goes through here: it is checked, then run or recorded, and the tapes are told. */
@@ -80,19 +98,20 @@ export function apply<Attrs>(
     i === 0 && op.variable ? operand : operand.snapshot(),
   );
   let recorder: Recorder | undefined;
-  const spec = labelled(op.label, (): Spec => {
+  const partOf = enclosingCall();
+  const label = partOf === undefined || partOf.isGradient ? op.label : partOf.label;
+  const spec = labelled(label, (): Spec => {
     checkName(name);
     recorder = recorderFor(inputs);
     const inferred = op.infer(inputs, attrs);
-    if (recorder?.kind !== "graph") {
-      checkSize(dtypeInfo(inferred.dtype).storage, inferred.shape as Shape);
-    }
+    checkAxisCount(inferred.shape?.length ?? 0);
     return inferred;
   });
+  if (recorder?.kind !== "graph") checkResultSize({ op, inputs, partOf }, spec);
   const origin = isObserving() ? presentOrigin() : undefined;
   const output = recorder
     ? recorder.record(op, inputs, attrs, spec, name)
-    : runNow({ op, inputs, attrs, origin }, spec, name);
-  for (const tape of context().tapes) tape.record({ op, inputs, attrs, output, origin });
+    : runNow({ op, inputs, attrs, origin, partOf }, spec, name);
+  for (const tape of context().tapes) tape.record({ op, inputs, attrs, output, origin, partOf });
   return output;
 }

@@ -1,7 +1,8 @@
 import { Store } from "../ir/store.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkSize, type HostArray } from "../numeric/host-array.ts";
+import type { HostArray } from "../numeric/host-array.ts";
+import { checkSize, MOST_LISTED, mostElements, pastLimit } from "../numeric/limits.ts";
 import { formatShape, isFullyKnown, type Shape, sizeOf } from "../numeric/shape.ts";
 import { TensorShape } from "../numeric/tensor-shape.ts";
 import { apply, labelled } from "./apply.ts";
@@ -52,8 +53,14 @@ export function findTensor(value: unknown, depth: number = 0): Tensor | undefine
   if (value instanceof Tensor) return value;
   if (isIndexedSlices(value)) return value.values;
   if (!Array.isArray(value) || depth > 32) return undefined;
+  // Too long for any tensor, as `Array(1e9)` is. The caller says so when it converts it.
+  if (value.length > mostElements("f32")) return undefined;
+  let previous: unknown;
   for (const item of value) {
-    const found = typeof item === "object" ? findTensor(item, depth + 1) : undefined;
+    // `Array(n).fill(row)` holds one row many times over.
+    if (typeof item !== "object" || item === previous) continue;
+    previous = item;
+    const found = findTensor(item, depth + 1);
     if (found !== undefined) return found;
   }
   return undefined;
@@ -83,6 +90,10 @@ export function toOperand(caller: string, value: TensorLike, dtype?: DType): Ten
 
 /** Operands that share a dtype: plain values take that of the first tensor among them. */
 export function toOperands(caller: string, values: readonly TensorLike[]): Tensor[] {
+  if (values.length > MOST_LISTED) {
+    const needs = `a list of ${values.length} tensors`;
+    throw pastLimit({ label: caller, operands: [] }, needs, MOST_LISTED);
+  }
   let dtype = findTensor(values)?.dtype;
   return values.map((value) => {
     const operand = toOperand(caller, value, dtype);

@@ -11,6 +11,7 @@ import {
   type Scalar,
   VariantValue,
 } from "../numeric/host-array.ts";
+import { checkSize } from "../numeric/limits.ts";
 import { formatShape, type Shape } from "../numeric/shape.ts";
 
 const TYPED_ARRAY_DTYPES: Partial<Record<string, DType>> = {
@@ -61,6 +62,9 @@ export function parseLiteral(value: unknown): Literal {
       );
     }
   }
+  // Rows may be shared, so a list that fits in memory can stand for any number of elements or rows.
+  checkSize("f32", shape);
+  checkSize("f32", shape.slice(0, -1));
   const runs: ArrayLike<unknown>[] = [];
   const visit = (list: unknown, path: number[]): void => {
     const isInnermost = path.length === shape.length - 1;

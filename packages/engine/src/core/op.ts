@@ -2,11 +2,13 @@ import type { Builder } from "../compiler/builder.ts";
 import { roundToDType, widen } from "../compiler/rounding.ts";
 import { broadcast, type Value } from "../compiler/value.ts";
 import type { DType } from "../numeric/dtype.ts";
+import type { UserCall } from "../numeric/limits.ts";
 import type { Dimension, Shape, StaticShape } from "../numeric/shape.ts";
 import type { IndexedSlices } from "./indexed-slices.ts";
 import type { Origin } from "./origin.ts";
 import type { Tensor } from "./tensor.ts";
 import type { Traits } from "./traits.ts";
+import { enclosingCall, userCallOf } from "./user-call.ts";
 
 export interface Spec {
   readonly dtype: DType;
@@ -21,6 +23,8 @@ export interface Application<Attrs = unknown> {
   readonly output: Tensor;
   /** Known in a graph, and while an observer is on. */
   readonly origin?: Origin | undefined;
+  /** The composite op or the gradient that it is part of. */
+  readonly partOf?: UserCall | undefined;
 }
 
 /** What `lower` knows beyond its operands. By now every shape is fully known. */
@@ -119,7 +123,9 @@ export function lowerOp<Attrs>(
   spec: Spec,
   valueOf: (input: Tensor, position: number) => Value,
 ): Value {
-  const [dtype, shape] = [spec.dtype, spec.shape as Shape];
+  const { dtype } = spec;
+  const shape = spec.shape as Shape;
+  b.userCall = userCallOf({ op, inputs, partOf: enclosingCall() });
   const inputDtypes = inputs.map((input) => input.dtype);
   const lowering = { attrs, inputDtypes, dtype, shape };
   const unread = unreadInputs(op);

@@ -1,7 +1,8 @@
 import { Float16Array } from "@petamoriken/float16";
-import type { DType } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo } from "../numeric/dtype.ts";
+import { ResourceExhaustedError } from "../numeric/errors.ts";
 import { type Complex, copyOf, type HostArray, type Scalar } from "../numeric/host-array.ts";
-import { type Shape, sizeOf } from "../numeric/shape.ts";
+import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
 
 /** The arrays that users get for the dtypes that the engine holds wider. */
 const NARROW_ARRAYS: Partial<Record<DType, new (values: ArrayLike<number>) => unknown>> = {
@@ -31,17 +32,35 @@ export function toFlatData(dtype: DType, elements: HostArray): unknown {
   return Narrow === undefined ? copyOf(elements) : new Narrow(elements as HostArray<number>);
 }
 
+/** What JavaScript's heap holds for each, roughly, with the room that a growing array keeps spare. */
+const HEAP_BYTES = { number: 16, other: 48, array: 128, most: 2 ** 30 };
+
+function checkFitsHeap(caller: string, dtype: DType, shape: Shape): void {
+  const arrays = shape.reduce((count, _, axis) => count + sizeOf(shape.slice(0, axis)), 0);
+  const isBoxed = ["i64", "u64", "complex"].includes(dtypeInfo(dtype).storage);
+  const perElement = isBoxed ? HEAP_BYTES.other : HEAP_BYTES.number;
+  if ((arrays - 1) * HEAP_BYTES.array + sizeOf(shape) * perElement <= HEAP_BYTES.most) return;
+  throw new ResourceExhaustedError(
+    `${caller}: as nested arrays, a tensor of shape ${formatShape(shape)} would take more than the ` +
+      `limit of 1 GiB. Read it flat, with .dataSync(), or read a slice.`,
+  );
+}
+
 export function toNestedArray(
+  caller: string,
   dtype: DType,
   elements: HostArray,
   shape: Shape,
-  start: number = 0,
 ): unknown {
+  checkFitsHeap(caller, dtype, shape);
+  return nest(dtype, elements, shape, 0);
+}
+
+function nest(dtype: DType, elements: HostArray, shape: Shape, start: number): unknown {
   if (shape.length === 0) return elementOf(dtype, elements[start]);
   const rest = shape.slice(1);
   const stride = sizeOf(rest);
   const rows: unknown[] = [];
-  for (let i = 0; i < shape[0]; i++)
-    rows.push(toNestedArray(dtype, elements, rest, start + i * stride));
+  for (let i = 0; i < shape[0]; i++) rows.push(nest(dtype, elements, rest, start + i * stride));
   return rows;
 }

@@ -1,13 +1,18 @@
 import { Store } from "../ir/store.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { HostArray } from "../numeric/host-array.ts";
+import { checkAxisCount, MOST_AXES } from "../numeric/limits.ts";
 import { checkInteger } from "../numeric/options.ts";
 import type { Dimension } from "../numeric/shape.ts";
 import { labelled, recorderOf } from "./apply.ts";
 import { checkRank } from "./checks.ts";
 import { Tensor } from "./tensor.ts";
 
+/** The longest list of sizes is that of `pad`, which has two for each axis. */
+export const LONGEST_STATIC_VALUE: number = 2 * MOST_AXES;
+
 export function toWholeNumbers(elements: HostArray): number[] {
+  if (elements.length > LONGEST_STATIC_VALUE) checkAxisCount(elements.length);
   return Array.from(elements, (element) => {
     const number = Number(element);
     if (Number.isInteger(number)) return number;

@@ -150,12 +150,17 @@ export class Tensor {
 
   /** The values as nested arrays. int64 reads as bigint, bool as boolean, complex as `{ re, im }`. */
   async array<Values = Nested>(): Promise<Values> {
-    return toNestedArray(this.dtype, await this.store().read(), this.shape) as Values;
+    return toNestedArray("array", this.dtype, await this.store().read(), this.shape) as Values;
   }
 
   /** As `array`, at once. */
   arraySync<Values = Nested>(): Values {
-    return toNestedArray(this.dtype, this.#storeForNow().readSync(), this.shape) as Values;
+    return toNestedArray(
+      "arraySync",
+      this.dtype,
+      this.#storeForNow().readSync(),
+      this.shape,
+    ) as Values;
   }
 
   /** The value of a tensor with one element. */

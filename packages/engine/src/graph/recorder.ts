@@ -5,6 +5,7 @@ import type { Operation } from "../core/operation.ts";
 import { presentOrigin, presentPhase } from "../core/origin.ts";
 import { type Recorder, type Source, VariableStorage } from "../core/source.ts";
 import { Tensor } from "../core/tensor.ts";
+import { enclosingCall } from "../core/user-call.ts";
 import type { Dimension } from "../numeric/shape.ts";
 import { constOp } from "../ops/constant.ts";
 import { stream } from "../ops/seed.ts";
@@ -129,7 +130,7 @@ export class GraphRecorder implements Recorder, VariableHost {
     );
     node.outputs = [output];
     const origin = node.id < MOST_SITES ? presentOrigin() : presentPhase();
-    node.application = { op, inputs, attrs, output, origin };
+    node.application = { op, inputs, attrs, output, origin, partOf: enclosingCall() };
     node.staticValue = op.staticValue?.(node.inputs, attrs);
     if (!isOp(op, variableHandleOp)) this.place(node);
     return output;

@@ -7,6 +7,7 @@ import { withOrigin } from "../core/origin.ts";
 import { assume } from "../core/setting.ts";
 import { VariableStorage } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { asPartOf } from "../core/user-call.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
 import { constOp } from "../ops/constant.ts";
 import { deferredOp, runDeferred } from "./def/read-node.ts";
@@ -41,7 +42,7 @@ export function replay(
 ): Map<Tensor, Tensor> {
   const values = new Map(feeds);
   const assigned = new Set<Tensor>();
-  const evaluate = ({ op, attrs, output }: Application, inputs: Tensor[]): Tensor => {
+  const evaluate = ({ op, attrs, output, partOf }: Application, inputs: Tensor[]): Tensor => {
     if (op === placeholderOp) throw unfed(output);
     if (op === variableHandleOp) return variableFor(output);
     if (op === constOp) return (attrs as { value: Tensor }).value;
@@ -49,7 +50,7 @@ export function replay(
     if (op === isInitializedOp)
       return toTensor(assigned.has(inputs[0]) || isInitialized(inputs[0]));
     if (op === deferredOp) return runDeferred(attrs as never, inputs);
-    return apply(op, inputs, attrs, output.op.name);
+    return asPartOf(partOf, () => apply(op, inputs, attrs, output.op.name));
   };
   for (const { application, inputs, outputs } of neededBy(targets, (tensor) => feeds.has(tensor))) {
     const operands = inputs.map((input) => values.get(input)!);

@@ -1,6 +1,5 @@
 import type { ScalarType } from "./dtype.ts";
 import { ResourceExhaustedError } from "./errors.ts";
-import { formatShape, type Shape, sizeOf } from "./shape.ts";
 
 /** A complex number. */
 export interface Complex {
@@ -50,22 +49,6 @@ export const TYPED_ARRAYS: Partial<Record<ScalarType, TypedArrayClass>> = {
 /** Zero for the types that live in plain arrays. */
 export function bytesPerElement(type: ScalarType): number {
   return TYPED_ARRAYS[type]?.BYTES_PER_ELEMENT ?? 0;
-}
-
-const MAX_BYTES = 2 ** 30;
-const MAX_OBJECTS = 2 ** 24;
-
-/** Refuses a tensor past the limit before any memory is taken. */
-export function checkSize(type: ScalarType, shape: Shape): void {
-  const size = sizeOf(shape);
-  if (size <= MAX_OBJECTS) return;
-  const bytes = bytesPerElement(type);
-  const limit = bytes === 0 ? MAX_OBJECTS : MAX_BYTES / bytes;
-  if (size <= limit) return;
-  throw new ResourceExhaustedError(
-    `a tensor of shape ${formatShape(shape)} has ${size} elements, and the limit for its dtype ` +
-      `is ${limit}. Work in smaller batches.`,
-  );
 }
 
 export function allocate(type: ScalarType, length: number): HostArray {

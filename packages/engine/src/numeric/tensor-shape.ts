@@ -1,5 +1,6 @@
 import { describe } from "./describe.ts";
 import { ValueError } from "./errors.ts";
+import { checkAxisCount } from "./limits.ts";
 import {
   type Dimension,
   formatShape,
@@ -55,6 +56,7 @@ export function toStaticShape(caller: string, shape: StaticShapeLike): StaticSha
   if (shape instanceof TensorShape) return shape.dims;
   if (shape === null) return null;
   if (Array.isArray(shape)) {
+    checkAxisCount(shape.length, caller);
     const dims = Array.from(shape, (size: unknown) =>
       typeof size === "bigint" ? Number(size) : size,
     );

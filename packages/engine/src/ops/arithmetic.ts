@@ -11,6 +11,7 @@ import { describe } from "../numeric/describe.ts";
 import { dtypeInfo, realDType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { type NameOption, readName } from "../numeric/options.ts";
+import { composite } from "./composite.ts";
 import {
   binary,
   type BinaryFunction,
@@ -77,8 +78,11 @@ export function addN(tensors: readonly TensorLike[], options?: NameOption): Tens
     );
   }
   const name = readName("addN", options);
-  return toOperands("addN", tensors).reduce((sum, x, i) =>
-    add(sum, x, i === tensors.length - 1 ? { name: name ?? "AddN" } : undefined),
+  const operands = toOperands("addN", tensors);
+  return composite("addN", { operands }, () =>
+    operands.reduce((sum, x, i) =>
+      add(sum, x, i === tensors.length - 1 ? { name: name ?? "AddN" } : undefined),
+    ),
   );
 }
 

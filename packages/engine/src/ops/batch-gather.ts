@@ -1,8 +1,8 @@
-import { labelled } from "../core/apply.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { allAxes, formatShape, normalizeAxis, shapesAgree } from "../numeric/shape.ts";
 import { cast } from "./cast.ts";
+import { composite } from "./composite.ts";
 import { gatherNd } from "./gather-nd.ts";
 import { checkIndexDType } from "./indices.ts";
 import { stack } from "./join.ts";
@@ -30,7 +30,7 @@ export function gatherInBatches(
   givenAxis: number | undefined,
   name: string | undefined,
 ): Tensor {
-  return labelled("gather", () => {
+  return composite("gather", { operands: [params, indices] }, () => {
     checkIndexDType(indices);
     const [table, picks] = [params.staticShape, indices.staticShape];
     const shapes = `${formatShape(table)} and ${formatShape(picks)}`;

@@ -1,4 +1,3 @@
-import { labelled } from "../core/apply.ts";
 import { checkRank } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -6,6 +5,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { readOptions } from "../numeric/options.ts";
 import { negative, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
+import { composite } from "./composite.ts";
 import type { DTypeOptions } from "./fill.ts";
 import { type SeedOption, uniform } from "./random.ts";
 import { argmax } from "./search.ts";
@@ -22,7 +22,9 @@ export function categorical(
 ): Tensor {
   const { dtype, seed, name } = readOptions("categorical", options, ["dtype", "seed", "name"]);
   const scores = toOperand("categorical", logits);
-  return labelled("categorical", () => {
+  const rows = scores.staticShape?.[0] ?? null;
+  const result = [rows, typeof numSamples === "number" ? numSamples : null];
+  return composite("categorical", { operands: [scores], result }, () => {
     checkRank(scores, "the logits", 2);
     const [wide, dims] = [widened(scores), shapeOf(scores)];
     // The greatest of the logits plus Gumbel noise. A draw of 0 would rule a class out.

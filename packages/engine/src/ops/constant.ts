@@ -11,7 +11,8 @@ import { plainTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { allocate, checkSize, type Scalar, VariantValue } from "../numeric/host-array.ts";
+import { allocate, type Scalar, VariantValue } from "../numeric/host-array.ts";
+import { checkSize } from "../numeric/limits.ts";
 import {
   type NameOption,
   readName,
@@ -20,6 +21,7 @@ import {
 } from "../numeric/options.ts";
 import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { TensorShape, toKnownShape } from "../numeric/tensor-shape.ts";
+import { composite } from "./composite.ts";
 import { broadcastTo, reshape } from "./shape.ts";
 
 /** No shape is longer than this, so a longer tensor's elements are of no use to inference. */
@@ -124,7 +126,7 @@ function makeConstant(
     "name",
   ]);
   const target = shape === undefined ? undefined : toKnownShape(caller, shape);
-  return labelled(caller, () => {
+  return composite(caller, { result: target }, () => {
     if (!(value instanceof TensorShape) && findTensor(value) === undefined) {
       return declare(fromValues(value, dtype, target, pads), name);
     }

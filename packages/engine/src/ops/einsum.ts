@@ -13,6 +13,7 @@ import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { type NameOption, readOptions } from "../numeric/options.ts";
 import { allAxes, type Dimension, formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
+import { composite } from "./composite.ts";
 import { type Equation, parseEquation } from "./einsum-equation.ts";
 import { lowerProduct } from "./matmul.ts";
 import { checkAccumulate } from "./reduce.ts";
@@ -191,7 +192,18 @@ export function einsum(
       operands.map((x) => x.staticShape),
     ),
   );
-  let [total, letters] = [operands[0], terms[0]];
+  return composite("einsum", { operands }, () =>
+    contractFromLeft(operands, { terms, result, accumulate }, name),
+  );
+}
+
+function contractFromLeft(
+  operands: readonly Tensor[],
+  { terms, result, accumulate }: EinsumAttrs,
+  name: string | undefined,
+): Tensor {
+  let total = operands[0];
+  let letters = terms[0];
   for (let i = 1; i < terms.length - 1; i++) {
     const later = terms.slice(i + 1).join("") + result;
     const needed = [...new Set(letters + terms[i])]

@@ -6,7 +6,7 @@ import { toOperands } from "../core/convert.ts";
 import type { AxisOptions } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
 import { pack } from "../core/pack.ts";
-import { staticIntegers, toInteger } from "../core/static-value.ts";
+import { LONGEST_STATIC_VALUE, staticIntegers, toInteger } from "../core/static-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
@@ -93,6 +93,7 @@ const concatOp: Op<{ axis: number }> = defineOp({
   staticValue(inputs) {
     if (inputs.some((x) => x.staticShape?.length !== 1 || x.staticShape[0] === null))
       return undefined;
+    if (inputs.reduce((total, x) => total + x.size, 0) > LONGEST_STATIC_VALUE) return undefined;
     return inputs.flatMap((x) => staticIntegers(x) ?? allAxes(x.size).map(() => null));
   },
 });

@@ -1,5 +1,4 @@
 // Products and diagonals, made of matmul and gather.
-import { labelled } from "../core/apply.ts";
 import { checkRank } from "../core/checks.ts";
 import { toOperand, toOperands } from "../core/convert.ts";
 import type { AccumulateOption, Axes } from "../core/methods.ts";
@@ -7,9 +6,11 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
+import { checkAxisCount } from "../numeric/limits.ts";
 import { checkInteger, type NameOption, readName, readOptions } from "../numeric/options.ts";
 import { allAxes, dimensionsAgree, formatShape, normalizeAxis } from "../numeric/shape.ts";
 import { add, minimum, multiply } from "./arithmetic.ts";
+import { composite } from "./composite.ts";
 import { einsum } from "./einsum.ts";
 import { zerosLike } from "./fill.ts";
 import { gather } from "./gather.ts";
@@ -31,9 +32,19 @@ export function matvec(a: TensorLike, b: TensorLike, options?: MatvecOptions): T
   const allowed = ["transposeA", "adjointA", "accumulate", "name"] as const;
   const { name = "MatVec", ...settings } = readOptions("matvec", options, allowed);
   const [matrix, vector] = toOperands("matvec", [a, b]);
-  return labelled("matvec", () =>
-    squeeze(matmul(matrix, expandDims(vector, -1), settings), { axis: -1, name }),
-  );
+  const isTransposed = settings.transposeA === true || settings.adjointA === true;
+  return composite("matvec", { operands: [matrix, vector] }, () => {
+    checkRank(matrix, "the matrix", 2, Infinity);
+    checkRank(vector, "the vector", 1, Infinity);
+    const depth = matrix.staticShape?.at(isTransposed ? -2 : -1) ?? null;
+    if (!dimensionsAgree(depth, vector.staticShape?.at(-1) ?? null)) {
+      throw new ValueError(
+        `cannot multiply ${formatShape(matrix.staticShape)}${isTransposed ? " transposed" : ""} by ` +
+          `${formatShape(vector.staticShape)}: the vector needs ${depth} elements.`,
+      );
+    }
+    return squeeze(matmul(matrix, expandDims(vector, -1), settings), { axis: -1, name });
+  });
 }
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -42,7 +53,9 @@ function pairedAxes(axes: number | readonly [Axes, Axes]): number[][] {
   if (Array.isArray(axes) && axes.length === 2) {
     return axes.map((side: Axes) => toAxisList("tensordot", side));
   }
-  const last = allAxes(checkInteger("tensordot", "axes", axes, 0));
+  const count = checkInteger("tensordot", "axes", axes, 0);
+  checkAxisCount(count);
+  const last = allAxes(count);
   return [last.map((axis) => axis - last.length), last];
 }
 
@@ -55,7 +68,7 @@ export function tensordot(
 ): Tensor {
   const settings = readOptions("tensordot", options, ["accumulate", "name"]);
   const [x, y] = toOperands("tensordot", [a, b]);
-  return labelled("tensordot", () => {
+  return composite("tensordot", { operands: [x, y] }, () => {
     const [mine, theirs] = pairedAxes(axes).map((side, i) =>
       side.map((axis) => normalizeAxis(axis, [x, y][i].rank)),
     );
@@ -81,7 +94,9 @@ export function tensordot(
 export function diag(diagonal: TensorLike, options?: NameOption): Tensor {
   const name = readName("diag", options) ?? "diag";
   const values = toOperand("diag", diagonal);
-  return labelled("diag", () => {
+  const dims = values.staticShape;
+  const result = dims && [...dims, ...dims.slice(-1)];
+  return composite("diag", { operands: [values], result }, () => {
     checkRank(values, "the diagonal", 1, Infinity);
     const column = expandDims(values, -1);
     const isOn = eye(at(shapeOf(values), -1), { dtype: "bool" });
@@ -91,7 +106,7 @@ export function diag(diagonal: TensorLike, options?: NameOption): Tensor {
 
 function diagonalOf(caller: string, x: TensorLike, name?: string): Tensor {
   const matrices = toOperand(caller, x);
-  return labelled(caller, () => {
+  return composite(caller, { operands: [matrices] }, () => {
     checkRank(matrices, "the input", 2, Infinity);
     const dims = shapeOf(matrices);
     const [rows, columns] = [at(dims, -2), at(dims, -1)];
@@ -109,5 +124,8 @@ export function diagPart(x: TensorLike, options?: NameOption): Tensor {
 /** The sum of the diagonal of each matrix in the last two axes. */
 export function trace(x: TensorLike, options?: NameOption): Tensor {
   const name = readName("trace", options) ?? "Trace";
-  return reduceSum(diagonalOf("trace", x), { axis: -1, name });
+  const matrices = toOperand("trace", x);
+  return composite("trace", { operands: [matrices] }, () =>
+    reduceSum(diagonalOf("trace", matrices), { axis: -1, name }),
+  );
 }

@@ -1,6 +1,5 @@
-import { labelled } from "../core/apply.ts";
 import { checkKind, checkRank, FLOATS } from "../core/checks.ts";
-import { toOperand, toOperands } from "../core/convert.ts";
+import { toIndexTensor, toOperand, toOperands } from "../core/convert.ts";
 import type { ShapeLike } from "../core/methods.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
@@ -10,6 +9,7 @@ import { type NameOption, readName, readOptions } from "../numeric/options.ts";
 import { isFullyKnown } from "../numeric/shape.ts";
 import { add, divide, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
+import { composite } from "./composite.ts";
 import { gather } from "./gather.ts";
 import { greaterEqual, where } from "./logic.ts";
 import { type SeedOption, uniform } from "./random.ts";
@@ -18,7 +18,7 @@ import { shape as shapeOf } from "./shape.ts";
 /** x plus a vector along its last axis. */
 export function biasAdd(x: TensorLike, bias: TensorLike, options?: NameOption): Tensor {
   const [value, vector] = toOperands("biasAdd", [x, bias]);
-  return labelled("biasAdd", () => {
+  return composite("biasAdd", { operands: [value, vector] }, () => {
     checkRank(vector, "the bias", 1);
     return add(value, vector, { name: readName("biasAdd", options) ?? "BiasAdd" });
   });
@@ -26,7 +26,11 @@ export function biasAdd(x: TensorLike, bias: TensorLike, options?: NameOption): 
 
 /** The rows of `params` at `ids`. On a variable its gradient is sparse. */
 export function embeddingLookup(params: TensorLike, ids: TensorLike, options?: NameOption): Tensor {
-  return gather(params, ids, { name: readName("embeddingLookup", options) });
+  const label = "embeddingLookup";
+  const name = readName(label, options);
+  const table = toOperand(label, params);
+  const rows = toIndexTensor(label, ids);
+  return composite(label, { operands: [table, rows] }, () => gather(table, rows, { name }));
 }
 
 export interface DropoutOptions extends NameOption, SeedOption {
@@ -47,7 +51,7 @@ export function dropout(x: TensorLike, rate: number | Tensor, options?: DropoutO
       `dropout: rate must be from 0 up to, but not including, 1. It is ${describe(rate)}.`,
     );
   }
-  return labelled("dropout", () => {
+  return composite("dropout", { operands: [operand] }, () => {
     const { dtype, staticShape } = operand;
     checkKind(dtype, FLOATS);
     const noise = uniform(

@@ -12,6 +12,7 @@ import { ValueError } from "../numeric/errors.ts";
 import { checkChoice, type NameOption, readOptions } from "../numeric/options.ts";
 import { allAxes, formatShape, isFullyKnown } from "../numeric/shape.ts";
 import { sumLike } from "./broadcast.ts";
+import { composite } from "./composite.ts";
 import { zeroScalar } from "./constant.ts";
 import { zerosLike } from "./fill.ts";
 import { concat } from "./join.ts";
@@ -117,9 +118,9 @@ export function pad(x: TensorLike, paddings: TensorLike, options?: PadOptions): 
   } = readOptions("pad", options, ["mode", "constantValues", "name"]);
   const [operand, widths] = [toOperand("pad", x).snapshot(), toPaddings(paddings)];
   if (checkChoice("pad", "mode", mode, ["CONSTANT", "REFLECT", "SYMMETRIC"]) !== "CONSTANT") {
-    return identity(mirror(operand, widths, mode === "REFLECT" ? 1 : 0), {
-      name: name ?? "MirrorPad",
-    });
+    return composite("pad", { operands: [operand] }, () =>
+      identity(mirror(operand, widths, mode === "REFLECT" ? 1 : 0), { name: name ?? "MirrorPad" }),
+    );
   }
   const filler = toOperand("pad", constantValues ?? zeroScalar(operand.dtype), operand.dtype);
   return apply(padOp, [operand, filler], { paddings: widths }, name);

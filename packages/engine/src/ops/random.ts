@@ -20,6 +20,7 @@ import { HOST_FUNCTIONS } from "../numeric/special-functions.ts";
 import { multiply, subtract } from "./arithmetic.ts";
 import { sumLike } from "./broadcast.ts";
 import { cast } from "./cast.ts";
+import { composite } from "./composite.ts";
 import { gather } from "./gather.ts";
 import { checkSeed, toSeedOperand } from "./seed.ts";
 import { shape as shapeOf } from "./shape.ts";
@@ -245,7 +246,14 @@ export function shuffle(x: TensorLike, options?: NameOption & SeedOption): Tenso
   const rows = toOperand("shuffle", x).snapshot();
   if (rows.staticShape?.length === 0) return rows;
   const count = rows.staticShape?.[0] ?? at(shapeOf(rows), 0);
-  // Keys of 32 bits: with a float's 23, ties would keep thousands of MNIST's rows in order.
-  const keys = uniform([count], { minval: -(2 ** 31), maxval: 2 ** 31 - 1, dtype: "int32", seed });
-  return gather(rows, argsort(keys), { name });
+  return composite("shuffle", { operands: [rows] }, () => {
+    // Keys of 32 bits: with a float's 23, ties would keep thousands of MNIST's rows in order.
+    const keys = uniform([count], {
+      minval: -(2 ** 31),
+      maxval: 2 ** 31 - 1,
+      dtype: "int32",
+      seed,
+    });
+    return gather(rows, argsort(keys), { name });
+  });
 }

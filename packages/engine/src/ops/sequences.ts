@@ -11,6 +11,7 @@ import { plainTraits } from "../core/traits.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
+import { checkAxisCount } from "../numeric/limits.ts";
 import {
   type NameOption,
   readName,
@@ -19,6 +20,7 @@ import {
 } from "../numeric/options.ts";
 import { add, ceil, divide, multiply, subtract } from "./arithmetic.ts";
 import { cast, roundResult } from "./cast.ts";
+import { composite } from "./composite.ts";
 import type { DTypeOptions } from "./fill.ts";
 import { equal, where } from "./logic.ts";
 import { oneHot } from "./one-hot.ts";
@@ -109,8 +111,11 @@ export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tenso
     checkKind(options.dtype ?? dtypeOf("range", bounds), REALS, "dtypes"),
   );
   const [start, limit, delta] = toWorkingScalars("range", bounds, dtype);
-  const steps = cast(iota("range", countSteps(start, limit, delta)), start.dtype);
-  return roundResult("range", add(start, multiply(steps, delta)), dtype, options.name ?? "range");
+  const count = countSteps(start, limit, delta);
+  return composite("range", { result: [typeof count === "number" ? count : null] }, () => {
+    const steps = cast(iota("range", count), start.dtype);
+    return roundResult("range", add(start, multiply(steps, delta)), dtype, options.name ?? "range");
+  });
 }
 
 /** `num` evenly spaced values from `start` to `stop`, both included. */
@@ -126,12 +131,14 @@ export function linspace(
   const count = toInteger("linspace", "num", num, 0);
   const gaps = Math.max(count - 1, 1);
   const [first, last] = toWorkingScalars("linspace", [start, stop], dtype);
-  const steps = iota("linspace", count);
-  const values = add(
-    first,
-    multiply(cast(steps, first.dtype), divide(subtract(last, first), gaps)),
-  );
-  return roundResult("linspace", where(equal(steps, gaps), last, values), dtype, name);
+  return composite("linspace", { result: [count] }, () => {
+    const steps = iota("linspace", count);
+    const values = add(
+      first,
+      multiply(cast(steps, first.dtype), divide(subtract(last, first), gaps)),
+    );
+    return roundResult("linspace", where(equal(steps, gaps), last, values), dtype, name);
+  });
 }
 
 export interface EyeOptions extends DTypeOptions {
@@ -153,7 +160,11 @@ export function eye(
   const [rows, columns] = Object.entries({ numRows, numColumns }).map(([role, count]) =>
     count instanceof Tensor ? count : toInteger("eye", role, count, 0),
   );
-  return labelled("eye", () =>
+  checkAxisCount(batchShape.length, "eye");
+  const result = [...batchShape, rows, columns].map((size) =>
+    typeof size === "number" ? size : null,
+  );
+  return composite("eye", { result }, () =>
     broadcastTo(oneHot(iota("eye", rows), columns, { dtype }), [...batchShape, rows, columns], {
       name,
     }),

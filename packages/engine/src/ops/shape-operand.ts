@@ -6,6 +6,7 @@ import { staticIntegers } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
+import { checkAxisCount } from "../numeric/limits.ts";
 import { formatShape, type StaticShape } from "../numeric/shape.ts";
 import { cast } from "./cast.ts";
 
@@ -13,6 +14,7 @@ import { cast } from "./cast.ts";
 export function toShapeOperand(caller: string, shape: ShapeLike): Tensor {
   if (!Array.isArray(shape)) return toIndexTensor(caller, shape);
   const sizes = shape as readonly (number | Tensor | null)[];
+  checkAxisCount(sizes.length, caller);
   if (sizes.includes(null)) {
     throw new ValueError(
       `${caller}: the shape ${describe(sizes)} is only partially known. Give every size; ` +
@@ -40,6 +42,7 @@ export function sizesIn(operand: Tensor, least: number = 0): StaticShape {
     );
   }
   const length = own?.[0] ?? null;
+  checkAxisCount(length ?? 0);
   const sizes =
     staticIntegers(operand) ?? (length === null ? null : Array.from({ length }, () => null));
   if (!sizes?.some((size) => size !== null && size < least)) return sizes;

@@ -1,6 +1,6 @@
 import { canvas } from "../compiler/builder.ts";
 import { flip, narrow, permute } from "../compiler/value.ts";
-import { apply } from "../core/apply.ts";
+import { apply, labelled } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Axes, ShapeLike } from "../core/methods.ts";
 import { defineOp, type Op } from "../core/op.ts";
@@ -10,7 +10,8 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits, plainTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
-import { ValueError } from "../numeric/errors.ts";
+import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
+import { checkAxisCount } from "../numeric/limits.ts";
 import {
   checkChoice,
   type NameOption,
@@ -33,7 +34,11 @@ import { sizesIn, toLengthOrShape, toShapeOperand } from "./shape-operand.ts";
 
 /** A user's axes as a list of whole numbers. A tensor will do, if its values are known. */
 export function toAxisList(caller: string, axes: Axes | Tensor): number[] {
-  const listed = axes instanceof Tensor ? (staticIntegers(axes) ?? [null]) : [axes].flat();
+  if (Array.isArray(axes)) checkAxisCount(axes.length, caller);
+  const listed =
+    axes instanceof Tensor
+      ? (labelled(caller, () => staticIntegers(axes)) ?? [null])
+      : [axes].flat();
   return listed.map((axis) => toInteger(caller, "an axis", axis));
 }
 
@@ -65,7 +70,7 @@ function measure(
   isScalar: boolean,
   read: (shape: StaticShape) => StaticShape,
 ): Measure {
-  const op = defineOp<{ outType: DType }>({
+  const op: Op<{ outType: DType }> = defineOp({
     type,
     traits: plainTraits("source"),
     exact: true,
@@ -76,7 +81,13 @@ function measure(
     }),
     lower(b, [x], { dtype, shape }) {
       const zero = b.constant(dtypeInfo(dtype).storage, 0);
-      const numbers = read(x.shape)!.map((n) => b.full(zero.type, isScalar ? [] : [1], n!));
+      const sizes = read(x.shape)!;
+      if (dtype === "int32" && sizes.some((n) => n! >= 2 ** 31)) {
+        throw new InvalidArgumentError(
+          `${op.label}: int32 cannot hold the sizes of ${formatShape(x.shape)}. Give { outType: "int64" }.`,
+        );
+      }
+      const numbers = sizes.map((n) => b.full(zero.type, isScalar ? [] : [1], n!));
       if (isScalar) return numbers[0];
       const parts = numbers.map((value, i) => ({ value, place: narrow(canvas(shape), 0, i, 1) }));
       return b.assemble(shape, parts, zero);

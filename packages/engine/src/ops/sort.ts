@@ -12,6 +12,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { HostArray } from "../numeric/host-array.ts";
+import { MOST_SORTED, pastLimit } from "../numeric/limits.ts";
 import {
   checkBoolean,
   checkChoice,
@@ -68,6 +69,9 @@ const argsortOp: Op<{ axis: number; isDescending: boolean }> = defineOp({
   },
   lower(b, [x], { attrs, shape }) {
     const [axis, last] = [normalizeAxis(attrs.axis, shape.length), shape.length - 1];
+    if (shape[axis] > MOST_SORTED && sizeOf(shape) > 0) {
+      throw pastLimit(b.userCall, `to sort ${shape[axis]} elements along one axis`, MOST_SORTED);
+    }
     const rows = permute(x, [...allAxes(shape.length).toSpliced(axis, 1), axis]);
     const order = b.host([rows], "i32", rows.shape, (values, out) => {
       orderRows(values as HostArray<Orderable>, out, shape[axis], attrs.isDescending ? -1 : 1);

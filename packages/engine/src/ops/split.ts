@@ -9,6 +9,7 @@ import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
+import { checkAxisCount, MOST_LISTED, pastLimit } from "../numeric/limits.ts";
 import {
   type NameOption,
   readName,
@@ -18,6 +19,7 @@ import {
 import { allAxes, type Dimension, formatShape, normalizeAxis } from "../numeric/shape.ts";
 import { add, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
+import { composite } from "./composite.ts";
 import { gather } from "./gather.ts";
 import { equal, where } from "./logic.ts";
 import { iota } from "./sequences.ts";
@@ -31,6 +33,11 @@ export type Integers = readonly (number | Tensor)[] | Tensor;
 function lengthAlong(caller: string, x: Tensor, axis: number): Dimension {
   const dims = x.staticShape;
   return dims && dims[labelled(caller, () => normalizeAxis(axis, dims.length))];
+}
+
+function checkPieceCount(label: string, x: Tensor, count: number): void {
+  if (count <= MOST_LISTED) return;
+  throw pastLimit({ label, operands: [x.staticShape] }, `a list of ${count} tensors`, MOST_LISTED);
 }
 
 export interface UnstackOptions extends AxisOptions {
@@ -54,6 +61,7 @@ export function unstack(x: TensorLike, ...options: ShortOptions<UnstackOptions, 
       `unstack: num is ${count}, but ${place} has size ${length}. Leave it out.`,
     );
   }
+  checkPieceCount("unstack", operand, count);
   const whole =
     length === null ? gather(operand, positions(operand, axis, [count]), axis) : operand;
   return allAxes(count).map((index) =>
@@ -69,13 +77,14 @@ function positions(x: Tensor, axis: number, shape: number[]): Tensor {
 function toList(caller: string, role: string, integers: Integers): readonly (number | Tensor)[] {
   if (!(integers instanceof Tensor)) return integers;
   labelled(caller, () => checkRank(integers, role, 1));
-  return labelled(caller, () => unstack(integers));
+  return composite(caller, { operands: [integers] }, () => unstack(integers));
 }
 
 function pieceSizes(pieces: number | number[], length: number): number[] {
   const asked = Array.isArray(pieces) ? pieces : allAxes(pieces).map(() => length / pieces);
   const given = asked.reduce((sum, size) => (size === -1 ? sum : sum + size), 0);
-  const sizes = asked.map((size, i) => (i === asked.indexOf(-1) ? length - given : size));
+  const open = asked.indexOf(-1);
+  const sizes = asked.map((size, i) => (i === open ? length - given : size));
   const isValid = sizes.every((size) => Number.isInteger(size) && size >= 0);
   if (isValid && sizes.reduce((sum, size) => sum + size, 0) === length) return sizes;
   throw new ValueError(
@@ -111,11 +120,13 @@ export function split(
   const operand = toOperand("split", x).snapshot();
   const isList =
     numOrSizeSplits instanceof Tensor ? numOrSizeSplits.rank > 0 : Array.isArray(numOrSizeSplits);
+  if (Array.isArray(numOrSizeSplits)) checkPieceCount("split", operand, numOrSizeSplits.length);
   const pieces = isList
     ? toList("split", "the sizes", numOrSizeSplits as Integers).map((size) =>
         toInteger("split", "a size", size),
       )
     : toInteger("split", "the number of pieces", numOrSizeSplits, 1);
+  if (typeof pieces === "number") checkPieceCount("split", operand, pieces);
   const length = lengthAlong("split", operand, axis);
   if (length === null) {
     return piecePositions(operand, pieces, axis).map((rows) =>
@@ -148,7 +159,11 @@ export function slice(
   const name = readName("slice", options) ?? "Slice";
   const operand = toOperand("slice", x);
   const dims = operand.staticShape;
-  const [starts, sizes] = [toList("slice", "begin", begin), toList("slice", "size", size)];
+  for (const list of [begin, size]) {
+    checkAxisCount((list instanceof Tensor ? list.staticShape?.[0] : list?.length) ?? 0, "slice");
+  }
+  const starts = toList("slice", "begin", begin);
+  const sizes = toList("slice", "size", size);
   const isList = (list: typeof starts): boolean =>
     Array.isArray(list) &&
     list.length === (dims ?? starts).length &&
@@ -163,7 +178,7 @@ export function slice(
         `${formatShape(dims)}. Give a whole number for each axis.`,
     );
   }
-  return labelled("slice", () => {
+  return composite("slice", { operands: [operand] }, () => {
     if (findTensor([starts, sizes]) !== undefined) {
       const take = (block: Tensor, axis: number): Tensor =>
         takeBlock(block, axis, starts[axis], sizes[axis]);

@@ -1,6 +1,5 @@
 // These square their input, so narrow floats are widened first and the result is rounded once:
 // in float16 the norm of [300, 400] would otherwise be infinite.
-import { labelled } from "../core/apply.ts";
 import { checkKind, FLOATS } from "../core/checks.ts";
 import { context } from "../core/context.ts";
 import { toOperand } from "../core/convert.ts";
@@ -20,6 +19,7 @@ import {
 } from "../numeric/options.ts";
 import { abs, maximum, multiply, rsqrt, sqrt, square, squaredDifference } from "./arithmetic.ts";
 import { cast, roundResult } from "./cast.ts";
+import { composite } from "./composite.ts";
 import { notEqual } from "./logic.ts";
 import { zerosLike } from "./fill.ts";
 import { reduceMax, reduceMean, reduceMin, reduceSum } from "./reduce.ts";
@@ -40,7 +40,7 @@ export function viaWide(
   compute: (wide: Tensor) => Tensor,
 ): Tensor {
   const operand = toOperand(caller, x);
-  return labelled(caller, () =>
+  return composite(caller, { operands: [operand] }, () =>
     roundResult(caller, compute(widened(operand)), operand.dtype, name ?? caller),
   );
 }
@@ -178,7 +178,7 @@ export function countNonzero(
     name,
   } = readShortOptions<Options>("countNonzero", options, ["axis", "keepdims", "dtype", "name"]);
   const operand = toOperand("countNonzero", x).snapshot();
-  return labelled("countNonzero", () => {
+  return composite("countNonzero", { operands: [operand] }, () => {
     const count = reduceSum(cast(notEqual(operand, zerosLike(operand)), "int32"), {
       axis,
       keepdims,

@@ -1,7 +1,6 @@
 import type { Builder } from "../compiler/builder.ts";
 import * as functions from "../compiler/functions.ts";
 import type { Value } from "../compiler/value.ts";
-import { labelled } from "../core/apply.ts";
 import { FLOATS, INEXACT, NUMBERS } from "../core/checks.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
@@ -18,6 +17,7 @@ import {
   square,
   subtract,
 } from "./arithmetic.ts";
+import { composite } from "./composite.ts";
 import { binary, type BinaryFunction, unary, type UnaryFunction } from "./elementwise.ts";
 import { equal, greater, where } from "./logic.ts";
 
@@ -86,7 +86,7 @@ export const softplus: UnaryFunction = unary("Softplus", {
 
 /** log(sigmoid(x)), without underflow. */
 export const logSigmoid: UnaryFunction = (x, options) =>
-  labelled("logSigmoid", () => negative(softplus(negative(x)), options));
+  composite("logSigmoid", {}, () => negative(softplus(negative(x)), options));
 
 function hosted(name: HostFunction, derivative: (x: Tensor, y: Tensor) => Tensor): UnaryFunction {
   return unary(name[0].toUpperCase() + name.slice(1), {

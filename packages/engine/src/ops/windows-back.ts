@@ -17,10 +17,13 @@ interface Group {
   readonly sources: Sweep;
 }
 
+function greatestCommonDivisor(a: number, b: number): number {
+  return b === 0 ? a : greatestCommonDivisor(b, a % b);
+}
+
 function groupsOf(sweep: Sweep): Group[] {
   const { size, window, stride, dilation, before } = sweep;
-  let period = 1;
-  while ((period * dilation) % stride > 0) period++;
+  const period = stride / greatestCommonDivisor(stride, dilation);
   const gap = (period * dilation) / stride;
   const bounds = [0, window % period, Math.min(period, window)];
   return [0, 1].flatMap((i) => {

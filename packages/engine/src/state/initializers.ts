@@ -1,4 +1,3 @@
-import { labelled } from "../core/apply.ts";
 import { checkKind, FLOATS } from "../core/checks.ts";
 import { findTensor } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -10,6 +9,7 @@ import { readOptions, readShortOptions } from "../numeric/options.ts";
 import { formatShape, sameShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { type TensorShape, toKnownShape } from "../numeric/tensor-shape.ts";
 import { cast } from "../ops/cast.ts";
+import { composite } from "../ops/composite.ts";
 import { constant } from "../ops/constant.ts";
 import { ones, zeros } from "../ops/fill.ts";
 import { normal, type SeedOption, truncatedNormal, uniform } from "../ops/random.ts";
@@ -23,7 +23,8 @@ export type InitializerLike = ((shape: Shape, dtype: DType) => TensorLike) | (()
 function initializer(caller: string, make: (shape: Shape, dtype: DType) => Tensor): Initializer {
   return (shape, options) => {
     const { dtype = "float32" } = readShortOptions<{ dtype?: DType }>(caller, [options], ["dtype"]);
-    return labelled(caller, () => make(toKnownShape(caller, shape), dtype));
+    const result = toKnownShape(caller, shape);
+    return composite(caller, { result }, () => make(result, dtype));
   };
 }
 

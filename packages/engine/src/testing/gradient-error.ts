@@ -16,6 +16,7 @@ import { describe, isPlainObject } from "../numeric/describe.ts";
 import { formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { roundTo, unitInLastPlace } from "../numeric/float-format.ts";
+import { pastLimit } from "../numeric/limits.ts";
 import { callSynchronously, readOptions } from "../numeric/options.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
 import { constant } from "../ops/constant.ts";
@@ -88,6 +89,16 @@ function checkFloats(inputs: readonly Tensor[]): void {
   for (const { dtype } of inputs) labelled(CALLER, () => checkKind(dtype, FLOATS));
 }
 
+/** The Jacobian is held in JavaScript arrays. */
+const MOST_DERIVATIVES = 2 ** 26;
+
+function checkJacobianSize(inputs: readonly Tensor[], resultShape: Shape): void {
+  const count = sizeOf(resultShape) * inputs.reduce((total, { size }) => total + size, 0);
+  if (count <= MOST_DERIVATIVES) return;
+  const call = { label: CALLER, operands: inputs.map(({ shape }) => shape) };
+  throw pastLimit(call, `a Jacobian of ${count} elements`, MOST_DERIVATIVES);
+}
+
 function errorOfFunction(
   f: (...inputs: Tensor[]) => Tensor,
   x: TensorLike,
@@ -98,7 +109,9 @@ function errorOfFunction(
   const inputs = given.map((value) => toOperand(CALLER, value).snapshot());
   checkFloats(inputs);
   const evaluate = (xs: Tensor[]): Tensor => checkLoss(CALLER, callSynchronously(CALLER, f, ...xs));
-  const jacobian = Array.from({ length: evaluate(inputs).size }, (_, j) =>
+  const { shape, size } = evaluate(inputs);
+  checkJacobianSize(inputs, shape);
+  const jacobian = Array.from({ length: size }, (_, j) =>
     grad((xs: Tensor[]) => at(reshape(evaluate(xs), [-1]), j))(inputs).map(numbersOf),
   );
   let worst = 0;
@@ -151,6 +164,7 @@ async function errorInGraph(
     const pairs = xs.map((each, i) => [each, values[i]]);
     return onHost(await session.run(fetches, { feedDict: [...extra, ...pairs, ...more] }));
   };
+  checkJacobianSize(inputs, yShape);
   const jacobian: number[][][] = [];
   for (let j = 0; j < sizeOf(yShape); j++) {
     const unit = reshape(oneHot(j, sizeOf(yShape), { dtype: y.dtype }), yShape);
