@@ -60,6 +60,7 @@ const IN_EVERY_MODE: Probe[] = [
   ["einsum", () => tf.einsum("i,j,ij->", vector(), vector(), [[1]]), [N], [1, 1]],
   ["reduceSum", () => tf.zeros([1e9, 0]).sum(1), [1e9, 0]],
   ["norm", () => tf.norm(tf.zeros([1e9, 0]), 1), [1e9, 0]],
+  ["klDivergence", () => tf.losses.klDivergence(tf.zeros([1e9, 0]), tf.zeros([1e9, 0])), [1e9, 0]],
   ["trace", () => tf.trace(tf.zeros([1e9, 0, 0])), [1e9, 0, 0]],
   ["normal", () => tf.random.normal([N, N]), [N, N]],
   ["categorical", () => tf.random.categorical(row(), N), [1, N]],

@@ -373,5 +373,15 @@ describe("SyncReplicasOptimizer", () => {
     await cluster.close();
     await expect(pair[0].session.run(pair[0].state[0])).rejects.toThrow(/cluster was closed/);
     await expect(cluster.ps[0].listVariables()).rejects.toThrow(tf.errors.UnavailableError);
+
+    // The target is forgotten: a session on it is given none of the cluster's devices.
+    const late = new tf.Session({
+      graph: pair[0].session.graph,
+      target: cluster.workers[0].target,
+    });
+    expect(late.listDevices()).toEqual(new tf.Session({ graph: late.graph }).listDevices());
+    expect(await failureOf(() => late.run(pair[0].state[0]))).toMatch(
+      /^UnavailableError.*cluster was closed/,
+    );
   });
 });

@@ -55,15 +55,17 @@ const MAX_RANK = 32;
 export function parseLiteral(value: unknown): Literal {
   if (!isList(value)) return { shape: [], runs: [[value]] };
   const shape: number[] = [];
+  let firstRow = value;
   for (let first: unknown = value; isList(first); first = first[0]) {
+    firstRow = first;
     if (shape.push(first.length) > MAX_RANK) {
       throw new ValueError(
         `The list is nested more than ${MAX_RANK} deep. Does it contain itself?`,
       );
     }
   }
-  // Rows may be shared, so a list that fits in memory can stand for any number of elements or rows.
-  checkSize("f32", shape);
+  // Rows may be shared, so a list that fits in memory can take any time to walk.
+  if (Array.isArray(firstRow)) checkSize("f32", shape);
   checkSize("f32", shape.slice(0, -1));
   const runs: ArrayLike<unknown>[] = [];
   const visit = (list: unknown, path: number[]): void => {

@@ -1,5 +1,4 @@
 // What the losses share: their operands, their weights, and the one rounding at the end.
-import { labelled } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { findTensor, toOperand } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
@@ -11,6 +10,7 @@ import { broadcastsTo, formatShape } from "../numeric/shape.ts";
 import { multiply } from "../ops/arithmetic.ts";
 import { broadcastLike } from "../ops/broadcast.ts";
 import { cast, roundResult } from "../ops/cast.ts";
+import { composite } from "../ops/composite.ts";
 import { divideNoNan } from "../ops/division.ts";
 import { notEqual } from "../ops/logic.ts";
 import { reduceSum } from "../ops/reduce.ts";
@@ -79,7 +79,7 @@ export function computeLoss(
   checkChoice(caller, "reduction", reduction, Object.values(Reduction));
   const like = findTensor(labels)?.dtype;
   const operand = toOperand(caller, predictions, like && isFloat(like) ? like : undefined);
-  return labelled(caller, () =>
+  return composite(caller, { operands: [operand] }, () =>
     nameScope(name, () => {
       const losses = lossesOf(widened(operand), operand.dtype);
       return narrowed(caller, reduce(losses, weights, reduction), operand.dtype);

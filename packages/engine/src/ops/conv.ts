@@ -81,7 +81,7 @@ const imageGradOp: Op<ConvAttrs> = defineOp({
   type: "Conv2DBackpropInput",
   traits: {
     kind: "arithmetic",
-    autocast: "widest",
+    autocast: "narrow",
     contracts: () => [[1, 2, 3], [], [0, 1, 3]],
     poles: [],
   },
@@ -112,7 +112,7 @@ const filterGradOp: Op<ConvAttrs> = defineOp({
   type: "Conv2DBackpropFilter",
   traits: {
     kind: "arithmetic",
-    autocast: "widest",
+    autocast: "narrow",
     contracts: () => [[0, 1, 2], [], [0, 1, 2]],
     poles: [],
   },

@@ -166,7 +166,7 @@ const einsumLikeOp: Op<EinsumAttrs> = defineOp({
   type: "EinsumLike",
   traits: {
     kind: "arithmetic",
-    autocast: "widest",
+    autocast: "narrow",
     contracts: (_inputs, equation) => [[], ...contractedAxes(equation)],
     poles: [],
   },

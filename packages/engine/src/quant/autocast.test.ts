@@ -160,3 +160,10 @@ test.each([
     scale,
   ]);
 });
+
+test("scaledCast refuses an option, as it has none", () => {
+  expect(() => tf.scaledCast(X, "float8_e4m3fn", { blockSize: 32 })).toThrow(
+    /^scaledCast: it takes no options, but got { blockSize }/,
+  );
+  expect(() => tf.scaledCast(X, "float8_e4m3fn", 32)).toThrow(TypeError);
+});

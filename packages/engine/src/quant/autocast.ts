@@ -61,10 +61,14 @@ function policyFor(dtype: DType, options: AutocastOptions | undefined): Autocast
   return {
     key: isScaled ? `${dtype}/${backward}` : dtype,
     apply(op, operands, attrs, name) {
-      const isProduct = op.traits.autocast === "narrow" && floatsAmong(operands).length === 2;
+      const isFactor = (x: Tensor, i: number): boolean =>
+        isFloat(x.dtype) && !op.shapeOnly?.includes(i);
+      const isProduct = op.traits.autocast === "narrow" && operands.filter(isFactor).length === 2;
       if (!isProduct) return apply(op, widened(op, operands, attrs), attrs, name);
-      if (!isScaled) return apply(op, castFloats(operands, dtype), attrs, name);
-      const rounded = operands.map((x) => throughScaledCast(x, dtype));
+      const round = (x: Tensor): Tensor =>
+        isScaled ? throughScaledCast(x, dtype) : x.dtype === dtype ? x : cast(x, dtype);
+      const rounded = operands.map((x, i) => (isFactor(x, i) ? round(x) : x));
+      if (!isScaled) return apply(op, rounded, attrs, name);
       return withScaledGradient(apply(op, widened(op, rounded, attrs), attrs, name), backward);
     },
   };
@@ -73,7 +77,8 @@ function policyFor(dtype: DType, options: AutocastOptions | undefined): Autocast
 /**
  * Inside the callback, matmul, einsum and convolution run in `dtype`; softmax, losses, sums, `exp`
  * and `log` in float32; and other ops widen mixed floats to the wider. Gradients come back in each
- * variable's dtype. A null dtype turns it off.
+ * variable's dtype. A graph obeys it where it is built or imported, not where it is run. A null
+ * dtype turns it off.
  */
 export function autocast<T>(dtype: DType | null, callback: () => T): T;
 export function autocast<T>(dtype: DType, options: AutocastOptions, callback: () => T): T;

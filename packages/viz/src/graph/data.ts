@@ -27,3 +27,18 @@ export const graphSchema = v.pipe(
 export type StoredGraph = v.InferInput<typeof graphSchema>;
 export type GraphData = v.InferOutput<typeof graphSchema>;
 export type GraphNode = GraphData["nodes"][number];
+
+type Role = "cast" | "constant" | "group" | "read" | "variable";
+
+/** A saved graph names its ops as a GraphDef does. These are the ones that the figure treats apart. */
+const ROLES = new Map<string | undefined, Role>([
+  ["Cast", "cast"],
+  ["Const", "constant"],
+  ["NoOp", "group"],
+  ["ReadVariableOp", "read"],
+  ["VarHandleOp", "variable"],
+]);
+
+export function roleOf(node: GraphNode | undefined): Role | undefined {
+  return ROLES.get(node?.op);
+}

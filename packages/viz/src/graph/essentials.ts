@@ -1,4 +1,4 @@
-import type { GraphNode } from "./data.ts";
+import { type GraphNode, roleOf } from "./data.ts";
 
 /** The graph without constants, reads of variables, and whatever only gives a variable its start. */
 export function essentials(nodes: GraphNode[]): GraphNode[] {
@@ -8,18 +8,19 @@ export function essentials(nodes: GraphNode[]): GraphNode[] {
     ({ name, inputs }) => inputs.length > 0 && name === `${nodes[inputs[0]].name}/Assign`,
   );
   for (let at = nodes.length - 1; at >= 0; at--) {
-    const { name, op, after } = nodes[at];
+    const { name, after } = nodes[at];
     // A variable's own initializer does not count as a use of it.
     const uses = users[at].filter((user) => nodes[user].name !== `${name}/Assign`);
-    const around = op === "NoOp" ? after : uses;
+    const around = roleOf(nodes[at]) === "group" ? after : uses;
     initializes[at] ||= around.length > 0 && around.every((other) => initializes[other]);
   }
 
   // A bfloat16 scope's view is itself a cast, which goes unused as each use casts afresh.
-  const castOf = ({ op, dtype, inputs: [input] }: GraphNode): string | undefined =>
-    op === "Cast" && nodes[input]?.op === "ReadVariableOp"
-      ? `${nodes[input].inputs[0]} ${dtype}`
-      : undefined;
+  const castOf = (node: GraphNode): string | undefined => {
+    const input = nodes[node.inputs[0]];
+    const castsVariable = roleOf(node) === "cast" && roleOf(input) === "read";
+    return castsVariable ? `${input.inputs[0]} ${node.dtype}` : undefined;
+  };
   const usedCasts = new Set(
     nodes.flatMap((node, at) => (users[at].length > 0 && castOf(node)) || []),
   );
@@ -33,8 +34,8 @@ export function essentials(nodes: GraphNode[]): GraphNode[] {
     const [inputs, after] = [node.inputs, node.after].map((list) =>
       list.flatMap((i) => standIns[i]),
     );
-    if (node.op === "ReadVariableOp") standIns.push(inputs.slice(0, 1));
-    else if (node.op === "Const" || initializes[at] || isSpare(at)) standIns.push([]);
+    if (roleOf(node) === "read") standIns.push(inputs.slice(0, 1));
+    else if (roleOf(node) === "constant" || initializes[at] || isSpare(at)) standIns.push([]);
     else standIns.push([kept.push({ ...node, inputs, after }) - 1]);
   });
   return kept.length > 0 ? kept : nodes;

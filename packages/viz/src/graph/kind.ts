@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Kind, Sheet } from "../data/kind.ts";
 import { memoizeLast } from "../data/memo.ts";
 import { plural } from "../figure/format.ts";
-import { graphSchema, type GraphData, type GraphNode, type StoredGraph } from "./data.ts";
+import { type GraphData, type GraphNode, graphSchema, roleOf, type StoredGraph } from "./data.ts";
 import { essentials } from "./essentials.ts";
 import { graphFigure } from "./figure.ts";
 import { countVisible, MOST_VISIBLE, scopeTree, unfold, type Item } from "./scopes.ts";
@@ -63,7 +63,7 @@ export const graphKind: Kind<StoredGraph, GraphData, GraphState> = {
     return { figure: graphFigure(nodes, roots, open, width) };
   },
   text({ nodes }) {
-    const casts = nodes.filter(({ op }) => op === "Cast").length;
+    const casts = nodes.filter((node) => roleOf(node) === "cast").length;
     const lines = nodes.slice(0, MOST_LINES).map(({ name, op, inputs, dtype, shape = "" }) => {
       const operands = inputs.map((at) => nodes[at].name).join(", ");
       return `${name} = ${op}(${operands})${dtype ? `: ${dtype} ${shape}` : ""}`.trimEnd();

@@ -2,7 +2,7 @@ import { Graph, layout } from "@dagrejs/dagre";
 import { sort } from "d3-array";
 import { plural } from "../figure/format.ts";
 import { textWidth, type Box } from "../figure/svg.ts";
-import type { GraphNode } from "./data.ts";
+import { type GraphNode, roleOf } from "./data.ts";
 import type { Item } from "./scopes.ts";
 
 interface Edge {
@@ -22,7 +22,7 @@ export interface Placed {
 const MOST_CROSSINGS = 3000;
 const MARGIN = 8;
 
-export const isCast = (node: GraphNode): boolean => node.op === "Cast";
+export const isCast = (node: GraphNode): boolean => roleOf(node) === "cast";
 
 /** The two lines of a box. */
 export function captionOf(
@@ -38,7 +38,7 @@ export function captionOf(
   const plainName = label.replace(/_\d+$/, "").toLowerCase() === node.op.toLowerCase();
   return [
     label,
-    [plainName ? "" : node.op.replace("VarHandleOp", "Variable"), node.shape ?? ""]
+    [plainName ? "" : roleOf(node) === "variable" ? "Variable" : node.op, node.shape ?? ""]
       .join(" ")
       .trim(),
   ];

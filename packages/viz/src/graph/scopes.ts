@@ -1,5 +1,5 @@
 import { group, range } from "d3-array";
-import type { GraphNode } from "./data.ts";
+import { type GraphNode, roleOf } from "./data.ts";
 
 /** A scope, or with no children a single op. */
 export interface Item {
@@ -44,7 +44,9 @@ export function scopeTree(nodes: GraphNode[]): Item[] {
           id: scopeId,
           aside:
             /^gradients(_\d+)?$/.test(String(key)) ||
-            inside.some((each) => paths[each].length === depth + 1 && nodes[each].op === "NoOp"),
+            inside.some(
+              (each) => paths[each].length === depth + 1 && roleOf(nodes[each]) === "group",
+            ),
           label: String(key),
           members: inside,
           children: build(inside, depth + 1, scopeId),

@@ -1,12 +1,13 @@
 import { apply, recorderOf } from "../../core/apply.ts";
-import { eagerly, withContext } from "../../core/context.ts";
+import { context, eagerly, withContext } from "../../core/context.ts";
 import { findOp } from "../../core/op.ts";
 import type { Operation } from "../../core/operation.ts";
 import type { Tensor } from "../../core/tensor.ts";
-import { dtypeInfo } from "../../numeric/dtype.ts";
+import { dtypeInfo, isFloat } from "../../numeric/dtype.ts";
 import { UnimplementedError, ValueError } from "../../numeric/errors.ts";
 import type { StaticShape } from "../../numeric/shape.ts";
 import { toKnownShape } from "../../numeric/tensor-shape.ts";
+import { cast } from "../../ops/cast.ts";
 import { stream } from "../../ops/seed.ts";
 import { identity } from "../../ops/shape.ts";
 import { Variable } from "../../state/variable.ts";
@@ -39,6 +40,14 @@ function isKnown(node: SourceNode): boolean {
   const [noted, type] = [notedType(node), typeOf(node)];
   if (noted !== undefined) return findOp(noted) !== undefined;
   return canRead(type) || type === "NoOp" || VARIABLES.test(type);
+}
+
+/** Autocast may have changed the dtype of a value that the graph goes on to write to a variable. */
+function fittedToVariable(node: SourceNode, inputs: Tensor[]): Tensor[] {
+  const isWrite = WRITES.test(notedType(node) ?? node.op) && inputs.length > 1;
+  if (context().autocast === undefined || !isWrite || !isFloat(inputs[0].dtype)) return inputs;
+  const value = inputs.at(-1)!;
+  return isFloat(value.dtype) ? inputs.with(-1, cast(value, inputs[0].dtype)) : inputs;
 }
 
 /** Adds a GraphDef's nodes to a graph, each after those that it needs and otherwise in their order. */
@@ -157,8 +166,8 @@ export class Importer {
       this.#built.set(node.name, { operation: write, outputs: write.outputs });
       return;
     }
-    const result = withContext({ namePrefix: `${name}/`, autocast: undefined }, () =>
-      graph.recordAfter(after, () => this.#build(node, name, inputs)),
+    const result = withContext({ namePrefix: `${name}/` }, () =>
+      graph.recordAfter(after, () => this.#build(node, name, fittedToVariable(node, inputs))),
     );
     const operation = Array.isArray(result)
       ? graph.addIdentityN(name, result, after)

@@ -1,8 +1,9 @@
 import { apply } from "../../core/apply.ts";
+import { context } from "../../core/context.ts";
 import { defineOp, type Op } from "../../core/op.ts";
 import type { Tensor } from "../../core/tensor.ts";
 import { plainTraits } from "../../core/traits.ts";
-import type { DType } from "../../numeric/dtype.ts";
+import { type DType, isFloat, widerFloat } from "../../numeric/dtype.ts";
 import { UnimplementedError, ValueError } from "../../numeric/errors.ts";
 import { allAxes } from "../../numeric/shape.ts";
 import type { Attrs } from "./attr-value.ts";
@@ -37,7 +38,8 @@ interface Deferred {
 /** One output of a node whose axes or bounds are computed by the graph. Each run reads it anew. */
 export const deferredOp: Op<Deferred> = defineOp({
   type: "Deferred",
-  traits: plainTraits("arithmetic"),
+  // It may be a sum, and what it stands for is read in the session, where autocast is off.
+  traits: { ...plainTraits("arithmetic"), autocast: "float32" },
   infer: (_inputs, { dtype }) => ({ dtype, shape: null }),
   lower() {
     throw new Error("A session replaces it by the ops that it stands for.");
@@ -56,7 +58,10 @@ export function runDeferred({ op, attrs, port }: Deferred, inputs: readonly Tens
 
 function outputDTypes(node: Reading, inputs: readonly Tensor[]): DType[] {
   const { op, attrs } = node;
-  const dtype = (attrs.T ?? attrs.Tparams ?? inputs[op === "Split" ? 1 : 0].dtype) as DType;
+  const written = (attrs.T ?? attrs.Tparams ?? inputs[op === "Split" ? 1 : 0].dtype) as DType;
+  const floats = inputs.map((x) => x.dtype).filter(isFloat);
+  const isWidened = context().autocast !== undefined && isFloat(written);
+  const dtype = isWidened ? floats.reduce(widerFloat, "float32") : written;
   if (op === "TopKV2") return [dtype, node.attr("index_type", "int32")];
   if (op.startsWith("Arg")) return [node.attr("output_type", "int64")];
   const count = op === "BroadcastGradientArgs" ? 2 : node.attr("num_split", node.attr("num", 1));

@@ -1,5 +1,6 @@
 // TensorFlow's ops in Halfstep's terms.
 import { apply } from "../../core/apply.ts";
+import { context } from "../../core/context.ts";
 import { tensorFromElements, toTensor } from "../../core/convert.ts";
 import { findOp } from "../../core/op.ts";
 import type { Tensor } from "../../core/tensor.ts";
@@ -134,7 +135,11 @@ export const READERS: Partial<Record<string, Reader>> = {
     requireDefault(n, "Truncate", false);
     return cast(x, n.attr<string>("DstT"), n.named);
   },
-  Bitcast: (n, x) => n.apply([x], { dtype: n.attr("type") }),
+  Bitcast(n, x) {
+    // Autocast may have changed the operand's dtype, and the bits meant are those of the one written.
+    const operand = context().autocast ? cast(x, n.attr<string>("T", x.dtype)) : x;
+    return n.apply([operand], { dtype: n.attr("type") });
+  },
   CheckNumerics: (n, x) => n.apply([x], { message: n.attr("message", "") }),
   Print: (n, ...[x, ...shown]) =>
     controlDependencies([print(n.attr("message", ""), ...shown)], () => identity(x, n.named)),
