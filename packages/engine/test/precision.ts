@@ -50,10 +50,28 @@ export type Fault = [
   run: (isFixed: boolean) => unknown,
 ];
 
+/** Every field of a finding but its place, which moves as a test file is edited. */
+export function findingAsText({
+  file,
+  line,
+  column,
+  operands,
+  message,
+  fix,
+  ...facts
+}: tf.precision.Finding) {
+  const described = operands.map(
+    ({ dtype, shape, value, min, max }) => `${dtype}[${shape.join()}] ${value} in ${min}..${max}`,
+  );
+  const fields = Object.entries(facts).map(([key, value]) => `${key}=${value}`);
+  return [fields.sort().join(" "), described.join("; "), message, fix].join("\n");
+}
+
 export async function expectCured(expected: Fault[1], fix: Fault[2], run: Fault[3]) {
   const findings = await tf.precision.diagnose(() => run(false));
   expect(findings.map(({ kind, op }) => `${kind} ${op}`)).toEqual([expected]);
   expect(findings[0].fix).toMatch(fix);
+  expect(findingAsText(findings[0])).toMatchSnapshot();
   expect(findings[0].file).toMatch(/faults\.test\.ts$|test\/precision\.ts$/);
   expect(await tf.precision.diagnose(() => run(true))).toEqual([]);
 }

@@ -108,6 +108,26 @@ test("a model's errors follow each dtype's precision", async () => {
   expect([single < 1e-6, float16 > 1e-4, float16 < bfloat16, bfloat16 < 0.05]).not.toContain(false);
 });
 
+test("the report of two training steps is as it was", async () => {
+  const { ops, steps, ...errors } = await inHalf((dtype) =>
+    train(new tf.train.MomentumOptimizer(0.25, { momentum: 0.9 }), classifier(dtype), 2),
+  );
+  const rows = ops.map(
+    ({ phase, op, gradientOf, variable, dtype, shape, calls, own, inherited, total }) => {
+      const sizes = [own, inherited, total].map(({ normRelError }) => normRelError.toPrecision(3));
+      return [
+        phase,
+        op,
+        gradientOf ?? variable ?? "-",
+        `${dtype}[${shape}]`,
+        `x${calls}`,
+        ...sizes,
+      ].join(" ");
+    },
+  );
+  expect({ errors, steps, rows }).toMatchSnapshot();
+});
+
 test("every run has the same seed and its own variable names", async () => {
   const draws: number[] = [];
   const { maxUlps } = await inHalf((dtype) => {

@@ -5,6 +5,7 @@ import {
   classifier,
   expectCured,
   type Fault,
+  findingAsText,
   half,
   repeat,
   train,
@@ -193,6 +194,7 @@ test("gradients that underflow are saved by the loss scale that is named", async
   };
   const findings = await tf.precision.diagnose(run);
   expect(findings).toMatchObject([{ kind: "underflow", phase: "backward", dtype: "float16" }]);
+  expect(findings.map(findingAsText)).toMatchSnapshot();
   const [{ lossScale, fix }] = findings;
   expect(fix).toContain(`initialScale: ${lossScale}`);
   let loss = NaN;
@@ -216,6 +218,7 @@ test("a loss scale that keeps falling is blamed on the forward pass", async () =
     train(optimizer, () => w.exp().sum().log(), 10),
   );
   expect(findings).toMatchObject([{ kind: "overflow", op: "exp", phase: "forward" }]);
+  expect(findings.map(findingAsText)).toMatchSnapshot();
   expect(findings[0].message).toMatch(
     /loss scale keeps falling \(from 32768 to 32\).*forward pass/,
   );
