@@ -27,7 +27,7 @@ export interface SeedAnnotation {
 /** The origin of the ops that make up an op's gradient. */
 function backwardOrigin({ op, output, origin }: Application): Origin | undefined {
   const forward = "operation" in output.source ? output.op.application?.origin : origin;
-  return forward && { phase: "backward", site: forward.site, gradientOf: op.label };
+  return forward && { phase: "backward", site: forward.site, gradientOf: op };
 }
 
 function inGradientOf(application: Application, callback: () => void): void {

@@ -1,5 +1,6 @@
 // Where ops come from. It is kept only while an observer is on, and for a graph's operations.
 import { ContextVariable } from "./context.ts";
+import type { Op } from "./op.ts";
 
 /** The part of a training step that an op belongs to. */
 export type Phase = "forward" | "backward" | "update";
@@ -8,8 +9,8 @@ export interface Origin {
   readonly phase: Phase;
   /** Holds the stack of the user's call, which costs little until it is read as text. */
   readonly site: Error;
-  /** In the backward pass, the label of the forward op. */
-  readonly gradientOf?: string;
+  /** In the backward pass, the forward op. */
+  readonly gradientOf?: Op;
   /** In an update, the variable's name. */
   readonly variable?: string;
 }

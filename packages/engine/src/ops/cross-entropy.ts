@@ -26,7 +26,7 @@ import { expandDims, shape as shapeOf } from "./shape.ts";
 import { at } from "./slice.ts";
 import { sigmoid } from "./transcendental.ts";
 
-const sparseOp: Op<undefined> = defineOp({
+export const sparseSoftmaxCrossEntropyOp: Op<undefined> = defineOp({
   type: "SparseSoftmaxCrossEntropyWithLogits",
   traits: {
     kind: "arithmetic",
@@ -53,7 +53,13 @@ const sparseOp: Op<undefined> = defineOp({
   lower(b, [logits, labels], { shape }) {
     const axis = shape.length;
     const { shifted, total } = softmaxParts(b, logits, axis);
-    const classes = checkedIndices(b, sparseOp.label, labels, logits.shape[axis], "label");
+    const classes = checkedIndices(
+      b,
+      sparseSoftmaxCrossEntropyOp.label,
+      labels,
+      logits.shape[axis],
+      "label",
+    );
     const isLabel = b.eq(b.reshape(classes, total.shape), b.iota(logits.shape, axis));
     const picked = b.convert(reduce(b, "sum", b.select(isLabel, shifted, 0), [axis]), logits.type);
     return b.sub(functions.log(b, b.reshape(total, shape)), picked);
@@ -71,12 +77,12 @@ export function sparseSoftmaxCrossEntropyWithLogits(
   logits: TensorLike,
   options?: NameOption,
 ): Tensor {
-  const { label } = sparseOp;
+  const { label } = sparseSoftmaxCrossEntropyOp;
   const operands = [toOperand(label, logits), toIndexTensor(label, labels)];
-  return apply(sparseOp, operands, undefined, readName(label, options));
+  return apply(sparseSoftmaxCrossEntropyOp, operands, undefined, readName(label, options));
 }
 
-const denseOp: Op<{ axis: number }> = defineOp({
+export const softmaxCrossEntropyOp: Op<{ axis: number }> = defineOp({
   type: "SoftmaxCrossEntropyWithLogits",
   traits: {
     kind: "arithmetic",
@@ -125,10 +131,10 @@ export function softmaxCrossEntropyWithLogits(
   logits: TensorLike,
   ...options: ShortOptions<AxisOptions, number>
 ): Tensor {
-  const { label } = denseOp;
+  const { label } = softmaxCrossEntropyOp;
   const { axis = -1, name } = readShortOptions<AxisOptions>(label, options, ["axis", "name"]);
   return apply(
-    denseOp,
+    softmaxCrossEntropyOp,
     toOperands(label, [logits, labels]),
     { axis: toInteger(label, "axis", axis) },
     name,

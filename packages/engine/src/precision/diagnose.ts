@@ -1,6 +1,7 @@
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { Doctor } from "./doctor/doctor.ts";
+import { toFinding } from "./doctor/wording/finding.ts";
 import { checkCallback, inTurn, whileObserving } from "./observation.ts";
 import type { Finding } from "./types.ts";
 
@@ -13,6 +14,6 @@ export async function diagnose(run: () => unknown): Promise<Finding[]> {
   return inTurn(async () => {
     const doctor = new Doctor();
     const returned = leavesOf(await whileObserving(doctor, run));
-    return doctor.findings(returned.filter((leaf) => leaf instanceof Tensor));
+    return doctor.conclude(returned.filter((leaf) => leaf instanceof Tensor)).map(toFinding);
   });
 }

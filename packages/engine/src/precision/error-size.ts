@@ -13,18 +13,22 @@ export function measureError(
   reference: ArrayLike<number>,
   format: FloatFormat,
 ): OpErrorSize {
-  let [maxAbsError, maxRelError, maxUlps, errorSquares, squares] = [0, 0, 0, 0, 0];
+  let maxAbsError = 0;
+  let maxRelError = 0;
+  let maxUlps = 0;
+  let errorSquares = 0;
+  let squares = 0;
   // No last place is smaller than this share of its value, so most elements need no closer look.
   const finest = unitInLastPlace(format, 1) / 2;
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
-    const wanted = reference[i];
-    const size = Math.abs(wanted);
+    const expected = reference[i];
+    const size = Math.abs(expected);
     if (size < Infinity) squares += size * size;
-    if (value === wanted) continue;
-    const error = Math.abs(value - wanted);
+    if (value === expected) continue;
+    const error = Math.abs(value - expected);
     if (!(error < Infinity)) {
-      if (Number.isNaN(value) && Number.isNaN(wanted)) continue;
+      if (Number.isNaN(value) && Number.isNaN(expected)) continue;
       const all = Infinity;
       return { maxAbsError: all, maxRelError: all, maxUlps: all, normRelError: all };
     }
@@ -32,7 +36,7 @@ export function measureError(
     if (error > maxAbsError) maxAbsError = error;
     if (size > 0 && error > maxRelError * size) maxRelError = error / size;
     if (error > maxUlps * finest * Math.min(size, format.max)) {
-      maxUlps = Math.max(maxUlps, error / unitInLastPlace(format, wanted));
+      maxUlps = Math.max(maxUlps, error / unitInLastPlace(format, expected));
     }
   }
   const normRelError = squares > 0 ? Math.sqrt(errorSquares / squares) : 0;

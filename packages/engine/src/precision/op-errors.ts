@@ -4,7 +4,7 @@ import type { Tensor } from "../core/tensor.ts";
 import { formatOf, isFloat } from "../numeric/dtype.ts";
 import { measureError, noError, worstOf } from "./error-size.ts";
 import { placeOf, siteKey } from "./place.ts";
-import { type Floats, floatsOf, HANDED_ON, inFloat64, Shadow, widen } from "./shadow.ts";
+import { type Floats, floatsOf, inFloat64, Shadow, widen } from "./shadow.ts";
 import { StepErrors } from "./step-errors.ts";
 import type { ElementSample, OpError } from "./types.ts";
 
@@ -47,15 +47,15 @@ export class OpErrors implements Observer {
     const { op, output, origin } = observed;
     if (!isFloat(output.dtype)) return;
     const shadow = floatsOf(this.#shadow.follow(observed));
-    if (HANDED_ON[op.type] !== undefined) return;
-    // A scatter is marked exact because it does its own rounding, row by row.
-    const rounds = !op.exact || op.type.includes("Scatter");
+    if (op.traits.passesOn !== undefined) return;
+    const rounds = !op.exact || op.traits.roundsEachTerm;
     const exact = floatsOf(rounds ? inFloat64(observed, widen) : output);
     this.#record(op.label, origin, output, exact, shadow);
   }
 
   #record(op: string, origin: Origin, output: Tensor, exact: Floats, shadow: Floats): void {
-    const [values, format] = [floatsOf(output), formatOf(output.dtype)];
+    const values = floatsOf(output);
+    const format = formatOf(output.dtype);
     const own = values === exact ? noError() : measureError(values, exact, format);
     const inherited = exact === shadow ? noError() : measureError(exact, shadow, format);
     const total = values === exact ? inherited : measureError(values, shadow, format);
@@ -69,7 +69,7 @@ export class OpErrors implements Observer {
       op,
       name,
       phase: origin.phase,
-      gradientOf: origin.gradientOf ?? null,
+      gradientOf: origin.gradientOf?.label ?? null,
       variable: origin.variable ?? null,
       ...placeOf(origin),
       dtype: output.dtype,

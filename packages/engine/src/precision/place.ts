@@ -44,5 +44,5 @@ export function placeOf({ site }: Origin): SourcePlace {
 /** Text that is equal for the ops of one place and phase. */
 export function siteKey(origin: Origin): string {
   const { file, line, column } = placeOf(origin);
-  return `${file}:${line}:${column} ${origin.phase} ${origin.gradientOf}`;
+  return `${file}:${line}:${column} ${origin.phase} ${origin.gradientOf?.label}`;
 }

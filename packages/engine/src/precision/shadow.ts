@@ -6,7 +6,7 @@ import { unreadInputs } from "../core/op.ts";
 import type { VariableStorage } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { Store } from "../ir/store.ts";
-import { dtypeInfo, isFloat } from "../numeric/dtype.ts";
+import { type DType, dtypeInfo, isFloat } from "../numeric/dtype.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
 
 export type Floats = Float32Array | Float64Array;
@@ -14,19 +14,6 @@ export type Floats = Float32Array | Float64Array;
 export function floatsOf(tensor: Tensor): Floats {
   return tensor.store().readSync() as Floats;
 }
-
-/** For the ops that only hand on an operand, its position. Some have effects, and must not run twice. */
-export const HANDED_ON: Partial<Record<string, number>> = {
-  AssignVariableOp: 1,
-  CheckNumerics: 0,
-  CustomGradient: 0,
-  Identity: 0,
-  Print: 0,
-  ReadVariableOp: 0,
-  ScaledCastGradient: 0,
-  StopGradient: 0,
-  StraightThrough: 0,
-};
 
 export function isWrite({ op }: ObservedOp): boolean {
   return op.variable === "change" || op.variable === "replace";
@@ -36,6 +23,23 @@ export function isWrite({ op }: ObservedOp): boolean {
 export function widen(tensor: Tensor): Tensor {
   if (tensor.dtype === "float64" || !isFloat(tensor.dtype)) return tensor;
   return tensorFromElements("float64", tensor.shape, new Float64Array(floatsOf(tensor)));
+}
+
+/** The tensor in float64, with each element replaced. Other kinds of tensor stay as they are. */
+export function mapInFloat64(tensor: Tensor, replace: (element: number) => number): Tensor {
+  if (!isFloat(tensor.dtype)) return tensor;
+  return tensorFromElements("float64", tensor.shape, Float64Array.from(floatsOf(tensor), replace));
+}
+
+/** The attributes by which a caller chooses how an op rounds. */
+export interface RoundingOptions {
+  readonly accumulate?: DType | null;
+  readonly rounding?: string | null;
+  readonly saturate?: boolean;
+}
+
+export function roundingOptionsOf(attrs: unknown): RoundingOptions {
+  return attrs ?? {};
 }
 
 /** The attributes that make an op round, each as it is when nothing does. */
@@ -50,13 +54,14 @@ function unrounded(attrs: unknown): unknown {
 /** The op's result in float64 arithmetic, on what `operandFor` gives for each input. */
 export function inFloat64(observed: ObservedOp, operandFor: (input: Tensor) => Tensor): Tensor {
   const { op, inputs, attrs, output } = observed;
-  const handedOn = HANDED_ON[op.type];
-  if (handedOn !== undefined) return operandFor(inputs[handedOn]);
-  if (op.type === "Bitcast" || inputs.some(({ dtype }) => dtypeInfo(dtype).kind === "complex")) {
+  const { kind, passesOn } = op.traits;
+  // Some of these have effects, as `print` does, and must not run twice.
+  if (passesOn !== undefined) return operandFor(inputs[passesOn]);
+  if (kind === "reinterpret" || inputs.some(({ dtype }) => dtypeInfo(dtype).kind === "complex")) {
     return widen(output);
   }
   // Random draws are made in float32 for every dtype, float64 too.
-  const isDraw = op.type.startsWith("Stateless");
+  const isDraw = kind === "draw";
   const unread = unreadInputs(op);
   const operands = inputs.map((x, i) => (isDraw || unread.includes(i) ? x : operandFor(x)));
   if (output.dtype === "float64" && operands.every((x, i) => x === inputs[i])) return output;
@@ -104,16 +109,16 @@ export class Shadow {
 
   /** Takes an op with a float result into the shadow run, and returns its result there. */
   follow(observed: ObservedOp): Tensor {
-    const { op, variable: cell, inputs, output } = observed;
-    if (cell !== undefined && op.variable !== "replace") {
-      const held = this.#variables?.get(cell);
+    const { op, variable, inputs, output } = observed;
+    if (variable !== undefined && op.variable !== "replace") {
+      const held = this.#variables?.get(variable);
       if (held?.store === inputs[0].source) this.#tensors.set(inputs[0], held.shadow);
       else this.restart(inputs[0]);
     }
     const shadow = inFloat64(observed, (input) => this.of(input));
     this.#tensors.set(output, shadow);
-    if (cell !== undefined && isWrite(observed)) {
-      this.#variables?.set(cell, { store: output.store(), shadow });
+    if (variable !== undefined && isWrite(observed)) {
+      this.#variables?.set(variable, { store: output.store(), shadow });
     }
     return shadow;
   }

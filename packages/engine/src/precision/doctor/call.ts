@@ -1,10 +1,10 @@
 // One op's run as plain data. It holds no tensor, so keeping it keeps no chain of earlier ones.
+import type { Op } from "../../core/op.ts";
 import type { Origin } from "../../core/origin.ts";
 import type { Tensor } from "../../core/tensor.ts";
 import { type DType, dtypeInfo } from "../../numeric/dtype.ts";
 import type { Shape } from "../../numeric/shape.ts";
 import type { Floats } from "../shadow.ts";
-import type { Operand } from "../types.ts";
 
 export interface Values {
   readonly dtype: DType;
@@ -13,12 +13,15 @@ export interface Values {
 }
 
 export interface Call {
-  /** As the user calls it. */
-  readonly op: string;
-  readonly type: string;
+  /** Undefined where the call is a whole optimizer's. */
+  readonly op: Op | undefined;
+  /** What the user calls the op or the optimizer. */
+  readonly label: string;
   readonly origin: Origin;
   readonly operands: readonly Values[];
   readonly result: Values;
+  /** Whether several elements of an operand meet in one of the result, as in a sum. */
+  readonly contracts: boolean;
 }
 
 export function valuesOf(tensor: Tensor): Values {
@@ -31,73 +34,84 @@ export function valuesOf(tensor: Tensor): Values {
   return { dtype, shape, elements };
 }
 
-/** The elements, repeated as broadcasting to `target` repeats them. Undefined if it cannot. */
-export function spreadTo(
-  { shape, elements }: Values,
-  target: Shape,
-): ArrayLike<number> | undefined {
+function canBroadcast(shape: Shape, target: Shape): boolean {
   const extra = target.length - shape.length;
-  if (extra < 0 || shape.some((size, i) => size !== 1 && size !== target[i + extra]))
-    return undefined;
-  const spread = new Float64Array(target.reduce((a, b) => a * b, 1));
-  if (elements.length === spread.length) return elements;
-  if (elements.length === 1) return spread.fill(elements[0]);
-  for (let i = 0; i < spread.length; i++) {
-    let [rest, position, stride] = [i, 0, 1];
-    for (let axis = shape.length - 1; axis >= 0; axis--) {
-      const size = target[axis + extra];
-      if (shape[axis] > 1) position += (rest % size) * stride;
-      stride *= shape[axis];
-      rest = Math.floor(rest / size);
-    }
-    spread[i] = elements[position];
+  return extra >= 0 && shape.every((size, axis) => size === 1 || size === target[axis + extra]);
+}
+
+/** The position in `shape` of the element that broadcasting puts at `index` of `target`. */
+function positionBeforeBroadcast(shape: Shape, target: Shape, index: number): number {
+  const extra = target.length - shape.length;
+  let rest = index;
+  let position = 0;
+  let stride = 1;
+  for (let axis = shape.length - 1; axis >= 0; axis--) {
+    const size = target[axis + extra];
+    if (shape[axis] > 1) position += (rest % size) * stride;
+    stride *= shape[axis];
+    rest = Math.floor(rest / size);
   }
-  return spread;
+  return position;
 }
 
-/** Ops whose result's elements do not line up with their operands', although the shapes may. */
-const MIXING = /MatMul|Conv|Einsum|Cum|Sum|Mean|Prod|Softmax|Scatter|Gather/;
-
-/** The operands, each with its value at one element of the result. */
-export function describeOperands({ type, operands, result }: Call, index: number): Operand[] {
-  return operands.map((operand) => {
-    let [min, max] = [Infinity, -Infinity];
-    for (let i = 0; i < operand.elements.length; i++) {
-      const x = operand.elements[i];
-      if (Number.isFinite(x)) [min, max] = [Math.min(min, x), Math.max(max, x)];
-    }
-    const value = MIXING.test(type) ? undefined : spreadTo(operand, result.shape)?.[index];
-    const range = min <= max ? { min, max } : { min: null, max: null };
-    return { dtype: operand.dtype, shape: [...operand.shape], value: value ?? null, ...range };
-  });
+/** The element that broadcasting puts at an index of the result, if the operand broadcasts to it. */
+export function broadcastElement(
+  operand: Values,
+  result: Values,
+  index: number,
+): number | undefined {
+  if (!canBroadcast(operand.shape, result.shape)) return undefined;
+  return operand.elements[positionBeforeBroadcast(operand.shape, result.shape, index)];
 }
 
-export function holdsAny({ operands }: Call, test: (element: number) => boolean): boolean {
+/** The elements of an elementwise op's operand, repeated to match the result's. */
+export function broadcastElements({ shape, elements }: Values, result: Values): ArrayLike<number> {
+  if (elements.length === result.elements.length) return elements;
+  const repeated = new Float64Array(result.elements.length);
+  if (elements.length === 1) return repeated.fill(elements[0]);
+  for (let i = 0; i < repeated.length; i++) {
+    repeated[i] = elements[positionBeforeBroadcast(shape, result.shape, i)];
+  }
+  return repeated;
+}
+
+export function someOperandHolds({ operands }: Call, test: (element: number) => boolean): boolean {
   return operands.some(({ elements }) => Array.prototype.some.call(elements, test));
 }
 
-/** The elements that went wrong: how many, and where the first is. */
-export interface Hits {
+/** The elements of a result that went wrong. */
+export interface FaultyElements {
   readonly count: number;
-  readonly index: number;
+  /** The index of the one that a message quotes. */
+  readonly example: number;
 }
 
-export function findHits(length: number, isHit: (index: number) => boolean): Hits {
-  let [count, index] = [0, 0];
-  for (let i = length - 1; i >= 0; i--) {
-    if (!isHit(i)) continue;
+/** The elements of the call's result that pass a test. The example is the first. */
+export function findElements(
+  { result: { elements } }: Call,
+  isFaulty: (value: number, index: number) => boolean,
+): FaultyElements {
+  let count = 0;
+  let example = 0;
+  for (let i = elements.length - 1; i >= 0; i--) {
+    if (!isFaulty(elements[i], i)) continue;
     count++;
-    index = i;
+    example = i;
   }
-  return { count, index };
+  return { count, example };
 }
 
 /** The sum of the finite magnitudes. */
-export function massOf(elements: ArrayLike<number>): number {
-  let mass = 0;
+export function l1Norm(elements: ArrayLike<number>): number {
+  let norm = 0;
   for (let i = 0; i < elements.length; i++) {
-    const size = Math.abs(elements[i]);
-    if (size < Infinity) mass += size;
+    const magnitude = Math.abs(elements[i]);
+    if (magnitude < Infinity) norm += magnitude;
   }
-  return mass;
+  return norm;
+}
+
+export function isAllFinite(elements: ArrayLike<number>): boolean {
+  for (let i = 0; i < elements.length; i++) if (!Number.isFinite(elements[i])) return false;
+  return true;
 }

@@ -1,0 +1,82 @@
+// What a detector is told, and what all detectors share.
+import type { GradientAnnotation, SeedAnnotation } from "../../autodiff/backward.ts";
+import type { Op } from "../../core/op.ts";
+import type { Origin } from "../../core/origin.ts";
+import type { VariableStorage } from "../../core/source.ts";
+import type { FloatFormat } from "../../numeric/float-format.ts";
+import type { OptimizerAnnotation } from "../../optim/annotations.ts";
+import type { Floats, RoundingOptions } from "../shadow.ts";
+import type { Call, Values } from "./call.ts";
+import type { Deviation } from "./deviation.ts";
+import type { FaultLog } from "./fault-log.ts";
+import type { Provenance } from "./provenance.ts";
+import type { Addition } from "./running-sums.ts";
+import type { ValueTable, ValueTables } from "./value-tables.ts";
+
+/** An op with a float result, or a constant whose numbers were rounded. */
+export interface Computation {
+  readonly op: Op;
+  readonly options: RoundingOptions;
+  readonly call: Call;
+  readonly format: FloatFormat;
+  /** The result's provenance, and each operand's. A constant has no operands here. */
+  readonly value: Provenance;
+  readonly inputs: readonly Provenance[];
+  /** Whether a gradient is being taken of it. */
+  readonly isTaped: boolean;
+  /** What the result would be, had nothing in this step been rounded. */
+  readonly shadow: Floats;
+  readonly deviation: Deviation;
+  /** The result of float64 arithmetic on the operands as they are. */
+  readonly exact: () => Floats;
+  /** The result of float64 arithmetic on float operands whose elements have been replaced. */
+  readonly exactOn: (replace: (element: number) => number) => Floats;
+}
+
+export interface VariableWrite {
+  readonly variable: VariableStorage;
+  readonly call: Call;
+  /** The new value's provenance, as the op's result and as the variable will give it. */
+  readonly value: Provenance;
+  readonly stored: Provenance;
+  /** Whether the new value was made from the old one. */
+  readonly isUpdate: boolean;
+  /** Undefined if the variable had no value. */
+  readonly before: Values | undefined;
+  readonly shadow: () => Floats;
+}
+
+/** A tensor that autodiff or an optimizer has said something about. */
+export interface AnnotatedValue {
+  readonly annotation: GradientAnnotation | SeedAnnotation | OptimizerAnnotation;
+  readonly origin: Origin;
+  readonly values: Values;
+  readonly value: Provenance;
+  readonly shadow: () => Floats;
+  readonly deviation: () => Deviation;
+}
+
+/** Looks for one kind of fault. For one op, the methods are called in this order. */
+export interface Detector {
+  /** An op of any dtype is about to use a constant. */
+  onConstantUse?(constant: Provenance, op: Op, hasFloatResult: boolean): void;
+  /** Any computation. */
+  onAnyResult?(computation: Computation): void;
+  /** A computation whose result does not carry the infinities, NaNs or false zeros of a fault. */
+  onIntactResult?(computation: Computation): void;
+  /** An intact addition or subtraction of the forward pass. */
+  onAddition?(addition: Addition): void;
+  onWrite?(write: VariableWrite): void;
+  onAnnotation?(annotated: AnnotatedValue): void;
+  /** The callback has returned this value. */
+  onReturn?(value: Provenance): void;
+}
+
+export interface DetectorContext {
+  readonly log: FaultLog;
+  readonly tables: ValueTables;
+  /** Values that a reported fault has made wrong. What goes wrong with them next is no first cause. */
+  readonly alreadyReported: ValueTable<true>;
+  /** Values from which an update may be lost: they are at a minimum, or have a finding of their own. */
+  readonly benign: ValueTable<true>;
+}

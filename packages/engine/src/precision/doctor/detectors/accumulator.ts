@@ -1,0 +1,57 @@
+// An op that rounds its running total after each term, and whose total stops growing.
+import { isOp } from "../../../core/op.ts";
+import { type DType, finfo } from "../../../numeric/dtype.ts";
+import { unitInLastPlace } from "../../../numeric/float-format.ts";
+import { reduceMean } from "../../../ops/reduce.ts";
+import { findElements } from "../call.ts";
+import type { Computation, Detector, DetectorContext } from "../detector.ts";
+
+/** A sum of this many terms, times 1 / epsilon, is long enough for equal terms to stall it. */
+const LONG_SUM = 2;
+/** The relative shortfall that is a fault: in epsilons for a long sum, and the larger of two otherwise. */
+const LONG_SUM_EPSILONS = 1.5;
+const SHORT_SUM_EPSILONS = 8;
+const SHORT_SUM_SHORTFALL = 0.05;
+/** A total below this share of its terms' magnitudes has cancelled, so any rounding looks large. */
+const LEAST_UNCANCELLED_SHARE = 1 / 2;
+
+function accumulatorOf({ op, options, call }: Computation): DType | undefined {
+  const { roundsEachTerm, addendSign } = op.traits;
+  const addsIntoVariable = roundsEachTerm && addendSign === 1 && op.variable !== undefined;
+  return options.accumulate ?? (addsIntoVariable ? call.result.dtype : undefined);
+}
+
+export class AccumulatorDetector implements Detector {
+  readonly #context: DetectorContext;
+
+  constructor(context: DetectorContext) {
+    this.#context = context;
+  }
+
+  onIntactResult(computation: Computation): void {
+    const { op, call, format, value } = computation;
+    const { log, alreadyReported } = this.#context;
+    const accumulator = accumulatorOf(computation);
+    if (accumulator === undefined || alreadyReported.has(value)) return;
+    const exact = computation.exact();
+    const accumulatorEpsilon = finfo(accumulator).eps;
+    const epsilon = Math.max(accumulatorEpsilon, unitInLastPlace(format, 1));
+    const longLimit = LONG_SUM_EPSILONS * epsilon;
+    const shortLimit = Math.max(SHORT_SUM_EPSILONS * epsilon, SHORT_SUM_SHORTFALL);
+    const shortfall = (total: number, i: number): number => 1 - total / exact[i];
+    if (findElements(call, (total, i) => shortfall(total, i) >= longLimit).count === 0) return;
+
+    const magnitudes = computation.exactOn(Math.abs);
+    const termCounts = computation.exactOn((term) => Number(term !== 0));
+    const divisor = isOp(op, reduceMean) ? call.operands[0].elements.length / exact.length : 1;
+    const faulty = findElements(call, (total, i) => {
+      if (!(Math.abs(exact[i]) >= LEAST_UNCANCELLED_SHARE * magnitudes[i])) return false;
+      const isLong = termCounts[i] * divisor * accumulatorEpsilon >= LONG_SUM;
+      return shortfall(total, i) >= (isLong ? longLimit : shortLimit);
+    });
+    if (faulty.count === 0) return;
+    const reference = exact[faulty.example];
+    log.report({ type: "stalledAccumulator", call, faulty, reference, accumulator });
+    alreadyReported.set(value, true);
+  }
+}

@@ -1,0 +1,151 @@
+// A difference of nearly equal, rounded values. Most are harmless: a residual that training has
+// driven to nothing is one, and so is each chance meeting of two elements in a large tensor.
+import { isOp } from "../../../core/op.ts";
+import { unitInLastPlace } from "../../../numeric/float-format.ts";
+import {
+  abs,
+  add,
+  multiply,
+  square,
+  squaredDifference,
+  subtract,
+} from "../../../ops/arithmetic.ts";
+import { reduceMax } from "../../../ops/reduce.ts";
+import { pow } from "../../../ops/transcendental.ts";
+import { broadcastElements, findElements, l1Norm } from "../call.ts";
+import type { Computation, Detector, DetectorContext } from "../detector.ts";
+import { type Provenance, recentUnion } from "../provenance.ts";
+import type { Addition } from "../running-sums.ts";
+import type { ValueTable } from "../value-tables.ts";
+
+/** An element has cancelled if it is at most this share of its operands. */
+const CANCELLED_SHARE = 1 / 32;
+/** Below this share the two sides are equal but for float64's own rounding, as in a check. */
+const IDENTICAL_SHARE = 2 ** -46;
+/** The least relative error that counts, however many digits the format has. */
+const LEAST_ERROR = 0.01;
+/** The share of the elements that must have cancelled: more of them, if they are only a few. */
+const COMMON_SHARE = 1 / 4;
+const COMMON_SHARE_OF_FEW = 1 / 2;
+const FEW_ELEMENTS = 8;
+/** A residual has settled at this many epsilons of its operands, kept within the two shares. */
+const SETTLED_EPSILONS = 8;
+const LEAST_SETTLED_SHARE = 1e-4;
+const MOST_SETTLED_SHARE = 1 / 16;
+const MOST_TALLIES = 1024;
+
+interface Tally {
+  elements: number;
+  cancelled: number;
+}
+
+function isCommon({ elements, cancelled }: Tally): boolean {
+  return cancelled >= elements * (cancelled < FEW_ELEMENTS ? COMMON_SHARE_OF_FEW : COMMON_SHARE);
+}
+
+/** Whether the op keeps only its operand's size, as a loss does with a residual. */
+function takesMagnitude({ op, inputs }: Computation): boolean {
+  return isOp(op, square, abs, pow) || (isOp(op, multiply) && inputs[0].id === inputs[1].id);
+}
+
+/** Whether the difference is so small beside its operands that it is a residual at its minimum. */
+function hasSettled({ op, call, format }: Computation, left: ArrayLike<number>): boolean {
+  const { elements } = call.result;
+  const norm = l1Norm(isOp(op, squaredDifference) ? Array.from(elements, Math.sqrt) : elements);
+  const share = Math.max(SETTLED_EPSILONS * unitInLastPlace(format, 1), LEAST_SETTLED_SHARE);
+  return norm > 0 && norm <= Math.min(share, MOST_SETTLED_SHARE) * l1Norm(left);
+}
+
+/** Equal for subtractions that look alike, as one in a loop does each time. */
+function signatureOf({ op, call: { result }, inputs }: Computation): string {
+  const producers = inputs.map(({ producer }) => producer?.type);
+  return `${op.type} ${result.dtype} ${result.shape.join()} ${producers.join()}`;
+}
+
+export class CancellationDetector implements Detector {
+  readonly #context: DetectorContext;
+  /** The signatures of the last few subtractions that went into each value. */
+  readonly #subtractions: ValueTable<readonly string[]>;
+  /** For a difference that cancelled, which its later use may show to be harmless. */
+  readonly #suspects: ValueTable<{ isDismissed: boolean }>;
+  /** By signature, since a subtraction in a loop will cancel now and then by chance. */
+  readonly #tallies = new Map<string, Tally>();
+
+  constructor(context: DetectorContext) {
+    this.#context = context;
+    this.#subtractions = context.tables.create<readonly string[]>({
+      inherit: recentUnion,
+      outlivesStep: true,
+    });
+    this.#suspects = context.tables.create({ outlivesStep: true });
+  }
+
+  onIntactResult(computation: Computation): void {
+    const { op, call, value, inputs } = computation;
+    if (call.origin.phase !== "forward" || inputs.length === 0) return;
+    const suspect = this.#suspects.get(inputs[0]);
+    if (suspect !== undefined) {
+      if (takesMagnitude(computation)) suspect.isDismissed = true;
+      else if (op.traits.kind === "convert") this.#suspects.set(value, suspect);
+    }
+    if (isOp(op, add, subtract, squaredDifference)) this.#examineDifference(computation);
+  }
+
+  /** Kahan's summation cancels on purpose, twice. */
+  onAddition({ computation, role, previous }: Addition): void {
+    if (role !== "recoversError") return;
+    for (const value of [previous!, computation.value]) this.#dismiss(value);
+  }
+
+  #dismiss(value: Provenance): void {
+    const suspect = this.#suspects.get(value);
+    if (suspect !== undefined) suspect.isDismissed = true;
+  }
+
+  #examineDifference(computation: Computation): void {
+    const { op, call, value, inputs, deviation } = computation;
+    const { alreadyReported, benign } = this.#context;
+    // Subtracting the maximum, as a softmax does, is meant to give 0.
+    if (inputs.some(({ producer }) => isOp(producer, reduceMax))) return;
+    const left = broadcastElements(call.operands[0], call.result);
+    if (hasSettled(computation, left)) benign.set(value, true);
+    if (isOp(op, squaredDifference) || alreadyReported.has(value)) return;
+
+    const signature = signatureOf(computation);
+    const earlier = this.#subtractions.get(value) ?? [];
+    // One that feeds on its own earlier results is an iteration, which ends by cancelling.
+    if (earlier.includes(signature)) return;
+    this.#subtractions.set(value, recentUnion([earlier, [signature]]));
+    const isModelResidual = inputs[0].readsVariable !== inputs[1].readsVariable;
+    if (!isModelResidual && deviation.errorNorm > 0) this.#judge(computation, left, signature);
+  }
+
+  #judge(
+    { call, shadow, format, value }: Computation,
+    left: ArrayLike<number>,
+    signature: string,
+  ): void {
+    // About half of the digits are gone.
+    const tolerance = Math.max(Math.sqrt(unitInLastPlace(format, 1)) / 2, LEAST_ERROR);
+    const faulty = findElements(call, (element, i) => {
+      const magnitude = Math.abs(shadow[i]);
+      const scale = Math.abs(left[i]);
+      if (magnitude > CANCELLED_SHARE * scale || magnitude <= IDENTICAL_SHARE * scale) return false;
+      return Math.abs(element - shadow[i]) > tolerance * magnitude;
+    });
+    if (this.#tallies.size >= MOST_TALLIES) this.#tallies.clear();
+    const tally = this.#tallies.get(signature) ?? { elements: 0, cancelled: 0 };
+    this.#tallies.set(signature, tally);
+    tally.elements += shadow.length;
+    tally.cancelled += faulty.count;
+    if (faulty.count === 0 || !isCommon({ elements: shadow.length, cancelled: faulty.count }))
+      return;
+
+    const suspect = { isDismissed: false };
+    this.#suspects.set(value, suspect);
+    this.#context.log.reportIf(
+      { type: "cancellation", call, faulty, reference: shadow[faulty.example] },
+      () => !suspect.isDismissed && isCommon(tally),
+    );
+  }
+}

@@ -1,0 +1,58 @@
+import type { Detector, DetectorContext } from "../detector.ts";
+import type { FaultLog } from "../fault-log.ts";
+import type { RunningSums } from "../running-sums.ts";
+import { firstOf, type ValueTables } from "../value-tables.ts";
+import { AbsorptionDetector } from "./absorption.ts";
+import { AccumulatorDetector } from "./accumulator.ts";
+import { CancellationDetector } from "./cancellation.ts";
+import { ConvergenceDetector } from "./convergence.ts";
+import { FrozenAverageDetector } from "./frozen-average.ts";
+import { GradientUnderflowDetector } from "./gradient-underflow.ts";
+import { HyperparameterDetector } from "./hyperparameters.ts";
+import { LatentFaultDetector } from "./latent-faults.ts";
+import { LossScalingDetector } from "./loss-scaling.ts";
+import { LostUpdateDetector } from "./lost-updates.ts";
+import { MergedIntegerDetector } from "./merged-integers.ts";
+import { RangeDetector } from "./range.ts";
+import { SaturationDetector } from "./saturation.ts";
+
+export interface Detectors {
+  readonly all: readonly Detector[];
+  /** The two that tell the doctor which ops it can pass over. */
+  readonly range: RangeDetector;
+  readonly lossScaling: LossScalingDetector;
+}
+
+/**
+ * The detectors of one run. Each comes after those that it consults. Where two could explain the
+ * same value, the earlier one does, and marks it as already reported.
+ */
+export function createDetectors(log: FaultLog, tables: ValueTables, sums: RunningSums): Detectors {
+  const context: DetectorContext = {
+    log,
+    tables,
+    alreadyReported: tables.create<true>({ inherit: firstOf, outlivesStep: true }),
+    benign: tables.create<true>({ inherit: firstOf, outlivesStep: false }),
+  };
+  const latentFaults = new LatentFaultDetector(context);
+  const range = new RangeDetector(context, latentFaults);
+  const lossScaling = new LossScalingDetector(context, range);
+  const convergence = new ConvergenceDetector(context, lossScaling);
+  const absorption = new AbsorptionDetector(context);
+  const all = [
+    latentFaults,
+    range,
+    lossScaling,
+    convergence,
+    absorption,
+    new SaturationDetector(context),
+    new AccumulatorDetector(context),
+    new GradientUnderflowDetector(context, { latentFaults, lossScaling, convergence }),
+    new MergedIntegerDetector(context),
+    new CancellationDetector(context),
+    new HyperparameterDetector(context),
+    new FrozenAverageDetector(context, latentFaults),
+    new LostUpdateDetector(context, { range, lossScaling, convergence, absorption, sums }),
+  ];
+  return { all, range, lossScaling };
+}

@@ -1,0 +1,77 @@
+// What made some elements 0, 1 or of the wrong sign, where the shadow's are not. That is common and
+// mostly harmless, so nothing is reported here: other detectors blame it if harm comes of it.
+import { isOp } from "../../../core/op.ts";
+import { unitInLastPlace } from "../../../numeric/float-format.ts";
+import { add, subtract } from "../../../ops/arithmetic.ts";
+import { constOp } from "../../../ops/constant.ts";
+import { findElements } from "../call.ts";
+import type { Computation, Detector, DetectorContext, VariableWrite } from "../detector.ts";
+import type { Cancellation, RoundedToOne, Underflow } from "../faults.ts";
+import type { Provenance } from "../provenance.ts";
+import type { ValueTable } from "../value-tables.ts";
+
+export type LatentFault = Underflow | Cancellation | RoundedToOne;
+
+export function isInConstant({ call }: LatentFault): boolean {
+  return call.op === constOp;
+}
+
+/** For a result in which no element has become 0 or changed its sign. */
+function causeOfOnes(
+  { op, call, shadow }: Computation,
+  inherited: readonly LatentFault[],
+): LatentFault | undefined {
+  const earlier = inherited.find(({ type }) => type === "roundedToOne");
+  const isScalarConstant = op === constOp && shadow.length === 1;
+  if (earlier === undefined && !isScalarConstant) return undefined;
+  const faulty = findElements(call, (element, i) => element === 1 && shadow[i] < 1);
+  if (faulty.count === 0) return undefined;
+  return earlier ?? { type: "roundedToOne", call, faulty, reference: shadow[0] };
+}
+
+function causeOfZerosOrSigns(
+  { op, call, shadow, deviation, format }: Computation,
+  inherited: readonly LatentFault[],
+): LatentFault | undefined {
+  // A constant that was meant to keep a value from 0 is where the cure lies.
+  if (inherited.length > 0) return inherited.find(isInConstant) ?? inherited[0];
+  if (deviation.underflowed > 0) {
+    const smallestSubnormal = unitInLastPlace(format, 0);
+    const faulty = findElements(
+      call,
+      (element, i) => element === 0 && shadow[i] !== 0 && Math.abs(shadow[i]) <= smallestSubnormal,
+    );
+    return { type: "underflow", call, faulty, reference: shadow[faulty.example] };
+  }
+  if (!isOp(op, add, subtract)) return undefined;
+  const faulty = findElements(call, (element, i) => Math.sign(element) !== Math.sign(shadow[i]));
+  return { type: "cancellation", call, faulty, reference: shadow[faulty.example] };
+}
+
+export class LatentFaultDetector implements Detector {
+  readonly #faults: ValueTable<LatentFault>;
+
+  constructor({ tables }: DetectorContext) {
+    this.#faults = tables.create({ outlivesStep: true });
+  }
+
+  of(value: Provenance): LatentFault | undefined {
+    return this.#faults.get(value);
+  }
+
+  among(values: readonly Provenance[]): LatentFault[] {
+    return values.map((value) => this.of(value)).filter((fault) => fault !== undefined);
+  }
+
+  onAnyResult(computation: Computation): void {
+    const { value, inputs, deviation } = computation;
+    const findCause = deviation.zeroed + deviation.flipped > 0 ? causeOfZerosOrSigns : causeOfOnes;
+    const fault = findCause(computation, this.among(inputs));
+    if (fault !== undefined) this.#faults.set(value, fault);
+  }
+
+  /** The shadow run takes a variable's value as exact, so there is no difference left to explain. */
+  onWrite({ stored }: VariableWrite): void {
+    this.#faults.delete(stored);
+  }
+}

@@ -1,0 +1,111 @@
+import { isOp, type Op } from "../../core/op.ts";
+import type { ObservedOp } from "../../core/observer.ts";
+import type { VariableStorage } from "../../core/source.ts";
+import { type DType, formatOf } from "../../numeric/dtype.ts";
+import { unitInLastPlace } from "../../numeric/float-format.ts";
+import { uniqueId } from "../../numeric/unique-id.ts";
+import { add, clipByValueOp, divide, multiply, subtract } from "../../ops/arithmetic.ts";
+import { castOp } from "../../ops/cast.ts";
+import { constOp } from "../../ops/constant.ts";
+import { selectOp } from "../../ops/logic.ts";
+import { roundingOptionsOf } from "../shadow.ts";
+
+/**
+ * Where a value came from. An op that only passes its operand on shares the operand's record. A
+ * record refers to no tensor and no other record, so a long run keeps only those of live tensors.
+ */
+export interface Provenance {
+  /** A value keeps it when it is stored in a variable and read again. */
+  readonly id: number;
+  /** Undefined for a variable that has not been written during the run. */
+  readonly producer: Op | undefined;
+  /** It was given, and at most moved or cast since. */
+  readonly isData: boolean;
+  readonly readsVariable: boolean;
+  /** A backward pass or an earlier write to a variable went into it. */
+  readonly isTrained: boolean;
+  /** It is a gradient, or an update made from one. */
+  readonly isGradient: boolean;
+  /** The machine epsilon of the coarsest rounding that it has been through in this step. */
+  readonly epsilon: number;
+  /** The variables of which it is the value, give or take sums, factors and casts. */
+  readonly variables: readonly VariableStorage[];
+}
+
+const LONGEST_UNION = 8;
+
+/** The distinct items of the lists. Only the last few are kept, so that a loop cannot grow it. */
+export function recentUnion<T>(lists: readonly (readonly T[])[]): readonly T[] {
+  const filled = lists.filter((list) => list.length > 0);
+  if (filled.length < 2) return filled[0] ?? [];
+  return [...new Set(filled.flat())].slice(-LONGEST_UNION);
+}
+
+function epsilonOf(dtype: DType): number {
+  return unitInLastPlace(formatOf(dtype), 1);
+}
+
+/** For a tensor that no observed op made. `roundedTo` is its dtype, if its numbers had to be rounded. */
+export function provenanceOfConstant(roundedTo?: DType): Provenance {
+  return {
+    id: uniqueId(),
+    producer: constOp,
+    isData: true,
+    readsVariable: false,
+    isTrained: false,
+    isGradient: false,
+    epsilon: roundedTo === undefined ? 0 : epsilonOf(roundedTo),
+    variables: [],
+  };
+}
+
+/** For the value that a variable had when the run began. */
+export function provenanceOfVariable(variable: VariableStorage): Provenance {
+  const variables = [variable];
+  return { ...provenanceOfConstant(), producer: undefined, readsVariable: true, variables };
+}
+
+function keepsVariables({ op, attrs }: ObservedOp): boolean {
+  // Stochastic rounding loses no update on average, so its result is not followed as a weight.
+  if (roundingOptionsOf(attrs).rounding === "stochastic") return false;
+  return isOp(op, add, subtract, multiply, divide, castOp, selectOp, clipByValueOp);
+}
+
+export function provenanceOfResult(
+  observed: ObservedOp,
+  inputs: readonly Provenance[],
+): Provenance {
+  const { op, origin, output } = observed;
+  const isBackward = origin.phase === "backward";
+  const keepsValues = op.exact === true || op.traits.kind === "convert";
+  const variables = recentUnion(inputs.map((input) => input.variables));
+  return {
+    id: uniqueId(),
+    producer: op,
+    isData: keepsValues && inputs.every((input) => input.isData),
+    readsVariable: inputs.some((input) => input.readsVariable),
+    isTrained: isBackward || inputs.some((input) => input.isTrained),
+    isGradient: isBackward || inputs.some((input) => input.isGradient),
+    epsilon: inputs.reduce((most, { epsilon }) => Math.max(most, epsilon), epsilonOf(output.dtype)),
+    variables: variables.length > 0 && keepsVariables(observed) ? variables : [],
+  };
+}
+
+/** For a weight that goes on to the next training step. */
+export function provenanceInNextStep(weight: Provenance): Provenance {
+  return { ...weight, isGradient: false, epsilon: 0 };
+}
+
+/** For a variable, once the value has been written to it. */
+export function provenanceOnceStored(
+  value: Provenance,
+  variable: VariableStorage,
+  isInitial: boolean,
+): Provenance {
+  return {
+    ...provenanceInNextStep(value),
+    isTrained: value.isTrained || !isInitial,
+    readsVariable: true,
+    variables: [variable],
+  };
+}

@@ -1,0 +1,53 @@
+import { isOp } from "../../../core/op.ts";
+import { type DType, dtypeInfo } from "../../../numeric/dtype.ts";
+import { shortestDecimal } from "../../../numeric/float-format.ts";
+import { formatShape } from "../../../numeric/shape.ts";
+import { castOp } from "../../../ops/cast.ts";
+import { constOp } from "../../../ops/constant.ts";
+import type { Call } from "../call.ts";
+import type { Fault } from "../faults.ts";
+import { describeOperands } from "./operands.ts";
+
+/** Up to six digits, or all that identify a value of `dtype`. Whole numbers are exact. */
+export function show(value: number, dtype?: DType): string {
+  if (!Number.isFinite(value)) return String(value);
+  const format = dtype === undefined ? undefined : dtypeInfo(dtype).format;
+  let short = Number.isSafeInteger(value) ? value : Number(value.toPrecision(6));
+  if (format?.bits === 32 && !Number.isSafeInteger(value)) short = shortestDecimal(format, value);
+  const plain = String(short);
+  const scientific = short.toExponential().replace("e+", "e");
+  if (Math.abs(short) < 1e8) return Math.abs(short) >= 1e-3 || short === 0 ? plain : scientific;
+  return plain.length <= scientific.length ? plain : scientific;
+}
+
+export function percent(share: number): string {
+  return `${share < 1 ? Math.min(Math.round(share * 100), 99) : 100}%`;
+}
+
+/** "exp", "multiply in the gradient of exp", or "square in the update of "w"". */
+export function nameOf({ label, origin }: Call): string {
+  if (origin.gradientOf !== undefined)
+    return `${label} in the gradient of ${origin.gradientOf.label}`;
+  if (origin.variable !== undefined) return `${label} in the update of "${origin.variable}"`;
+  return origin.phase === "forward" ? label : `${label} in the ${origin.phase} pass`;
+}
+
+/** ", in 2 of 3 elements", or nothing for a single number. */
+export function howMany({ call, faulty }: Fault): string {
+  const size = call.result.elements.length;
+  return size === 1 ? "" : `, in ${faulty.count} of ${size} elements`;
+}
+
+/** "exp(12)", or for operands without one value "matmul([2, 3] from -1 to 4, …)". */
+export function exampleCall(fault: Fault): string {
+  const texts = describeOperands(fault).map(({ value, dtype, shape, min, max }) => {
+    if (value !== null) return show(value, dtype);
+    if (min === null || max === null) return formatShape(shape);
+    return `${formatShape(shape)} ${min === max ? `of ${show(min)}` : `from ${show(min)} to ${show(max)}`}`;
+  });
+  return `${fault.call.label}(${texts.join(", ")})`;
+}
+
+export function isConversion({ op }: Call): boolean {
+  return isOp(op, constOp, castOp);
+}
