@@ -17,5 +17,6 @@ export {
   unitInLastPlace,
 } from "./numeric/float-format.ts";
 export { type HostHooks, installHost } from "./numeric/host-hooks.ts";
+export { compareAndDiagnose } from "./precision/compare.ts";
 export type { Comparison, Finding, OpError, StepError } from "./precision/types.ts";
 export { MASTER as MASTER_SLOT } from "./optim/update.ts";

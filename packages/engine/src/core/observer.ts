@@ -3,7 +3,7 @@
 // op by op, which gives the same bits.
 import { Store } from "../ir/store.ts";
 import { dtypeInfo } from "../numeric/dtype.ts";
-import { context } from "./context.ts";
+import { type Bindings, context, ContextVariable, withContext } from "./context.ts";
 import { defaultDType, type Literal, toElements } from "./elements.ts";
 import type { Application } from "./op.ts";
 import { type Origin, type Phase, presentOrigin, presentPhase, withOrigin } from "./origin.ts";
@@ -55,16 +55,16 @@ export interface Observer {
 /** A graph keeps the unrounded values of its constants up to this size. */
 const LARGEST_GRAPH_LITERAL = 1 << 16;
 
-let observers: readonly Observer[] = [];
+const observers = new ContextVariable<readonly Observer[]>();
 const literals = new WeakMap<Store, RoundedLiteral>();
 const graphAnnotations = new WeakMap<Tensor, Annotation[]>();
 
 export function isObserving(): boolean {
-  return observers.length > 0;
+  return observers.get() !== undefined;
 }
 
 export function isObservingElements(): boolean {
-  return observers.some(({ readsElements }) => readsElements);
+  return observers.get()?.some(({ readsElements }) => readsElements) ?? false;
 }
 
 function isBuildingGraph(): boolean {
@@ -86,26 +86,18 @@ export function inUpdateOf<T>(variable: string, callback: () => T): T {
   return isAnnotating() ? withOrigin({ ...presentOrigin(), variable }, callback) : callback();
 }
 
-/** Turns an observer on, and returns what turns it off. */
-export function addObserver(observer: Observer): () => void {
-  observers = [...observers, observer];
-  return () => {
-    observers = observers.filter((other) => other !== observer);
-  };
+/** For a context with these observers, besides those that are on now. */
+export function bindObservers(added: readonly Observer[]): Bindings {
+  return added.length === 0 ? {} : observers.bind([...(observers.get() ?? []), ...added]);
 }
 
 /** Observes a synchronous callback. */
 export function withObserver<T>(observer: Observer, callback: () => T): T {
-  const remove = addObserver(observer);
-  try {
-    return callback();
-  } finally {
-    remove();
-  }
+  return withContext(bindObservers([observer]), callback);
 }
 
 function publish(observation: Observation): void {
-  for (const observer of observers) observer.observe(observation);
+  for (const observer of observers.get() ?? []) observer.observe(observation);
 }
 
 function valueBefore(input: Tensor): Tensor {

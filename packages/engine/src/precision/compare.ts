@@ -1,7 +1,6 @@
 import { getBackend } from "../core/backend.ts";
 import { isFloat16Array } from "@petamoriken/float16";
 import { labelled } from "../core/apply.ts";
-import { openContext } from "../core/context.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { describe } from "../numeric/describe.ts";
@@ -9,12 +8,12 @@ import { type DType, dtypeInfo, formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { Complex } from "../numeric/host-array.ts";
 import { readOptions } from "../numeric/options.ts";
-import { saveRandomState } from "../ops/seed.ts";
-import { freshVariableNames } from "../state/variable-names.ts";
+import { findingsOf } from "./diagnose.ts";
+import { Doctor } from "./doctor/doctor.ts";
 import { measureError, noError, worstOf } from "./error-size.ts";
-import { checkCallback, inTurn, whileObserving } from "./observation.ts";
 import { OpErrors } from "./op-errors.ts";
-import type { Comparison, ErrorSize } from "./types.ts";
+import { checkCallback, runStudy, type Trials } from "./study.ts";
+import type { Comparison, ErrorSize, Finding } from "./types.ts";
 
 /** The options of `compare`. */
 export interface CompareOptions<Chosen extends DType = DType> {
@@ -62,46 +61,82 @@ function errorOf(dtype: DType, parts: Float64Array[], reference: Float64Array[])
   return { maxAbsError, maxRelError, maxUlps };
 }
 
-async function compareRuns(
+/** What `compare` gives, and the doctor's findings in the same runs, dtype by dtype. */
+export interface DiagnosedComparison {
+  readonly comparison: Record<DType, Comparison>;
+  readonly findings: Finding[];
+}
+
+interface Measurement {
+  readonly numbers: Float64Array[];
+  readonly errors: OpErrors;
+  readonly findings: Finding[];
+}
+
+function* comparisonTrials(
   run: (dtype: DType) => unknown,
   dtypes: readonly DType[],
-): Promise<Record<DType, Comparison>> {
-  const restoreSeed = saveRandomState();
-  const runIn = async (dtype: DType, errors: OpErrors): Promise<Float64Array[]> => {
-    restoreSeed();
-    const restoreNames = openContext(freshVariableNames());
-    try {
-      // What is observed runs on the CPU, as the reference must: a GPU would do its float32 parts.
-      const isObserved = dtypes.includes(dtype) || getBackend() !== "cpu";
-      return numbersIn(await (isObserved ? whileObserving(errors, () => run(dtype)) : run(dtype)));
-    } finally {
-      restoreNames();
-    }
-  };
-  const referenceErrors = new OpErrors();
-  const reference = await runIn("float64", referenceErrors);
-  const comparisons: Record<string, Comparison> = {};
-  for (const dtype of dtypes) {
-    const errors = dtype === "float64" ? referenceErrors : new OpErrors();
-    const parts = dtype === "float64" ? reference : await runIn(dtype, errors);
-    const [ops, steps] = [errors.entries, errors.steps.entries];
-    comparisons[dtype] = { ...errorOf(dtype, parts, reference), ops, steps };
+  { diagnoses }: { diagnoses: boolean },
+): Trials<DiagnosedComparison> {
+  function* measureIn(dtype: DType): Trials<Measurement> {
+    const errors = new OpErrors();
+    const doctor = diagnoses && dtypes.includes(dtype) ? new Doctor() : undefined;
+    // What is observed runs on the CPU, as the reference must: a GPU would do its float32 parts.
+    const isObserved = dtypes.includes(dtype) || getBackend() !== "cpu";
+    const observers = isObserved ? [errors, ...(doctor ? [doctor] : [])] : [];
+    const result = yield { callback: () => run(dtype), observers };
+    return {
+      numbers: numbersIn(result),
+      errors,
+      findings: doctor ? findingsOf(doctor, result) : [],
+    };
   }
-  return comparisons;
+
+  const reference = yield* measureIn("float64");
+  const report = { comparison: {} as Record<DType, Comparison>, findings: [] as Finding[] };
+  for (const dtype of dtypes) {
+    const { numbers, errors, findings } = dtype === "float64" ? reference : yield* measureIn(dtype);
+    report.comparison[dtype] = {
+      ...errorOf(dtype, numbers, reference.numbers),
+      ops: errors.entries,
+      steps: errors.steps.entries,
+    };
+    report.findings.push(...findings);
+  }
+  return report;
+}
+
+/** For a view that shows both. `caller` names it in errors. */
+export function compareAndDiagnose(
+  caller: string,
+  run: (dtype: DType) => unknown,
+  dtypes: readonly DType[],
+): Promise<DiagnosedComparison> {
+  return runStudy({ caller, isIsolated: true }, () =>
+    comparisonTrials(run, checkDtypes(dtypes), { diagnoses: true }),
+  );
+}
+
+function* comparisonAlone(
+  run: (dtype: DType) => unknown,
+  dtypes: readonly DType[],
+): Trials<Record<DType, Comparison>> {
+  return (yield* comparisonTrials(run, dtypes, { diagnoses: false })).comparison;
 }
 
 /**
  * Runs the callback in float64 and then in each dtype, from the same seed, and awaits each run. For
  * each dtype it gives the error of the result (tensors or numbers, nested in any way) and of each op.
  */
-export async function compare<const Chosen extends DType = "float32" | "float16" | "bfloat16">(
+export function compare<const Chosen extends DType = "float32" | "float16" | "bfloat16">(
   run: (dtype: DType) => unknown,
   options?: CompareOptions<Chosen>,
 ): Promise<Record<Chosen, Comparison>> {
-  checkCallback("compare", run, "(dtype) => tf.constant(0.1, dtype).exp()");
-  const { dtypes = ["float32", "float16", "bfloat16"] } = readOptions("compare", options, [
-    "dtypes",
-  ]);
-  const checked = checkDtypes(dtypes);
-  return inTurn(() => compareRuns(run, checked));
+  return runStudy({ caller: "compare", isIsolated: true }, () => {
+    checkCallback("compare", run, "(dtype) => tf.constant(0.1, dtype).exp()");
+    const { dtypes = ["float32", "float16", "bfloat16"] } = readOptions("compare", options, [
+      "dtypes",
+    ]);
+    return comparisonAlone(run, checkDtypes(dtypes));
+  });
 }

@@ -3,7 +3,6 @@ import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
 import { brain, half, here, repeat, summaryOf } from "../../test/precision.ts";
 import { isObserving } from "../core/observer.ts";
-import { startRun } from "../core/run.ts";
 import * as tf from "../index.ts";
 
 const { diagnose } = tf.precision;
@@ -132,13 +131,6 @@ test("it stays on across awaits, and is off again whatever happens", async () =>
   };
   await expect(diagnose(fail)).rejects.toBe(failure);
   await expect(diagnose(() => pause().then(fail))).rejects.toBe(failure);
-  expect(isObserving()).toBe(false);
-});
-
-test("a callback that never settles stops being observed at the next cell", () => {
-  void diagnose(() => new Promise(() => {}));
-  startRun();
-  half(1).exp();
   expect(isObserving()).toBe(false);
 });
 

@@ -2,18 +2,35 @@ import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { Doctor } from "./doctor/doctor.ts";
 import { toFinding } from "./doctor/wording/finding.ts";
-import { checkCallback, inTurn, whileObserving } from "./observation.ts";
+import { checkCallback, runStudy, type Trials } from "./study.ts";
 import type { Finding } from "./types.ts";
+
+/** Ends the doctor's run. `result` is what the callback returned. */
+export function findingsOf(doctor: Doctor, result: unknown): Finding[] {
+  const tensors = leavesOf(result).filter((leaf) => leaf instanceof Tensor);
+  return doctor.conclude(tensors).map(toFinding);
+}
+
+function* diagnosisTrials(callback: () => unknown): Trials<Finding[]> {
+  const doctor = new Doctor();
+  return findingsOf(doctor, yield { callback, observers: [doctor] });
+}
+
+/** A number is passed over, as `callbacks.map(diagnose)` gives one. */
+function refuseOptions(options: unknown): void {
+  const [name] = typeof options === "object" ? Object.keys(options ?? {}) : [];
+  if (name !== undefined) throw new TypeError(`diagnose: unknown option "${name}". It takes none.`);
+}
 
 /**
  * Runs the callback once, awaits it, and says where its arithmetic failed: the first causes alone,
  * in the order that they happened, each with its line and a fix. Healthy code gives an empty list.
  */
-export async function diagnose(run: () => unknown): Promise<Finding[]> {
-  checkCallback("diagnose", run, "() => step(x, y)");
-  return inTurn(async () => {
-    const doctor = new Doctor();
-    const returned = leavesOf(await whileObserving(doctor, run));
-    return doctor.conclude(returned.filter((leaf) => leaf instanceof Tensor)).map(toFinding);
+export function diagnose(run: () => unknown): Promise<Finding[]>;
+export function diagnose(run: () => unknown, options?: unknown): Promise<Finding[]> {
+  return runStudy({ caller: "diagnose", isIsolated: false }, () => {
+    checkCallback("diagnose", run, "() => step(x, y)");
+    refuseOptions(options);
+    return diagnosisTrials(run);
   });
 }

@@ -1,0 +1,202 @@
+// Runs the callbacks of a precision tool, and keeps one call's runs apart from another's.
+//
+// JavaScript does not say whose code is running after an await. So a synchronous callback runs at
+// once and to its end, calls that start side by side take turns, and a call that starts while
+// another's callback is awaiting is refused unless it does no harm to count it as nested.
+import { getBackend, moveToHost } from "../core/backend.ts";
+import { context, ContextVariable, openContext, withContext } from "../core/context.ts";
+import { bindObservers, type Observer } from "../core/observer.ts";
+import { describe } from "../numeric/describe.ts";
+import { FailedPreconditionError } from "../numeric/errors.ts";
+import { saveRandomState } from "../ops/seed.ts";
+import { freshVariableNames } from "../state/variable-names.ts";
+import { LONGEST_IDLE_SECONDS, TurnQueue, type TurnTaker } from "./turn-queue.ts";
+
+/** One run of the user's callback. */
+export interface Trial {
+  readonly callback: () => unknown;
+  readonly observers: readonly Observer[];
+}
+
+/** Yields each trial, is given what its callback returned, once awaited, and returns a report. */
+export type Trials<Report> = Generator<Trial, Report, unknown>;
+
+export interface StudyOptions {
+  /** The function that the user called, for errors. */
+  readonly caller: string;
+  /** Whether each trial starts from the same random state, with `getVariable` names of its own. */
+  readonly isIsolated: boolean;
+}
+
+/** The study whose callback may be what is running. It is certain until the callback first awaits. */
+const enclosing = new ContextVariable<{ readonly study: Study; readonly isCertain: boolean }>();
+const outermostTurns = new TurnQueue();
+
+export function checkCallback(caller: string, callback: unknown, example: string): void {
+  if (typeof callback === "function") return;
+  throw new TypeError(
+    `${caller}: expected a function, as in await tf.precision.${caller}(${example}), ` +
+      `but got ${describe(callback)}.`,
+  );
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as Partial<PromiseLike<unknown>> | undefined)?.then === "function";
+}
+
+/** One call of a precision tool. */
+class Study implements TurnTaker {
+  activity = 0;
+  readonly #caller: string;
+  readonly #isIsolated: boolean;
+  /** Such as an autocast around the call, which every trial must see, however late it starts. */
+  readonly #callersContext = context();
+  readonly #outer = enclosing.get()?.study;
+  readonly #innerTurns = new TurnQueue();
+  #restoreRandomState: (() => void) | undefined = undefined;
+  #closeTrial: (() => void) | undefined = undefined;
+  /** The latest trial, until its callback has settled. */
+  #pendingTrial: Trial | undefined = undefined;
+  /** Why its report cannot be trusted. */
+  #refusal: Error | undefined = undefined;
+
+  constructor({ caller, isIsolated }: StudyOptions) {
+    this.#caller = caller;
+    this.#isIsolated = isIsolated;
+  }
+
+  get #turns(): TurnQueue {
+    return this.#outer === undefined ? outermostTurns : this.#outer.#innerTurns;
+  }
+
+  start<Report>(prepare: () => Trials<Report>): Promise<Report> {
+    const report = new Promise<Report>((resolve, reject) => {
+      const trials = prepare();
+      this.#checkSurroundings();
+      const close = openContext({}, () => {
+        this.#fail(this.#refuse("its cell ended before it did. Await it, and run the cell again."));
+        // Nothing may be awaiting it, and the next cell must not show this as an error of its own.
+        report.catch(() => undefined);
+        reject(this.#refusal);
+      });
+      this.#runAll(trials, close).then(resolve, reject);
+    });
+    return report;
+  }
+
+  #refuse(reason: string): Error {
+    return new FailedPreconditionError(`${this.#caller}: ${reason}`);
+  }
+
+  #checkSurroundings(): void {
+    if (context().recorder !== undefined) {
+      throw new TypeError(
+        `${this.#caller}: it runs the ops that it studies, so call it outside jit and graph.asDefault. ` +
+          `Its callback may use both.`,
+      );
+    }
+    const outer = this.#outer;
+    if (outer === undefined || enclosing.get()!.isCertain) return;
+    if (!this.#isIsolated && !outer.#isWithinIsolation()) return;
+    throw this.#refuse(
+      `an earlier ${outer.#caller} is still awaiting its callback, and the two would share random ` +
+        `numbers and variables. Await one before you start the other, or start both in one Promise.all.`,
+    );
+  }
+
+  #isWithinIsolation(): boolean {
+    return this.#isIsolated || (this.#outer !== undefined && this.#outer.#isWithinIsolation());
+  }
+
+  /** It awaits only what it must, since other code may run at any await. */
+  async #runAll<Report>(trials: Trials<Report>, close: () => void): Promise<Report> {
+    try {
+      if (!this.#turns.tryToTake(this) && !(await this.#turns.waitForTurn(this))) {
+        throw this.#refuse(
+          `it waited for an earlier call, which has run no op for ${LONGEST_IDLE_SECONDS} s and may be ` +
+            `waiting for this one. Await one before you start the other.`,
+        );
+      }
+      if (getBackend() !== "cpu") await moveToHost();
+      this.#checkOverlap();
+      if (this.#isIsolated) this.#restoreRandomState = saveRandomState();
+      let next = trials.next();
+      while (!next.done) {
+        const returned = this.#begin(next.value);
+        const result = isThenable(returned) ? await returned : returned;
+        this.#endTrial();
+        this.#checkOverlap();
+        next = trials.next(result);
+      }
+      return next.value;
+    } catch (error) {
+      this.#fail(error as Error);
+      throw error;
+    } finally {
+      this.#turns.leave(this);
+      close();
+    }
+  }
+
+  /** Runs the trial's callback as far as its first await. */
+  #begin(trial: Trial): unknown {
+    this.#restoreRandomState?.();
+    this.#pendingTrial = trial;
+    this.activity++;
+    const counter: Observer = { readsElements: false, observe: () => void this.activity++ };
+    const observers = trial.observers.length > 0 ? [...trial.observers, counter] : [];
+    const bindings = { ...bindObservers(observers), ...(this.#isIsolated && freshVariableNames()) };
+
+    // The caller's own code goes on before the callback can, and is no part of the trial.
+    let resumeRandomState: (() => void) | undefined;
+    queueMicrotask(() => {
+      if (this.#pendingTrial !== trial) return;
+      resumeRandomState?.();
+      const awaiting = enclosing.bind({ study: this, isCertain: false });
+      this.#closeTrial = openContext({ ...bindings, ...awaiting });
+    });
+    const running = enclosing.bind({ study: this, isCertain: true });
+    const { tapes } = context();
+    const returned = withContext(
+      { ...this.#callersContext, tapes, ...bindings, ...running },
+      trial.callback,
+    );
+    if (this.#isIsolated) resumeRandomState = saveRandomState();
+    return returned;
+  }
+
+  #endTrial(): void {
+    this.#pendingTrial = undefined;
+    this.#closeTrial?.();
+  }
+
+  /** Between trials, exactly the studies that this one is nested in must be under way. */
+  #checkOverlap(): void {
+    if (this.#refusal !== undefined) throw this.#refusal;
+    if (this.#innerTurns.isEmpty && enclosing.get()?.study === this.#outer) return;
+    throw this.#refuse(
+      `it overlapped another call of tf.precision, so each saw the other's ops. Await one before ` +
+        `you start the other, or start both in one Promise.all.`,
+    );
+  }
+
+  /** Puts everything back. It may be called again, long afterwards, and then changes nothing. */
+  #fail(error: Error): void {
+    this.#refusal ??= error;
+    this.#endTrial();
+    this.#restoreRandomState?.();
+    this.#restoreRandomState = undefined;
+    this.#turns.leave(this);
+  }
+}
+
+/**
+ * Runs the trials that `prepare` gives, and resolves to their report. `prepare` is called at once,
+ * and may throw to refuse the call's arguments.
+ */
+export function runStudy<Report>(
+  options: StudyOptions,
+  prepare: () => Trials<Report>,
+): Promise<Report> {
+  return new Study(options).start(prepare);
+}
