@@ -78,6 +78,11 @@ export class Outputs {
     };
   }
 
+  /** Keeps the cell running, whether or not it awaits the work. A failure is the caller's to handle. */
+  holdCellUntil(work: Promise<unknown>): void {
+    this.#host.waitFor(work.catch(() => undefined));
+  }
+
   /** Gives the id by which a view reaches `handler`. */
   serve(handler: QueryHandler): string {
     const id = this.#nextId();

@@ -1,5 +1,9 @@
-import * as tf from "@halfstep/engine";
-import type { Comparison, Finding, OpError } from "@halfstep/engine/host";
+import {
+  compareAndDiagnose,
+  type Comparison,
+  type Finding,
+  type OpError,
+} from "@halfstep/engine/host";
 import * as v from "valibot";
 import { describe, isRecord, readOptions } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
@@ -132,15 +136,15 @@ export function precision(outputs: Outputs, input: unknown, options?: unknown): 
   }
   const show = (parts: Omit<StoredPrecision, "title">): void =>
     outputs.show(precisionKind, { title, ...parts });
-  async function run(program: (dtype: string) => tf.Tensor): Promise<void> {
-    const comparison = await tf.precision.compare(program, { dtypes });
-    const findings: Finding[] = [];
-    for (const dtype of dtypes)
-      findings.push(...(await tf.precision.diagnose(() => program(dtype))));
-    show({ ...storeComparison(outputs, comparison), findings: storeFindings(findings) });
-  }
 
-  if (typeof input === "function") return run(input as () => tf.Tensor);
+  if (typeof input === "function") {
+    const runs = compareAndDiagnose("viz.precision", input as (dtype: string) => unknown, dtypes);
+    const shown = runs.then(({ comparison, findings }) =>
+      show({ ...storeComparison(outputs, comparison), findings: storeFindings(findings) }),
+    );
+    outputs.holdCellUntil(runs);
+    return shown;
+  }
   if (Array.isArray(input) && input.every((item) => isRecord(item) && "fix" in item)) {
     show({ findings: storeFindings(input as Finding[]) });
   } else if (isComparison(input)) {
