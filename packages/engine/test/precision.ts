@@ -17,7 +17,8 @@ export function classifier(dtype: tf.DType, { factor = 1 } = {}) {
     tf.random.statelessNormal(shape, [seed, 7], { stddev });
   const variable = (name: string, initial: tf.Tensor) =>
     new tf.Variable(initial.cast(dtype), { name });
-  const [w1, b1] = [variable("w1", normal([8, 16], 1, 0.3)), variable("b1", tf.zeros([16]))];
+  const w1 = variable("w1", normal([8, 16], 1, 0.3));
+  const b1 = variable("b1", tf.zeros([16]));
   const w2 = variable("w2", normal([16, 3], 2, 0.3));
   const labels = tf.constant(Int32Array.from({ length: 24 }, (_, i) => i % 3));
   const centres = tf.gather(normal([3, 8], 3, 0.7), labels);
@@ -51,15 +52,8 @@ export type Fault = [
 ];
 
 /** Every field of a finding but its place, which moves as a test file is edited. */
-export function findingAsText({
-  file,
-  line,
-  column,
-  operands,
-  message,
-  fix,
-  ...facts
-}: tf.precision.Finding) {
+export function findingAsText(finding: tf.precision.Finding) {
+  const { file: _file, line: _line, column: _column, operands, message, fix, ...facts } = finding;
   const described = operands.map(
     ({ dtype, shape, value, min, max }) => `${dtype}[${shape.join()}] ${value} in ${min}..${max}`,
   );

@@ -30,7 +30,7 @@ beforeAll(async () => {
     };
     tf.random.setSeed(1);
     const firstDraw = tf.random.uniform([]).item();`);
-  expect(reply.status).toBe("ok");
+  if (reply.error) throw new Error(reply.error.message);
 });
 
 const inNarrowRun = (stop: string) =>

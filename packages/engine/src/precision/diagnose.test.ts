@@ -9,7 +9,8 @@ const { diagnose } = tf.precision;
 const pause = () => new Promise((resolve) => setTimeout(resolve));
 
 test("a finding has the op, the line, the operands and the count", async () => {
-  const [x, line] = [half([1, 12, 13]), here() + 1];
+  const x = half([1, 12, 13]);
+  const line = here() + 1;
   const [finding, ...rest] = await diagnose(() => x.exp().mul(0).sum());
   expect(finding).toMatchObject({
     kind: "overflow",
@@ -28,7 +29,8 @@ test("a finding has the op, the line, the operands and the count", async () => {
 });
 
 test("a backward op has the line of its forward op", async () => {
-  const [f, line] = [(x: tf.Tensor) => x.sqrt(), here()];
+  const line = here() + 1;
+  const f = (x: tf.Tensor) => x.sqrt();
   expect(await diagnose(() => tf.grad(f)(0))).toMatchObject([{ phase: "backward", line }]);
 });
 
@@ -46,14 +48,16 @@ test("separate faults come in order, each once however often it happens", async 
 });
 
 test("weights that were NaN already are one finding, beside what made them so", async () => {
-  const [w, adam] = [new tf.Variable(half([0, 1])), new tf.train.AdamOptimizer()];
+  const w = new tf.Variable(half([0, 1]));
+  const adam = new tf.train.AdamOptimizer();
   const step = () => adam.minimize(() => w.square().sum());
   step();
   expect(await summaryOf(step)).toEqual(["nan square", "hyperparameter Adam"]);
 });
 
 test("it sees inside a function that was compiled before, and leaves it compiled", async () => {
-  const [body, line] = [vi.fn((x: tf.Tensor) => x.exp().sum()), here()];
+  const line = here() + 1;
+  const body = vi.fn((x: tf.Tensor) => x.exp().sum());
   const f = tf.jit(body);
   f(half([1, 2]));
   expect(await summaryOf(() => f(half([1, 20])))).toEqual(["overflow exp"]);

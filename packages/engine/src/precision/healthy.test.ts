@@ -74,7 +74,8 @@ const IN_EVERY_DTYPE: Record<string, (dtype: tf.DType) => unknown> = {
     normal([4], 1, dtype).less(1e9),
   ],
   "a series that converges": (dtype) => {
-    let [term, total] = [tf.constant(1, dtype), tf.constant(1, dtype)];
+    let term = tf.constant(1, dtype);
+    let total = tf.constant(1, dtype);
     repeat(40, (n) => (total = total.add((term = term.div(n + 1)))));
     return total;
   },
@@ -84,11 +85,13 @@ const IN_EVERY_DTYPE: Record<string, (dtype: tf.DType) => unknown> = {
     return x;
   },
   "Kahan's summation": (dtype) => {
-    let [total, lost] = [tf.constant(2 / tf.finfo(dtype).eps, dtype), tf.constant(0, dtype)];
+    let total = tf.constant(2 / tf.finfo(dtype).eps, dtype);
+    let lost = tf.constant(0, dtype);
     repeat(60, () => {
       const term = tf.subtract(0.3, lost);
       const next = total.add(term);
-      [total, lost] = [next, next.sub(total).sub(term)];
+      lost = next.sub(total).sub(term);
+      total = next;
     });
     return total;
   },
@@ -159,7 +162,8 @@ for (const dtype of ["float32", "float16", "bfloat16"]) {
   test.each([0, 0.3])(
     `one more step of a converged run in ${dtype}, with noise %d`,
     async (noise) => {
-      const [{ residual }, optimizer] = [regression(dtype, noise), new Descent(0.2)];
+      const { residual } = regression(dtype, noise);
+      const optimizer = new Descent(0.2);
       const loss = () => residual().square().mean();
       train(optimizer, loss, 150);
       await expectHealthy(() => train(optimizer, loss, 3));
@@ -194,15 +198,13 @@ test.each(["float16", "bfloat16"])("autocast to %s with a loss scale", (dtype) =
 
 test("a classifier that has learnt its data loses its last updates", () =>
   expectHealthy(() => {
-    const [x, y] = [
-      brain([
-        [0, 0],
-        [0, 1],
-        [1, 0],
-        [1, 1],
-      ]),
-      brain([[0], [1], [1], [0]]),
-    ];
+    const x = brain([
+      [0, 0],
+      [0, 1],
+      [1, 0],
+      [1, 1],
+    ]);
+    const y = brain([[0], [1], [1], [0]]);
     const [a, b] = [
       [2, 8],
       [8, 1],
@@ -220,7 +222,8 @@ test("a schedule that ends at nothing", () =>
 
 test("a master copy kept by hand", () =>
   expectHealthy(() => {
-    const [master, w] = [new tf.Variable([1, 2]), new tf.Variable(brain([1, 2]))];
+    const master = new tf.Variable([1, 2]);
+    const w = new tf.Variable(brain([1, 2]));
     repeat(10, () => w.assign(master.assignSub(1e-4).cast("bfloat16")));
   }));
 

@@ -34,10 +34,14 @@ function expectRight({ maxAbsError, ops }: tf.precision.Comparison, additions: n
 
 const trained = shared();
 
-afterEach(() => {
-  vi.useRealTimers();
+function expectNothingLeftBehind() {
   expect(isObserving()).toBe(false);
   expect(shared()).toBe(trained);
+}
+
+afterEach(() => {
+  vi.useRealTimers();
+  expectNothingLeftBehind();
 });
 
 describe("side by side", () => {
