@@ -11,6 +11,7 @@ import {
 } from "./dependencies.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { Editing } from "./editing.ts";
+import { readBytes } from "./file-snapshots.ts";
 import { isCode, kernelInputs, provenances } from "./provenance.ts";
 import { Runner } from "./runner.ts";
 import type { RunnerOptions } from "./runner.ts";
@@ -69,8 +70,7 @@ export class Session {
       list: () => this.files.getState().map(({ name }) => name),
       read: async (name: string) => {
         const file = this.files.getState().find((each) => each.name === name);
-        const buffer = await file?.arrayBuffer();
-        return buffer && new Uint8Array(buffer);
+        return file && readBytes(file);
       },
     };
     this.runner = new Runner(

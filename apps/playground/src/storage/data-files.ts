@@ -1,9 +1,9 @@
 import { newCellId } from "@halfstep/kernel/notebook";
 import type { Notebook } from "@halfstep/kernel/notebook";
+import { readBytes } from "../session/file-snapshots.ts";
 import { ownFields, withOwnFields } from "./own-metadata.ts";
 
 const versions = new WeakMap<File, string>();
-const snapshots = new WeakMap<File, Promise<File>>();
 
 /** Names one file's contents. It is stored with them, so every tab uses the same name. */
 export function versionOf(file: File): string {
@@ -15,16 +15,6 @@ export function fileWithVersion(contents: BlobPart, name: string, version: strin
   const file = new File([contents], name);
   versions.set(file, version);
   return file;
-}
-
-/** A lasting copy. A dropped file can no longer be read once it has changed on the disk. */
-export function snapshotOf(file: File): Promise<File> {
-  if (!snapshots.has(file)) {
-    const copy = file.arrayBuffer().then((bytes) => new File([bytes], file.name));
-    snapshots.set(file, copy);
-    copy.catch(() => snapshots.delete(file));
-  }
-  return snapshots.get(file)!;
 }
 
 /** Takes the data files out of a downloaded notebook. */
@@ -43,8 +33,6 @@ export async function packDataFiles(notebook: Notebook, files: readonly File[]):
   if (files.length === 0) return notebook;
   const { withEmbeddedFiles } = await import("@halfstep/kernel/embedded-files");
   const contents = new Map<string, Uint8Array>();
-  for (const file of files) {
-    contents.set(file.name, new Uint8Array(await (await snapshotOf(file)).arrayBuffer()));
-  }
+  for (const file of files) contents.set(file.name, await readBytes(file));
   return withEmbeddedFiles(notebook, contents);
 }

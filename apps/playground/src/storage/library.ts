@@ -2,7 +2,8 @@ import { newCellId } from "@halfstep/kernel/notebook";
 import type { Cell, Notebook } from "@halfstep/kernel/notebook";
 import { openDB } from "idb";
 import type { DBSchema, IDBPDatabase } from "idb";
-import { fileWithVersion, snapshotOf, versionOf } from "./data-files.ts";
+import { snapshotOf } from "../session/file-snapshots.ts";
+import { fileWithVersion, versionOf } from "./data-files.ts";
 
 export const STORAGE_FORMAT = 1;
 /** How long a deleted notebook can be restored. */

@@ -1,6 +1,6 @@
+import { snapshotOf } from "../session/file-snapshots.ts";
 import type { Session } from "../session/session.ts";
 import { dismiss, notify } from "../session/state.ts";
-import { snapshotOf } from "../storage/data-files.ts";
 
 /** Offers to bring back each data file that the user has just removed or replaced. */
 export function offerFileUndo(session: Session, before: readonly File[]): void {

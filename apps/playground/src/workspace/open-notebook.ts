@@ -25,6 +25,7 @@ import {
 } from "./library-notices.ts";
 import { freeTitle, originalOf } from "./originals.ts";
 import type { Place } from "./places.ts";
+import { asSource } from "./sources.ts";
 import type { Source } from "./sources.ts";
 import { causeOf } from "./wording.ts";
 
@@ -275,9 +276,18 @@ export class OpenNotebook {
         this.session.editing.replace(notebook);
         this.#autosave!.markSaved();
       },
-      keepInBrowser: () => this.moveToLibrary(),
+      keepInBrowser: () => void this.#leaveDiskFile(),
       extendFiles: (extend) => (this.#extendFiles = extend),
     };
+  }
+
+  /** The file may be a download, whose data the library keeps apart from its metadata. */
+  async #leaveDiskFile(): Promise<void> {
+    const { work: unpacked } = await asSource(this.work);
+    const { cells, files } = this.work;
+    const packed = unpacked.files.filter((file) => files.every(({ name }) => name !== file.name));
+    this.#adopt({ metadata: unpacked.metadata, cells }, [...packed, ...files]);
+    if (this.#entry === undefined) this.moveToLibrary();
   }
 
   #reportDeleted(): void {
