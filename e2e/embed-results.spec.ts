@@ -32,7 +32,6 @@ for (const attribute of ["hide-code", "readonly"]) {
     await expect(widget.frame.getByRole("alert")).toContainText("No such mode");
     await expect(mark).toBeVisible();
     if (attribute === "hide-code") await expect(last).toContainText("RangeError: No such mode");
-    await page.screenshot({ path: `/tmp/site-shots/${attribute}.png` });
     await widget.frame.getByLabel("Mode").selectOption("quick");
     await expect(mark).toHaveCount(0);
     await expect(widget.status).toHaveText("Idle");

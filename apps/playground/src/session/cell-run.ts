@@ -23,6 +23,8 @@ export class CellRun {
   readonly #scripts: Script[];
   readonly #order = ++runCount;
   readonly #notebook: readonly CellInputs[];
+  /** Whether a control started it. */
+  readonly #isReactive: boolean;
   #inputs: CellInputs;
   #provenance: Provenance;
   /** That of the outputs which this run last put in the cell. */
@@ -32,7 +34,7 @@ export class CellRun {
   #latest: readonly Output[] = [];
   #startedAt = performance.now();
 
-  constructor(store: SessionStore, cell: CodeCell, scripts: Script[], keepsOldOutputs: boolean) {
+  constructor(store: SessionStore, cell: CodeCell, scripts: Script[], isReactive: boolean) {
     this.controls = controlValues(cell);
     this.#store = store;
     this.#cell = cell;
@@ -40,7 +42,8 @@ export class CellRun {
     this.#notebook = kernelInputs(store.getState());
     this.#inputs = presentInputs(cell, store.getState().fileVersions);
     this.#provenance = this.#describe();
-    this.#leftovers = keepsOldOutputs ? cell.outputs : [];
+    this.#isReactive = isReactive;
+    this.#leftovers = isReactive ? cell.outputs : [];
   }
 
   start(count: number): void {
@@ -71,6 +74,7 @@ export class CellRun {
       order: this.#order,
       milliseconds: performance.now() - this.#startedAt,
       wasInterrupted: status === "interrupted",
+      isIncomplete: status === "error" || (status === "interrupted" && this.#isReactive),
       errorLine: status === "error" ? error?.line : undefined,
     };
   }

@@ -177,7 +177,9 @@ export class Session {
     const { cells, runs, runningId } = this.state;
     const isUnrun = (id: string): boolean => !runs.has(id) && id !== runningId;
     const mutators = this.#isPure ? [] : [...findMutators(ids, dependencies)].filter(isUnrun);
-    const wanted = findInputs([...ids, ...mutators], dependencies, isUnrun);
+    const isLacking = (id: string): boolean =>
+      isUnrun(id) || (id !== runningId && runs.get(id)!.isIncomplete);
+    const wanted = findInputs([...ids, ...mutators], dependencies, isLacking);
     return cells.filter(({ id }) => wanted.has(id));
   }
 }

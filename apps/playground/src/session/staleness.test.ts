@@ -200,3 +200,16 @@ test("two tabs come to agree on the marks, whichever of them runs", async () => 
   press(one, "Z");
   await settle(one, other, []);
 });
+
+test("running the stale cells tries a failed input again, and does not use its older value", async () => {
+  const session = await ran(
+    'const n = ui.slider("n", { min: 1, max: 9, step: 1, value: 1 })',
+    "if (n === 7) nope; const twice = 2 * n",
+    "twice",
+  );
+  await slide(session, 0, 7);
+  await settled(session);
+  await session.runStale();
+  await settled(session);
+  expect(await marked(session)).toEqual([2]);
+});

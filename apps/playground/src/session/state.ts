@@ -24,6 +24,11 @@ export interface Run extends CellInputs {
   order: number;
   milliseconds: number;
   wasInterrupted: boolean;
+  /**
+   * It failed, or a control started it and it was interrupted, so its names may hold older values.
+   * A reader who stops a run of their own, such as a long training, means to keep what it has made.
+   */
+  isIncomplete: boolean;
   /** The line that threw. */
   errorLine?: number;
 }
