@@ -5,29 +5,29 @@ import type { Tensor } from "../core/tensor.ts";
 import { FailedPreconditionError } from "../numeric/errors.ts";
 import { concat } from "../ops/join.ts";
 import { pack, sizeInBytes, unpack } from "./packed.ts";
-import type { Handle, Order, Outcome, Part, Peer, Stage, Values } from "./protocol.ts";
-import { operationName, StageProgram, UNSEEN } from "./stage-program.ts";
+import type { Handle, RunRequest, Outcome, Partition, Peer, Stage, Values } from "./protocol.ts";
+import { operationName, StageProgram, EAGER_CONTEXT } from "./stage-program.ts";
 
 /** What a run needs of the device that it is on. */
 export interface Host {
   withVariables<T>(handles: readonly Handle[], callback: (variables: Tensor[]) => T): T;
   /** Gives the runs whose gradients this one is to apply. */
-  meet?(meets: NonNullable<Stage["meets"]>): Promise<number[]>;
+  passBarrier?(atBarrier: NonNullable<Stage["atBarrier"]>): Promise<number[]>;
   /** Called after each stage, before other devices hear of it. */
   flush?(): Promise<void> | undefined;
 }
 
 interface Loaded {
-  readonly part: Part;
+  readonly partition: Partition;
   readonly constants: ReadonlyMap<string, Tensor>;
   readonly programs: readonly StageProgram[];
 }
 
-/** What has come for a run, which may be before its order. */
+/** What has come for a run, which may be before its request. */
 class Inbox {
   readonly values = new Map<string, Tensor>();
   readonly reported = new Set<number>();
-  offers: Part["offers"] = {};
+  contributions: Partition["contributions"] = {};
   #failure: { error: unknown } | undefined;
   wake: (() => void) | undefined;
 
@@ -97,16 +97,16 @@ export class Executor implements Peer {
   }
 
   #join(key: string, members: readonly number[]): Tensor {
-    const offers = members.map((runId) => {
+    const contributions = members.map((runId) => {
       const inbox = this.#inboxes.get(runId);
-      const offer = inbox?.values.get(inbox.offers[key]);
-      if (offer !== undefined) return offer;
+      const contribution = inbox?.values.get(inbox.contributions[key]);
+      if (contribution !== undefined) return contribution;
       throw new FailedPreconditionError(
         `SyncReplicasOptimizer: a replica sent no gradient for "${operationName(key)}" to this task. ` +
           `Every replica must put each variable on the same server, as replicaDeviceSetter does.`,
       );
     });
-    return withContext(UNSEEN, () => concat(offers, 0));
+    return withContext(EAGER_CONTEXT, () => concat(contributions, 0));
   }
 
   /** Returns false if it is part of an update that another replica runs. */
@@ -135,23 +135,27 @@ export class Executor implements Peer {
     return true;
   }
 
-  async run({ runId, planId, part, feeds }: Order, host: Host): Promise<Outcome> {
+  async run({ runId, planId, partition, feeds }: RunRequest, host: Host): Promise<Outcome> {
     const inbox = this.#inboxOf(runId)!;
     this.#latestRun = runId;
     try {
-      if (part !== undefined) {
-        const programs = part.stages.map((stage) => new StageProgram(stage));
-        const constants = unpackAll(part.constants);
-        this.#plans.set(planId, { part: { ...part, constants: {} }, constants, programs });
+      if (partition !== undefined) {
+        const programs = partition.stages.map((stage) => new StageProgram(stage));
+        const constants = unpackAll(partition.constants);
+        this.#plans.set(planId, {
+          partition: { ...partition, constants: {} },
+          constants,
+          programs,
+        });
       }
       const loaded = this.#plans.get(planId)!;
-      inbox.offers = loaded.part.offers;
+      inbox.contributions = loaded.partition.contributions;
       inbox.take(feeds);
       const bytesSent: Outcome["bytesSent"] = {};
-      for (const [i, stage] of loaded.part.stages.entries()) {
+      for (const [i, stage] of loaded.partition.stages.entries()) {
         await inbox.waitFor(stage.waitsFor);
-        if (stage.meets !== undefined) {
-          const members = Int32Array.from(await host.meet!(stage.meets));
+        if (stage.atBarrier !== undefined) {
+          const members = Int32Array.from(await host.passBarrier!(stage.atBarrier));
           const list = tensorFromElements("int32", [members.length], members);
           for (const name of stage.outputs) inbox.values.set(name, list);
         }
@@ -163,7 +167,7 @@ export class Executor implements Peer {
           void this.peers.get(device)!.report(runId, stage.id, values);
         }
       }
-      return { fetched: await packAll(loaded.part.fetches, inbox.values), bytesSent };
+      return { fetched: await packAll(loaded.partition.fetches, inbox.values), bytesSent };
     } finally {
       this.#inboxes.delete(runId);
       await host.flush?.();

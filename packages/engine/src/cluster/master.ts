@@ -4,7 +4,7 @@ import { LOCAL_DEVICE } from "../graph/device-name.ts";
 import type { Meeting } from "../optim/sync-replicas.ts";
 import { bytesIn, Executor, type Host, packAll, unpackAll } from "./executor.ts";
 import type { Plan } from "./plan.ts";
-import type { Order, Outcome, Values } from "./protocol.ts";
+import type { RunRequest, Outcome, Values } from "./protocol.ts";
 import { Rounds, type Ticket } from "./rounds.ts";
 import { isServer } from "./steps.ts";
 import type { TaskLink } from "./task-link.ts";
@@ -48,7 +48,7 @@ export class Master {
 
   /** The living devices that have a part in the plan. */
   #executorsOf(plan: Plan): { abort(runId: number): unknown; forget(planId: number): unknown }[] {
-    const tasks = [...plan.parts.keys()].flatMap((device) => this.tasks.get(device) ?? []);
+    const tasks = [...plan.partitions.keys()].flatMap((device) => this.tasks.get(device) ?? []);
     return [this.executor, ...tasks.filter(({ death }) => !death).map(({ api }) => api)];
   }
 
@@ -62,24 +62,24 @@ export class Master {
     await Promise.all(ends);
   }
 
-  /** Sends every order in one turn, so that each device gets the runs in the order of their numbers. */
+  /** Sends every request in one turn, so that each device gets the runs in the order of their numbers. */
   #dispatch(plan: Plan, runId: number, feeds: Values[], host: Host): Promise<Values>[] {
     const isKnown = this.#loaded.delete(plan);
     if (this.#loaded.add(plan).size > MOST_PLANS) this.forget(this.#loaded.values().next().value!);
-    return [...plan.parts].map(async ([device, part], i) => {
-      const order: Order = {
+    return [...plan.partitions].map(async ([device, partition], i) => {
+      const request: RunRequest = {
         runId,
         planId: plan.id,
-        part: isKnown ? undefined : part,
+        partition: isKnown ? undefined : partition,
         feeds: feeds[i],
       };
       const task = this.tasks.get(device);
-      const outcome: Outcome = await (task?.call((api) => api.run(order)) ??
-        this.executor.run(order, host));
+      const outcome: Outcome = await (task?.call((api) => api.run(request)) ??
+        this.executor.run(request, host));
       this.#count(
         LOCAL_DEVICE,
         device,
-        bytesIn(order.feeds) + bytesIn(order.part?.constants ?? {}),
+        bytesIn(request.feeds) + bytesIn(request.partition?.constants ?? {}),
       );
       this.#count(device, LOCAL_DEVICE, bytesIn(outcome.fetched));
       for (const [to, bytes] of Object.entries(outcome.bytesSent)) this.#count(device, to, bytes);
@@ -96,31 +96,34 @@ export class Master {
     const { target, session, withVariables } = caller;
     for (const [key, rounds] of this.rounds) {
       const isReset = plan.replaces.some((name) => key.split(" ").includes(name));
-      if (isReset && plan.meetings.length === 0) rounds.outdate();
+      if (isReset && plan.barriers.length === 0) rounds.outdate();
     }
-    const openRounds = plan.meetings.map((terms) => this.#roundsOf(terms).round);
-    const packing = [...plan.parts.values()].map((part) => packAll(part.feeds, feeds));
+    const openRounds = plan.barriers.map((terms) => this.#roundsOf(terms).round);
+    const packing = [...plan.partitions.values()].map((partition) =>
+      packAll(partition.feeds, feeds),
+    );
     const [packed] = await Promise.all([Promise.all(packing), plan.ready]);
     const involved = [
       target,
-      ...[...plan.parts.keys()].flatMap((name) => this.tasks.get(name) ?? []),
+      ...[...plan.partitions.keys()].flatMap((name) => this.tasks.get(name) ?? []),
     ];
-    for (const terms of plan.meetings) this.#roundsOf(terms).roster.expect(involved);
+    for (const terms of plan.barriers) this.#roundsOf(terms).roster.expect(involved);
     const dead = involved.find(({ death }) => death !== undefined);
     if (dead !== undefined) throw dead.error;
 
     const runId = ++this.#runCount;
     const rank = [...this.tasks.values()].indexOf(target);
     const tickets = new Map(
-      plan.meetings.map((terms, i): [string, Ticket] => [
+      plan.barriers.map((terms, i): [string, Ticket] => [
         terms.key,
         { runId, rank, terms, round: openRounds[i], session },
       ]),
     );
     for (const ticket of tickets.values()) this.#roundsOf(ticket.terms).enter(ticket);
-    const meet: Host["meet"] = async ({ terms, isOver }) => {
-      const [rounds, ticket] = [this.#roundsOf(terms), tickets.get(terms.key)!];
-      if (!isOver) return rounds.arrive(ticket);
+    const passBarrier: Host["passBarrier"] = async ({ terms, isExit }) => {
+      const rounds = this.#roundsOf(terms);
+      const ticket = tickets.get(terms.key)!;
+      if (!isExit) return rounds.arrive(ticket);
       rounds.leave(ticket);
       return [];
     };
@@ -130,8 +133,10 @@ export class Master {
       const death = new Promise<never>((_, reject) => {
         watches = involved.map((task) => task.watch(reject));
       });
-      const parts = this.#dispatch(plan, runId, packed, { withVariables, meet });
-      return unpackAll(Object.assign({}, ...(await Promise.race([Promise.all(parts), death]))));
+      const partitions = this.#dispatch(plan, runId, packed, { withVariables, passBarrier });
+      return unpackAll(
+        Object.assign({}, ...(await Promise.race([Promise.all(partitions), death]))),
+      );
     } catch (error) {
       this.#abandon(plan, runId, [...tickets.values()], error);
       throw error;

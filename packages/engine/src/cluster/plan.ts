@@ -9,7 +9,7 @@ import { constOp } from "../ops/constant.ts";
 import { identityOp } from "../ops/shape.ts";
 import { joinReplicasOp, type Meeting } from "../optim/sync-replicas.ts";
 import { pack } from "./packed.ts";
-import type { Instruction, Part, Stage } from "./protocol.ts";
+import type { Instruction, Partition, Stage } from "./protocol.ts";
 import { schedule } from "./schedule.ts";
 import { operationName } from "./stage-program.ts";
 import { constantOf, type Step, type Steps } from "./steps.ts";
@@ -17,13 +17,13 @@ import { constantOf, type Step, type Steps } from "./steps.ts";
 export interface Plan {
   readonly id: number;
   /** By device. */
-  readonly parts: ReadonlyMap<string, Part>;
+  readonly partitions: ReadonlyMap<string, Partition>;
   /** For each fetch: the name that its value comes back under, the value itself, or null. */
   readonly fetched: readonly (string | Tensor | null)[];
-  readonly meetings: readonly Meeting[];
+  readonly barriers: readonly Meeting[];
   /** The variables that it assigns whatever they held, as an initializer does. */
   readonly replaces: readonly string[];
-  /** Settles once the parts have their constants, which may have to come from the GPU. */
+  /** Settles once the partitions have their constants, which may have to come from the GPU. */
   readonly ready: Promise<unknown>;
 }
 
@@ -37,21 +37,21 @@ function instructionFor({ name, use }: Step): Instruction {
 }
 
 class Writer {
-  readonly parts = new Map<string, Part>();
-  readonly constants = new Map<Tensor, Set<Part>>();
+  readonly partitions = new Map<string, Partition>();
+  readonly constants = new Map<Tensor, Set<Partition>>();
   readonly #stages = new Map<Step, Stage>();
   #count = 0;
 
-  #partOn(device: string): Part {
-    const part = this.parts.get(device) ?? {
+  #partitionOn(device: string): Partition {
+    const partition = this.partitions.get(device) ?? {
       stages: [],
       constants: {},
       feeds: [],
       fetches: new Set(),
-      offers: {},
+      contributions: {},
     };
-    this.parts.set(device, part);
-    return part;
+    this.partitions.set(device, partition);
+    return partition;
   }
 
   /** Makes a step's value outlast its stage. A feed does so anyway. */
@@ -61,7 +61,8 @@ class Writer {
 
   /** Has `earlier` report to the device of `later`, with its value if that is wanted. */
   #link(earlier: Step, later: Step, wantsValue: boolean): void {
-    const [from, to] = [this.#stages.get(earlier)!, this.#stages.get(later)!];
+    const from = this.#stages.get(earlier)!;
+    const to = this.#stages.get(later)!;
     if (wantsValue && from !== to) this.#keep(earlier);
     if (earlier.device === later.device) return;
     to.waitsFor.add(from.id);
@@ -69,11 +70,12 @@ class Writer {
     if (wantsValue) names.add(earlier.name);
   }
 
-  #addInstruction(step: Step, stage: Stage, part: Part): void {
+  #addInstruction(step: Step, stage: Stage, partition: Partition): void {
     const { op, attrs, inputs } = step.use!;
     if (isOp(op, joinReplicasOp)) {
       const { key } = attrs as { key: string };
-      [part.offers[key], stage.joins[step.name]] = [inputs[0].name, key];
+      partition.contributions[key] = inputs[0].name;
+      stage.joins[step.name] = key;
       stage.inputs.add(step.name);
       return;
     }
@@ -85,7 +87,10 @@ class Writer {
         if (!operand.use || this.#stages.get(operand) !== stage) stage.inputs.add(name);
       } else if (applies(input.op, constOp)) {
         stage.constants.add(name);
-        this.constants.set(input, (this.constants.get(input) ?? new Set<Part>()).add(part));
+        this.constants.set(
+          input,
+          (this.constants.get(input) ?? new Set<Partition>()).add(partition),
+        );
       } else if (
         applies(input.op, variableHandleOp) &&
         !stage.variables.some((v) => v.name === name)
@@ -97,8 +102,8 @@ class Writer {
   }
 
   addStage(steps: readonly Step[]): void {
-    const [{ device, meeting, meets }] = steps;
-    const part = this.#partOn(device);
+    const [{ device, barrier, atBarrier }] = steps;
+    const partition = this.#partitionOn(device);
     const stage: Stage = {
       id: this.#count++,
       waitsFor: new Set(),
@@ -106,26 +111,26 @@ class Writer {
       constants: new Set(),
       variables: [],
       instructions: [],
-      outputs: new Set(meets?.isOver === false ? [steps[0].name] : []),
+      outputs: new Set(atBarrier?.isExit === false ? [steps[0].name] : []),
       reports: {},
-      members: meeting?.name,
+      members: barrier?.name,
       joins: {},
-      meets,
+      atBarrier,
     };
-    part.stages.push(stage);
+    partition.stages.push(stage);
     for (const step of steps) {
       this.#stages.set(step, stage);
       for (const earlier of step.after) this.#link(earlier, step, false);
       for (const operand of step.operands) this.#link(operand, step, true);
-      if (meeting !== undefined) this.#link(meeting, step, true);
-      if (step.use !== undefined) this.#addInstruction(step, stage, part);
-      else if (meets === undefined) part.feeds.push(step.name);
+      if (barrier !== undefined) this.#link(barrier, step, true);
+      if (step.use !== undefined) this.#addInstruction(step, stage, partition);
+      else if (atBarrier === undefined) partition.feeds.push(step.name);
     }
   }
 
   addFetch(step: Step): string {
     this.#keep(step);
-    this.#partOn(step.device).fetches.add(step.name);
+    this.#partitionOn(step.device).fetches.add(step.name);
     return step.name;
   }
 }
@@ -133,18 +138,18 @@ class Writer {
 export function writePlan({ all, fetched }: Steps): Plan {
   const writer = new Writer();
   for (const stage of schedule(all)) writer.addStage(stage);
-  const packing = [...writer.constants].map(async ([tensor, parts]) => {
+  const packing = [...writer.constants].map(async ([tensor, partitions]) => {
     const packed = await pack(constantOf(tensor));
-    for (const part of parts) part.constants[tensor.name] = packed;
+    for (const partition of partitions) partition.constants[tensor.name] = packed;
   });
   return {
     id: uniqueId(),
-    parts: writer.parts,
+    partitions: writer.partitions,
     fetched: fetched.map((each) =>
       each === null || each instanceof Tensor ? each : writer.addFetch(each),
     ),
-    meetings: all.flatMap(({ meets }) => (meets?.isOver === false ? meets.terms : [])),
-    replaces: [...writer.parts.values()].flatMap(({ stages }) =>
+    barriers: all.flatMap(({ atBarrier }) => (atBarrier?.isExit === false ? atBarrier.terms : [])),
+    replaces: [...writer.partitions.values()].flatMap(({ stages }) =>
       stages.flatMap(({ variables }) =>
         variables.filter(({ isReplaced }) => isReplaced).map(({ name }) => operationName(name)),
       ),

@@ -38,30 +38,30 @@ export interface Stage {
   readonly reports: Record<string, Set<string>>;
   /** In an update that replicas share: the value that lists their runs, or is empty in all but one. */
   readonly members: string | undefined;
-  /** The inputs that are joined from all those runs, each with the key that they offer it under. */
+  /** The inputs that are joined from all those runs, each with the key that they contribute it under. */
   readonly joins: Record<string, string>;
-  /** In place of instructions: where a run meets the other replicas, and where it lets them go. */
-  readonly meets: { readonly terms: Meeting; readonly isOver: boolean } | undefined;
+  /** In place of instructions: where a run enters or leaves the barrier that the replicas share. */
+  readonly atBarrier: { readonly terms: Meeting; readonly isExit: boolean } | undefined;
 }
 
 /** One device's share of a run. */
-export interface Part {
+export interface Partition {
   readonly stages: Stage[];
   readonly constants: Record<string, Packed>;
   readonly feeds: string[];
   readonly fetches: Set<string>;
-  /** What it offers to other replicas' updates: a tensor for each key. */
-  readonly offers: Record<string, string>;
+  /** What it contributes to other replicas' updates: a tensor for each key. */
+  readonly contributions: Record<string, string>;
 }
 
 export type Values = Record<string, Packed>;
 
-export interface Order {
+export interface RunRequest {
   /** Each is higher than the last. */
   readonly runId: number;
   readonly planId: number;
   /** Sent with the plan's first run. */
-  readonly part: Part | undefined;
+  readonly partition: Partition | undefined;
   readonly feeds: Values;
 }
 
@@ -83,7 +83,7 @@ export interface ClientApi extends Peer {
 
 export interface TaskApi extends Peer {
   connect(ports: Record<string, MessagePort>): void;
-  run(order: Order): Promise<Outcome>;
+  run(request: RunRequest): Promise<Outcome>;
   abort(runId: number): void;
   forget(planId: number): void;
   listVariables(): { name: string; dtype: string; shape: readonly number[] }[];

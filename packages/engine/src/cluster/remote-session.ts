@@ -35,7 +35,9 @@ export class RemoteSession implements Remote {
       home: target.device,
       isSoft,
     };
-    [this.#master, this.#target, this.#variableFor] = [master, target, variableFor];
+    this.#master = master;
+    this.#target = target;
+    this.#variableFor = variableFor;
   }
 
   async run(

@@ -80,7 +80,8 @@ export class Rounds {
     for (const waiter of this.#takeWaiting((each) => each.ticket === ticket)) waiter.resolve([]);
     if (this.#update?.chief === ticket) {
       const { members, late } = this.#update;
-      [this.#update, this.#wasAlone] = [undefined, false];
+      this.#update = undefined;
+      this.#wasAlone = false;
       this.round++;
       this.roster.countUpdate();
       if (failure) for (const member of members) member.reject(failure.error);

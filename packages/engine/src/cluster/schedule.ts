@@ -4,7 +4,7 @@ import type { Step } from "./steps.ts";
 
 /** Whether two steps can be part of one compiled program. */
 function canShareStage(a: Step, b: Step): boolean {
-  return a.device === b.device && a.meeting === b.meeting && a.meets === b.meets;
+  return a.device === b.device && a.barrier === b.barrier && a.atBarrier === b.atBarrier;
 }
 
 /** The reads of a variable from which its device computes a write to it. */

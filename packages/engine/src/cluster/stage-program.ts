@@ -9,7 +9,7 @@ import { TraceCache } from "../trace/trace-cache.ts";
 import type { Stage } from "./protocol.ts";
 
 /** A context in which ops run at once, whatever the program is in the middle of. */
-export const UNSEEN: Partial<Context> = {
+export const EAGER_CONTEXT: Partial<Context> = {
   recorder: undefined,
   tapes: [],
   namePrefix: "",
@@ -54,13 +54,14 @@ export class StageProgram {
 
   /** The outputs. `fixed` has the constants and variables by name, and is the same at every call. */
   run(inputs: readonly Tensor[], fixed: () => Iterable<readonly [string, Tensor]>): Tensor[] {
-    const [stage, tensors] = [this.#stage, this.#tensors];
+    const stage = this.#stage;
+    const tensors = this.#tensors;
     const body = (traced: Tensor[]): Tensor[] => {
       const given = [...fixed(), ...[...stage.inputs].map((name, i) => [name, traced[i]] as const)];
       const feeds = new Map(given.map(([name, value]) => [tensors.get(name)!, value]));
       const values = replay(this.#graph.nodes, feeds, (handle) => handle);
       return [...stage.outputs].map((name) => values.get(tensors.get(name)!)!);
     };
-    return withContext(UNSEEN, () => this.#programs.call("", inputs, body) as Tensor[]);
+    return withContext(EAGER_CONTEXT, () => this.#programs.call("", inputs, body) as Tensor[]);
   }
 }

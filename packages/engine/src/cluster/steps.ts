@@ -16,11 +16,11 @@ import { readOp } from "../state/variable-ops.ts";
 export interface Step {
   readonly name: string;
   readonly device: string;
-  /** Absent for a feed, and at either end of a meeting. */
+  /** Absent for a feed, and at either end of a barrier. */
   readonly use?: Omit<Application, "output">;
-  readonly meets?: { readonly terms: Meeting; readonly isOver: boolean };
-  /** For a step of the replicas' shared update, the step at which they meet. */
-  readonly meeting?: Step | undefined;
+  readonly atBarrier?: { readonly terms: Meeting; readonly isExit: boolean };
+  /** For a step of the replicas' shared update, the barrier at which they wait for each other. */
+  readonly barrier?: Step | undefined;
   /** The steps whose results it takes. */
   readonly operands: readonly Step[];
   /** All that it comes after, those included. */
@@ -50,8 +50,8 @@ class StepList {
   readonly #accesses = new Map<object, { write?: Step; reads: Step[] }>();
   /** Each worker's latest step, apart from those that follow a variable. */
   readonly #latest = new Map<string, Step>();
-  /** The last step of each meeting that has had it. */
-  readonly #partings = new Map<Step | undefined, Step>();
+  /** The last step of each barrier that has been left. */
+  readonly #barrierExits = new Map<Step | undefined, Step>();
 
   constructor(devices: Devices) {
     this.#devices = devices;
@@ -60,7 +60,7 @@ class StepList {
   #push(step: Omit<Step, "after">, before: readonly (Step | undefined)[]): Step {
     const known = [...step.operands, ...before].filter((each) => each !== undefined);
     // What follows the shared update must wait for the replica that runs it.
-    const after = new Set(known.map((each) => this.#partings.get(each.meeting) ?? each));
+    const after = new Set(known.map((each) => this.#barrierExits.get(each.barrier) ?? each));
     this.all.push({ ...step, after });
     return this.all.at(-1)!;
   }
@@ -75,9 +75,9 @@ class StepList {
   }
 
   /** The step that gives a tensor to another, which may be part of a shared update. */
-  resultOf(tensor: Tensor, meeting?: Step): Step | undefined {
+  resultOf(tensor: Tensor, barrier?: Step): Step | undefined {
     const step = this.byTensor.get(tensor);
-    if (step?.meeting === undefined || step.meeting === meeting) return step;
+    if (step?.barrier === undefined || step.barrier === barrier) return step;
     throw new ValueError(
       `run: "${tensor.name}" is part of an update that only one of the replicas runs. ` +
         `Fetch the variables instead.`,
@@ -87,10 +87,10 @@ class StepList {
   #addUse(node: GraphNode, device: string, application: Application, controls: Step[]): Step {
     const { op, attrs, output } = application;
     const inputs = node.application === undefined ? application.inputs : node.inputs;
-    const meeting = node.controlInputs
+    const barrier = node.controlInputs
       .map(({ outputs }) => this.byTensor.get(outputs[0]))
-      .find((step) => step?.meets !== undefined);
-    const operands = inputs.flatMap((input) => this.resultOf(input, meeting) ?? []);
+      .find((step) => step?.atBarrier !== undefined);
+    const operands = inputs.flatMap((input) => this.resultOf(input, barrier) ?? []);
     const isWrite = op.variable !== undefined && op.variable !== "read";
     const isFree = !isServer(device) && device !== LOCAL_DEVICE && node.anchor === undefined;
     const earlier = [
@@ -100,7 +100,7 @@ class StepList {
       ...(isWrite && isServer(device) ? this.#latest.values() : []),
       isFree ? this.#latest.get(device) : undefined,
     ];
-    const step = { name: output.name, device, use: { op, attrs, inputs }, meeting, operands };
+    const step = { name: output.name, device, use: { op, attrs, inputs }, barrier, operands };
     const add = (before: (Step | undefined)[]): Step => this.#push(step, [...earlier, ...before]);
     const state = op.variable ? inputs[0] : isOp(op, printOp) ? CONSOLE : undefined;
     const added = state ? this.#access(state, isWrite || state === CONSOLE, add) : add([]);
@@ -108,15 +108,15 @@ class StepList {
     return added;
   }
 
-  #addMeeting(name: string, terms: Meeting, controls: Step[]): Step {
-    if (this.all.some(({ meets }) => meets?.terms.key === terms.key)) {
+  #addBarrier(name: string, terms: Meeting, controls: Step[]): Step {
+    if (this.all.some(({ atBarrier }) => atBarrier?.terms.key === terms.key)) {
       throw new ValueError(
         "run: this run holds the steps of two replicas, which would wait for each other. " +
           "Give each its own run, as in Promise.all(steps.map((step) => session.run(step))).",
       );
     }
-    const meets = { terms, isOver: false };
-    return this.#push({ name, device: LOCAL_DEVICE, meets, operands: [] }, controls);
+    const atBarrier = { terms, isExit: false };
+    return this.#push({ name, device: LOCAL_DEVICE, atBarrier, operands: [] }, controls);
   }
 
   add(node: GraphNode, isFed: (tensor: Tensor) => boolean): void {
@@ -128,10 +128,10 @@ class StepList {
       let step: Step;
       if (isFed(output)) step = this.#push({ name: output.name, device, operands: [] }, []);
       else if (isOp(op, placeholderOp)) throw unfed(output);
-      // These are no steps: each stage that needs one has it to hand.
+      // These are not steps: a stage that needs one is given it directly.
       else if (isOp(op, constOp, variableHandleOp)) return [];
       else if (isOp(op, meetReplicasOp))
-        step = this.#addMeeting(output.name, attrs as Meeting, controls);
+        step = this.#addBarrier(output.name, attrs as Meeting, controls);
       else step = this.#addUse(node, device, application, controls);
       this.byTensor.set(output, step);
       return step;
@@ -139,14 +139,14 @@ class StepList {
     this.#ends.set(node, steps.length > 0 ? steps : [...new Set(controls)]);
   }
 
-  /** Ends a meeting, after all the steps of its update. */
-  part(operation: Operation): void {
-    const meeting = this.byTensor.get(operation.outputs[0])!;
-    if (meeting.meets === undefined) return;
-    const update = this.all.filter((step) => step.meeting === meeting);
-    const meets = { ...meeting.meets, isOver: true };
-    const step = { name: `${meeting.name}/over`, device: LOCAL_DEVICE, meets, operands: [] };
-    this.#partings.set(meeting, this.#push(step, [meeting, ...update]));
+  /** Ends a barrier, after all the steps of its update. */
+  leaveBarrier(operation: Operation): void {
+    const barrier = this.byTensor.get(operation.outputs[0])!;
+    if (barrier.atBarrier === undefined) return;
+    const update = this.all.filter((step) => step.barrier === barrier);
+    const atBarrier = { ...barrier.atBarrier, isExit: true };
+    const step = { name: `${barrier.name}/over`, device: LOCAL_DEVICE, atBarrier, operands: [] };
+    this.#barrierExits.set(barrier, this.#push(step, [barrier, ...update]));
   }
 
   /** A fetched variable is read last, after the run's writes. */
@@ -174,7 +174,7 @@ export function stepsOf(
   const list = new StepList(devices);
   for (const node of needed) {
     list.add(node, isFed);
-    for (const [meeting, last] of lastToWait) if (last === node) list.part(meeting);
+    for (const [barrier, last] of lastToWait) if (last === node) list.leaveBarrier(barrier);
   }
   const results = new Map(
     [...new Set(fetches)].map((fetch) => {

@@ -7,11 +7,9 @@ import { VariableTable } from "./variable-table.ts";
 
 /** Makes this thread a task of the cluster at the other end of the port. */
 export function serveTask(port: MessagePort): void {
-  const [executor, variables, client] = [
-    new Executor(),
-    new VariableTable(),
-    wrap<ClientApi>(port),
-  ];
+  const executor = new Executor();
+  const variables = new VariableTable();
+  const client = wrap<ClientApi>(port);
   executor.peers.set(LOCAL_DEVICE, client);
 
   // `tf.print` belongs in the console of the user's program, or under their cell.
@@ -31,7 +29,7 @@ export function serveTask(port: MessagePort): void {
         executor.peers.set(device, wrap<Peer>(link));
       }
     },
-    run: (order) => executor.run(order, host),
+    run: (request) => executor.run(request, host),
     abort: (runId) => executor.abort(runId),
     forget: (planId) => executor.forget(planId),
     listVariables: () =>

@@ -16,7 +16,7 @@ interface Entry {
 
 /** The variables that live in a task. Every session that uses a name gets the same one. */
 export class VariableTable {
-  /** By name, dtype and shape, and for good, because compiled stages hold their cells. */
+  /** By name, dtype and shape, and for good, because compiled stages hold their storage. */
   readonly #entries = new Map<string, Entry>();
   /** Of those with one name, the one that has a value. */
   readonly #current = new Map<string, Entry>();
@@ -34,7 +34,8 @@ export class VariableTable {
   /** Calls back with the variables. Assigning the whole of one may give its name another dtype or shape. */
   using<T>(handles: readonly Handle[], callback: (variables: Tensor[]) => T): T {
     const entries = handles.map((handle) => {
-      const [entry, held] = [this.#entryFor(handle), this.#current.get(handle.name)];
+      const entry = this.#entryFor(handle);
+      const held = this.#current.get(handle.name);
       const storage = entry.variable.source as VariableStorage;
       if (handle.first !== undefined && !storage.isInitialized) {
         const count = tensorFromElements("int32", [], Int32Array.of(handle.first));

@@ -52,7 +52,8 @@ function errorParts(b: ScalarBuilder, x: Value): { isNear: Value; near: Value; t
 const MULTIPLIED_BITS = 3;
 
 function pow(b: ScalarBuilder, x: Value, y: Value): Value {
-  const [size, count] = [b.abs(x), b.convert(b.abs(y), "i32")];
+  const size = b.abs(x);
+  const count = b.convert(b.abs(y), "i32");
   let product = b.constant("f32", 1);
   for (let bit = 0, factor = size; bit < MULTIPLIED_BITS; bit++, factor = b.mul(factor, factor))
     product = b.select(b.eq(b.and(count, 1 << bit), 0), product, b.mul(product, factor));

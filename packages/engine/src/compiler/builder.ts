@@ -129,7 +129,8 @@ export class Builder extends ScalarBuilder {
   }
 
   #rows({ type, shape }: Value, indices: Value, axis: number): RowSelection {
-    const [outer, inner] = [sizeOf(shape.slice(0, axis)), sizeOf(shape.slice(axis + 1))];
+    const outer = sizeOf(shape.slice(0, axis));
+    const inner = sizeOf(shape.slice(axis + 1));
     return { type, outer, extent: shape[axis], count: sizeOf(indices.shape), inner };
   }
 

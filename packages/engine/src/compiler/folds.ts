@@ -51,10 +51,10 @@ export function roundedSumFold(b: Builder, accumulate: DType): Fold {
   };
 }
 
-const LENGTH_WORTH_DEALING = 512;
+const LENGTH_WORTH_SPLITTING = 512;
 
-/** One long fold would use a single lane, so it is dealt out. A float32 total needs short strands. */
-function strandsFor(b: Builder, length: number): number {
+/** One long fold would use a single lane, so it is split into partial totals. float32 needs short ones. */
+function partialCountFor(b: Builder, length: number): number {
   return b.hasFloat64 ? 16 : 2 ** Math.floor(Math.log2(length) / 2);
 }
 
@@ -63,16 +63,20 @@ export function reduce(b: Builder, reduction: Reduction, x: Value, axes: readonl
   if (axes.length === 0) return x;
   const fold = foldFor(b, reduction, x.type);
   const length = sizeOf(axes.map((axis) => x.shape[axis]));
-  if (length < LENGTH_WORTH_DEALING || length !== sizeOf(x.shape)) return b.reduce([x], axes, fold);
+  if (length < LENGTH_WORTH_SPLITTING || length !== sizeOf(x.shape))
+    return b.reduce([x], axes, fold);
 
   const flat = b.reshape(x, [length]);
-  const strands = strandsFor(b, length);
-  const dealt = length - (length % strands);
-  const rows = b.reshape(narrow(flat, 0, 0, dealt), [dealt / strands, strands]);
+  const partialCount = partialCountFor(b, length);
+  const evenLength = length - (length % partialCount);
+  const rows = b.reshape(narrow(flat, 0, 0, evenLength), [evenLength / partialCount, partialCount]);
   const merge = foldFor(b, reduction, fold.type);
   let total = b.reduce([b.reduce([rows], [0], fold)], [0], merge);
-  if (dealt < length) {
-    total = merge.combine(total, b.reduce([narrow(flat, 0, dealt, length - dealt)], [0], fold));
+  if (evenLength < length) {
+    total = merge.combine(
+      total,
+      b.reduce([narrow(flat, 0, evenLength, length - evenLength)], [0], fold),
+    );
   }
   const kept = x.shape.filter((_, axis) => !axes.includes(axis));
   return b.reshape(total, kept);

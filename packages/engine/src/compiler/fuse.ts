@@ -37,7 +37,8 @@ function assignLevels(
     return key !== undefined && key === keys.get(arg.node) && isDense(arg.shape, arg) ? 0 : 1;
   };
   const levels = new Map<Node, number>();
-  let [effectLevel, top] = [-1, 0];
+  let effectLevel = -1;
+  let top = 0;
   for (const node of nodes) {
     let level = 0;
     for (const arg of node.args) {

@@ -81,7 +81,8 @@ function foldKernel(node: Extract<Node, { kind: "fold" }>): FoldKernel {
     offset,
     strides: [...kept.strideLists[i], ...steps.strideLists[i]],
   }));
-  const [inputs, output] = [accesses.slice(0, -1), accesses[args.length]];
+  const inputs = accesses.slice(0, -1);
+  const output = accesses[args.length];
   return {
     kind: "fold",
     shape: kept.shape,
@@ -110,7 +111,8 @@ export function launchesFor(node: Node): Launch[] {
     case "matmul": {
       const [left, right] = node.args.map(({ offset, strides }) => ({ offset, strides }));
       const [rows, depth] = node.args[0].shape.slice(-2);
-      const [type, batch] = [node.type as "f32" | "f64", node.shape.slice(0, -2)];
+      const type = node.type as "f32" | "f64";
+      const batch = node.shape.slice(0, -2);
       const columns = node.shape.at(-1)!;
       return single({ kind: "matmul", type, batch, rows, depth, columns, left, right });
     }

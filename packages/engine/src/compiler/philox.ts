@@ -8,7 +8,8 @@ const KEY_STEPS = [0x9e3779b9, 0xbb67ae85];
 const SEED_KEY = [0x3ec8f720, 0x02461e29];
 
 function philox(b: Builder, block: Value[], firstKey: Value[]): Value[] {
-  let [words, key] = [block, firstKey];
+  let words = block;
+  let key = firstKey;
   for (let round = 0; round < 10; round++) {
     const [w0, w1, w2, w3] = words;
     words = [

@@ -42,7 +42,7 @@ export function widen(b: ScalarBuilder, x: Value, dtype: DType): Value {
   return b.convert(x, dtypeInfo(dtype).compute);
 }
 
-/** Which way a value that lies between two of a format's goes. A value in [0, 1) draws lots. */
+/** Which neighbour in a format a value goes to. Random numbers in [0, 1) round up or down at random. */
 export type Direction = "towardZero" | "up" | "down" | Value;
 
 /** Whether a magnitude with this fraction of a step left over goes to the next step. */

@@ -1,5 +1,5 @@
 // Printing is synchronous and the GPU's answers are not. So text is laid out at once, with a mark
-// for the values of each tensor that is away, and the marks are filled in when the values arrive.
+// for the values of each tensor on the GPU, and the marks are filled in when the values arrive.
 import { ContextVariable } from "./context.ts";
 
 /** Between private-use characters, which nothing else prints. */

@@ -52,8 +52,10 @@ export class VariableStorage {
   /** The store, for a read that is over before the next write. */
   borrow(): Store {
     // A GPU tells of a failed write long after it was asked for, and the variable must outlive that.
-    for (let before; (before = this.#store?.device?.fallbackFor?.(this));)
-      [this.#store, this.#isShared] = [before, true];
+    for (let before; (before = this.#store?.device?.fallbackFor?.(this));) {
+      this.#store = before;
+      this.#isShared = true;
+    }
     if (this.#store !== undefined) return this.#store;
     throw new FailedPreconditionError(
       `The variable "${this.name}" is uninitialized in this session. ` +

@@ -25,7 +25,8 @@ export function summarize(value: unknown): TensorSummary | undefined {
   }
   const { kind, bits } = dtypeInfo(dtype);
   const elements = value.store().readSync();
-  let [nanCount, infinityCount] = [0, 0];
+  let nanCount = 0;
+  let infinityCount = 0;
   for (let i = 0; kind === "float" && i < elements.length; i++) {
     if (Number.isFinite(elements[i])) continue;
     if (Number.isNaN(elements[i])) nanCount++;

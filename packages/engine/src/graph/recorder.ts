@@ -64,7 +64,8 @@ export class GraphRecorder implements Recorder, VariableHost {
   }
 
   uniqueName(wanted: string): string {
-    let [name, uses] = [wanted, this.#nameUses.get(wanted) ?? 0];
+    let name = wanted;
+    let uses = this.#nameUses.get(wanted) ?? 0;
     if (uses > 0) {
       do name = `${wanted}_${uses++}`;
       while (this.#nameUses.has(name));
@@ -227,7 +228,8 @@ export class GraphRecorder implements Recorder, VariableHost {
 
   /** Calls back and, if that throws, takes out again all that it added. */
   allOrNothing<T>(callback: () => T): T {
-    const [nodeCount, variableCount] = [this.nodes.length, this.variables.length];
+    const nodeCount = this.nodes.length;
+    const variableCount = this.variables.length;
     const journal: [string, number | undefined][] = (this.#journal = []);
     try {
       return callback();

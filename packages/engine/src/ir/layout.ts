@@ -54,7 +54,10 @@ export function reshapeStrides(
     result[axis] = runs.strideLists[0][run] * covered;
     covered *= target[axis];
     if (covered > runs.shape[run]) return undefined;
-    if (covered === runs.shape[run]) [run, covered] = [run - 1, 1];
+    if (covered === runs.shape[run]) {
+      run = run - 1;
+      covered = 1;
+    }
   }
   return result;
 }

@@ -20,7 +20,8 @@ function tailByFraction(x: number): number {
 
 /** The Taylor coefficients of `errorPart`. On the grid x·x is exact, or exp would magnify its error. */
 function expansionAt(x: number): number[] {
-  let [before, slope] = [0, TWO_OVER_ROOT_PI * Math.exp(-x * x)];
+  let before = 0;
+  let slope = TWO_OVER_ROOT_PI * Math.exp(-x * x);
   const terms = [slope * (x < SERIES_LIMIT ? erfBySeries(x) : tailByFraction(x))];
   // Far out the function falls so steeply that it takes more terms.
   for (let n = 1; n < 8 + x / 5; n++) {

@@ -32,7 +32,8 @@ export function gatherInBatches(
 ): Tensor {
   return composite("gather", { operands: [params, indices] }, () => {
     checkIndexDType(indices);
-    const [table, picks] = [params.staticShape, indices.staticShape];
+    const table = params.staticShape;
+    const picks = indices.staticShape;
     const shapes = `${formatShape(table)} and ${formatShape(picks)}`;
     if (table === null || picks === null) {
       throw new ValueError(`batchDims needs known ranks, but the shapes are ${shapes}.`);

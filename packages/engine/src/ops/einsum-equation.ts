@@ -46,10 +46,10 @@ export function parseEquation(text: string, shapes: readonly StaticShape[]): Equ
     (letter) => letters.indexOf(letter) === letters.lastIndexOf(letter),
   );
   const wanted = right ?? `...${single.sort().join("")}`;
-  const stranger = wanted.match(/[a-zA-Z]/g)?.find((letter) => !left.includes(letter));
-  if (stranger !== undefined) {
+  const unknownLetter = wanted.match(/[a-zA-Z]/g)?.find((letter) => !left.includes(letter));
+  if (unknownLetter !== undefined) {
     throw new ValueError(
-      `the result of ${describe(text)} has "${stranger}", which no operand has.`,
+      `the result of ${describe(text)} has "${unknownLetter}", which no operand has.`,
     );
   }
   return {

@@ -80,7 +80,8 @@ function lowerEinsum(b: Builder, operands: Value[], attrs: EinsumAttrs, shape: S
   };
   let total = sumOut(terms[0], inLeft, inRight);
   if (terms.length === 2) {
-    const [left, right] = [total, sumOut(terms[1], inRight, inLeft)];
+    const left = total;
+    const right = sumOut(terms[1], inRight, inLeft);
     const shared = left.letters.filter((letter) => right.letters.includes(letter));
     const [batch, depth] = [true, false].map((isKept) =>
       shared.filter((letter) => kept.includes(letter) === isKept),
@@ -144,7 +145,8 @@ const einsumOp: Op<EinsumAttrs> = defineOp({
     inputs.forEach((input, i) => {
       checkRank(input, `the operand for "${terms[i]}"`, terms[i].length);
       terms[i].split("").forEach((letter, axis) => {
-        const [size, known] = [input.staticShape?.[axis] ?? null, sizes.get(letter)];
+        const size = input.staticShape?.[axis] ?? null;
+        const known = sizes.get(letter);
         if (known === undefined || known === 1 || (known === null && size !== 1))
           sizes.set(letter, size);
         else if (size !== null && size !== 1 && size !== known) {

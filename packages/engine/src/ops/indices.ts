@@ -70,9 +70,11 @@ export function flattenCoordinates(
   indices: Value,
   table: Shape,
 ): { rows: Value; flatShape: Shape } {
-  const [last, outer] = [indices.shape.length - 1, indices.shape.slice(0, -1)];
+  const last = indices.shape.length - 1;
+  const outer = indices.shape.slice(0, -1);
   const depth = indices.shape[last];
-  let [rows, count] = [b.full("i32", outer, 0), 1];
+  let rows = b.full("i32", outer, 0);
+  let count = 1;
   for (const [axis, extent] of table.slice(0, depth).entries()) {
     const coordinate = b.reshape(narrow(indices, last, axis, 1), outer);
     rows = b.add(b.mul(rows, extent), checkedIndices(b, label, coordinate, extent));

@@ -122,15 +122,18 @@ export function sliceView<View extends Layout & { shape: Shape }>(
   entries: readonly SliceEntry[],
   view: View,
 ): View {
-  const [shape, strides]: number[][] = [[], []];
-  let [offset, axis] = [view.offset, -1];
+  const shape: number[] = [];
+  const strides: number[] = [];
+  let offset = view.offset;
+  let axis = -1;
   for (const entry of expand(entries, view.shape)) {
     if (entry === "newAxis") {
       shape.push(1);
       strides.push(0);
       continue;
     }
-    const [size, stride] = [view.shape[++axis], view.strides[axis]];
+    const size = view.shape[++axis];
+    const stride = view.strides[axis];
     if (typeof entry === "number") offset += (entry < 0 ? entry + size : entry) * stride;
     else {
       const [first, length] = resolveRange(entry, size);

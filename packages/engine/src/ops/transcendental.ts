@@ -22,7 +22,8 @@ import { binary, type BinaryFunction, unary, type UnaryFunction } from "./elemen
 import { equal, greater, where } from "./logic.ts";
 
 function complexExp(b: Builder, z: Value): Value {
-  const [length, angle] = [b.call("exp", b.real(z)), b.imag(z)];
+  const length = b.call("exp", b.real(z));
+  const angle = b.imag(z);
   return b.complex(b.mul(length, b.call("cos", angle)), b.mul(length, b.call("sin", angle)));
 }
 

@@ -70,7 +70,8 @@ export interface Sweep {
 }
 
 function sweepAlong(direction: number, size: number, window: number, attrs: WindowAttrs): Sweep {
-  const [stride, dilation] = [attrs.strides[direction], attrs.dilations[direction]];
+  const stride = attrs.strides[direction];
+  const dilation = attrs.dilations[direction];
   const span = (window - 1) * dilation + 1;
   if (attrs.padding === "SAME") {
     const count = Math.ceil(size / stride);
@@ -107,7 +108,8 @@ export function windowCounts(
   attrs: WindowAttrs,
 ): Dimension[] {
   return [0, 1].map((direction) => {
-    const [size, extent] = [image[direction + 1], window[direction]];
+    const size = image[direction + 1];
+    const extent = window[direction];
     return size === null || extent === null
       ? null
       : sweepAlong(direction, size, extent, attrs).count;
@@ -147,7 +149,8 @@ export function windowsOf(
   const reach = sweeps.map(reachOf);
   let padded = image;
   if (sweeps.some(({ before, size }, i) => before !== 0 || reach[i] > size)) {
-    let [value, place] = [image, canvas(image.shape.toSpliced(1, 2, ...reach))];
+    let value = image;
+    let place = canvas(image.shape.toSpliced(1, 2, ...reach));
     const { shape } = place;
     sweeps.forEach(({ before, size }, i) => {
       const first = Math.max(-before, 0);

@@ -73,7 +73,8 @@ export function distance(a: Scalar, b: Scalar): number {
     return a.typeName === b.typeName && Object.is(a.value, b.value) ? 0 : NaN;
   }
   if (!isNumeric(a) || !isNumeric(b)) return a === b ? 0 : NaN;
-  const [left, right] = [partsOf(a), partsOf(b)];
+  const left = partsOf(a);
+  const right = partsOf(b);
   return Math.hypot(gap(left[0], right[0]), gap(left[1], right[1]));
 }
 
@@ -95,11 +96,16 @@ function differences(a: Side, b: Side, criterion: Criterion): string | undefined
   const placeOf = (i: number): string =>
     formatShape(strides.map((stride, axis) => Math.floor(i / stride) % a.shape[axis]));
   const lines: string[] = [];
-  let [count, worst, worstAt] = [0, 0, 0];
+  let count = 0;
+  let worst = 0;
+  let worstAt = 0;
   for (let i = 0; i < a.elements.length; i++) {
     if (criterion.holds(a.elements[i], b.elements[i])) continue;
     const apart = distance(a.elements[i], b.elements[i]);
-    if (apart > worst) [worst, worstAt] = [apart, i];
+    if (apart > worst) {
+      worst = apart;
+      worstAt = i;
+    }
     if (count++ >= MOST_SHOWN) continue;
     const relative = brief(apart / magnitude(b.elements[i]));
     const amount = Number.isFinite(apart) ? `, off by ${brief(apart)} (relative ${relative})` : "";
@@ -129,12 +135,15 @@ function firstFailure(a: unknown, b: unknown, judge: Judge, path: string): strin
   const lead = path === "" ? "" : `in ${path}, `;
   const areLists = Array.isArray(a) && Array.isArray(b) && (holdsStructure(a) || holdsStructure(b));
   if (!areLists && !(isRecord(a) && isRecord(b))) {
-    const [left, right] = [sideOf(a), sideOf(b)];
+    const left = sideOf(a);
+    const right = sideOf(b);
     const found = differences(left, right, judge(left, right));
     return found && lead + found;
   }
-  const [left, right] = [a, b] as Record<string, unknown>[];
-  const [keys, others] = [Object.keys(left), Object.keys(right)];
+  const left = a as Record<string, unknown>;
+  const right = b as Record<string, unknown>;
+  const keys = Object.keys(left);
+  const others = Object.keys(right);
   const lone = [...keys, ...others].find(
     (key) => !Object.hasOwn(left, key) || !Object.hasOwn(right, key),
   );

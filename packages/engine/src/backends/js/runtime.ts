@@ -10,7 +10,8 @@ const asInt32 = new Int32Array(bytes);
 function complexDiv(a: Complex, b: Complex): Complex {
   // Scaling by a power of two is exact, and keeps the squares from overflowing.
   const scale = powerOfTwo(-Math.min(exponentOf(Math.max(Math.abs(b.re), Math.abs(b.im))), 1022));
-  const [re, im] = [b.re * scale, b.im * scale];
+  const re = b.re * scale;
+  const im = b.im * scale;
   const norm = re * re + im * im;
   if (norm === 0) return { re: a.re / 0, im: a.im / 0 };
   return {

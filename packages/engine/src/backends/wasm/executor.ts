@@ -40,7 +40,7 @@ export function prepareWasm(program: Program, isFused: boolean = false): Executa
       (store.uploads >= 2 && alignedBytes(store) >= leastKept));
 
   /** Places every buffer, copies the inputs in, and returns the addresses, then the workspace's. */
-  function lay(inputs: readonly Store[]): number[] {
+  function placeBuffers(inputs: readonly Store[]): number[] {
     heap.admit(inputs.filter(belongsInHeap));
     let end = heap.top;
     const addresses = buffers.map((buffer, i) => {
@@ -61,7 +61,7 @@ export function prepareWasm(program: Program, isFused: boolean = false): Executa
   }
 
   return (inputs) => {
-    const addresses = lay(inputs);
+    const addresses = placeBuffers(inputs);
     const plainArrays: HostArray[] = [];
     const arrayOf = (i: number): HostArray => {
       if (isInHeap[i]) return heap.view(buffers[i], addresses[i]);

@@ -111,7 +111,8 @@ export class Heap {
 
   /** Gives each of the stores a copy here, if it has none. */
   admit(stores: readonly Store[]): void {
-    let [needed, missing] = [0, 0];
+    let needed = 0;
+    let missing = 0;
     for (const store of stores) {
       needed += alignedBytes(store);
       if (!(store.device instanceof Resident)) missing += alignedBytes(store) + CACHE_LINE;

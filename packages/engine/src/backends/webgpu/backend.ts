@@ -8,10 +8,10 @@ import { Commands } from "./commands.ts";
 import { Device } from "./device.ts";
 import { Execution } from "./executor.ts";
 import { JobQueue, type Steps } from "./queue.ts";
-import { Slot, type SlotKeeper } from "./slot.ts";
+import { Slot, type SlotOwner } from "./slot.ts";
 
 /** Runs on the GPU what it has types for, and the rest on the host, in one order. */
-export class WebGpuBackend implements Backend, SlotKeeper {
+export class WebGpuBackend implements Backend, SlotOwner {
   readonly name = "webgpu";
   readonly key: string = `webgpu${uniqueId()}`;
   readonly hasFloat64 = false;
@@ -24,7 +24,7 @@ export class WebGpuBackend implements Backend, SlotKeeper {
   }
 
   #slotOf(store: Store): Slot {
-    if (store.device instanceof Slot && store.device.keeper === this) return store.device;
+    if (store.device instanceof Slot && store.device.owner === this) return store.device;
     const slot = new Slot(this, store);
     slot.host = store.leaveDevice();
     store.device = slot;

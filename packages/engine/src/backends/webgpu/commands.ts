@@ -77,10 +77,10 @@ export class Commands {
   }
 
   submit(results: readonly Slot[], variables: readonly Slot[]): void {
-    if (this.#encoder === undefined) for (const slot of results) slot.endDoubt();
+    if (this.#encoder === undefined) for (const slot of results) slot.markConfirmed();
     else this.#device.submit(this.#encoderOutsidePass(), results, variables);
     this.#encoder = undefined;
-    // Last first, so that the next run is dealt the same buffers, and keeps its bind groups.
+    // Last first, so that the next run gets the same buffers, and keeps its bind groups.
     for (const buffer of this.#doneWith.splice(0).reverse()) this.#device.memory.giveBack(buffer);
   }
 }

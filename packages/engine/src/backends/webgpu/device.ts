@@ -15,7 +15,7 @@ const MOST_BYTES_IN_ONE_READ = 64 * 2 ** 20;
 const MOST_BYTES_KEPT_FOR_READS = 32 * 2 ** 20;
 const MAP_FOR_READING = 1;
 
-/** What one submission wrote. It is in doubt until the GPU has been heard from. */
+/** What one submission wrote. It is unconfirmed until the GPU has reported back. */
 interface Submission {
   readonly results: readonly Slot[];
   readonly variables: readonly Slot[];
@@ -149,8 +149,10 @@ export class Device {
 
   /** Waits for all that was sent, and brings the slots to the host. Throws what went wrong on the way. */
   async confirm(slots: readonly Slot[]): Promise<void> {
-    const [submissions, checks] = [this.#unconfirmed, this.#checks];
-    [this.#unconfirmed, this.#checks] = [[], []];
+    const submissions = this.#unconfirmed;
+    const checks = this.#checks;
+    this.#unconfirmed = [];
+    this.#checks = [];
     const [bytes, ...elements] = await this.#readBack(slots).catch((error: Error) => {
       // Any buffer may be the one that was never allocated, but what the host holds is sound.
       this.memory.keepOnlyOriginals();
@@ -164,7 +166,7 @@ export class Device {
     const status = new Uint32Array(bytes, 0, STATUS.length);
     const failed = status[STATUS.failures] > 0 ? status[STATUS.failedCheck] : Infinity;
     for (const { results, checkCount } of submissions)
-      if (checkCount <= failed) for (const slot of results) slot.endDoubt();
+      if (checkCount <= failed) for (const slot of results) slot.markConfirmed();
     if (failed < Infinity) {
       const [value] = new TYPED_ARRAYS[checks[failed].type]!(bytes, 4 * STATUS.value, 1);
       const skipped = submissions.filter(({ checkCount }) => checkCount > failed);

@@ -56,19 +56,19 @@ export class Execution {
       for (const [position, { kernel, buffers, readCount, fresh }] of steps.entries()) {
         const isMissing = (i: number): boolean =>
           slots[i].host === undefined && slots[i].lease !== undefined;
-        const away = buffers.filter(
+        const onGpuOnly = buffers.filter(
           (i, at) => isMissing(i) && (at < readCount || !fresh.includes(i)),
         );
         const placement = placements[position];
         const written = buffers.slice(readCount);
-        if (placement === "gpu" || (placement === "hostIfThere" && away.length > 0)) {
+        if (placement === "gpu" || (placement === "hostIfThere" && onGpuOnly.length > 0)) {
           if (kernel.kind === "host") commands.announceCheck(kernel.fail!, slots[buffers[1]]);
           commands.dispatch(this.#compiled(position), slots, written);
           continue;
         }
-        if (away.length > 0) {
+        if (onGpuOnly.length > 0) {
           commands.submit([], variables);
-          yield device.confirm([...new Set(away)].map((i) => slots[i]));
+          yield device.confirm([...new Set(onGpuOnly)].map((i) => slots[i]));
         }
         const run = (this.#onHost[position] ??= compileToJs(kernel, buffers.length));
         run(buffers.map((i) => (slots[i].host ??= allocate(slots[i].type, slots[i].length))));

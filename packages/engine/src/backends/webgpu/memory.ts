@@ -13,7 +13,7 @@ const costOf = (bytes: number): number => Math.max(bytes, LEAST_COST);
 
 /**
  * The GPU's buffers: a pool, and the leases that tensors hold. Nobody says when a tensor is done
- * with, so past a budget the least lately used are moved to the host, where they are collected.
+ * with, so past a budget the least recently used are moved to the host, where they are collected.
  */
 export class GpuMemory {
   readonly #device: GPUDevice;

@@ -21,36 +21,36 @@ export interface Job {
 export class JobQueue {
   #waiting: Job[] = [];
   #isBusy = false;
-  #untold: Error | undefined = undefined;
+  #unreported: Error | undefined = undefined;
 
   get isIdle(): boolean {
-    return !this.#isBusy && this.#untold === undefined;
+    return !this.#isBusy && this.#unreported === undefined;
   }
 
   add(job: Job): void {
     for (const slot of [...job.results, ...job.variables]) slot.writers++;
-    for (const slot of job.results) slot.isInDoubt = true;
+    for (const slot of job.results) slot.isUnconfirmed = true;
     if (this.#isBusy) return void this.#waiting.push(job);
     const wait = this.#advance(job);
     if (wait !== undefined) return void this.#drain(job, wait);
-    const error = this.#untold;
-    this.#untold = undefined;
+    const error = this.#unreported;
+    this.#unreported = undefined;
     if (error !== undefined) throw error;
   }
 
   /** Runs the job up to its next wait, or to its end. */
   #advance(job: Job): Promise<void> | undefined {
     try {
-      const next = this.#untold === undefined ? job.steps.next() : undefined;
+      const next = this.#unreported === undefined ? job.steps.next() : undefined;
       if (next?.done === false) return next.value;
     } catch (error) {
-      this.#untold = error as Error;
+      this.#unreported = error as Error;
     }
-    const error = this.#untold;
+    const error = this.#unreported;
     for (const slot of job.results) slot.error ??= error;
     for (const slot of [...job.results, ...job.variables]) slot.writers--;
     if (job.settle === undefined) return undefined;
-    this.#untold = undefined;
+    this.#unreported = undefined;
     job.settle(error);
     return undefined;
   }
@@ -62,10 +62,13 @@ export class JobQueue {
     let wait: Promise<void> | undefined = firstWait;
     for (let job: Job | undefined = first; job !== undefined;) {
       while (wait !== undefined) {
-        await wait.catch((error: Error) => (this.#untold = error));
+        await wait.catch((error: Error) => (this.#unreported = error));
         wait = this.#advance(job);
       }
-      if (batch.length === 0) [batch, this.#waiting] = [this.#waiting.reverse(), []];
+      if (batch.length === 0) {
+        batch = this.#waiting.reverse();
+        this.#waiting = [];
+      }
       job = batch.pop();
       wait = job && this.#advance(job);
     }

@@ -5,7 +5,7 @@ import type { HostArray } from "../../numeric/host-array.ts";
 import { existsOnGpu } from "./wgsl/expressions.ts";
 
 /** What a slot asks of the back end that it belongs to. */
-export interface SlotKeeper {
+export interface SlotOwner {
   readonly device: { readonly lost: Error | undefined };
   read(slot: Slot): Promise<HostArray>;
   copy(from: Slot, to: Slot): void;
@@ -21,7 +21,7 @@ export interface Lease {
 export class Slot implements DeviceCopy, BufferSpec {
   readonly type: ScalarType;
   readonly length: number;
-  readonly keeper: SlotKeeper;
+  readonly owner: SlotOwner;
   host: HostArray | undefined = undefined;
   lease: Lease | undefined = undefined;
   /** Why it has no elements. */
@@ -29,11 +29,11 @@ export class Slot implements DeviceCopy, BufferSpec {
   /** How many queued jobs will write it. */
   writers: number = 0;
   /** Whether the work that makes it may still turn out to have failed. */
-  isInDoubt: boolean = false;
+  isUnconfirmed: boolean = false;
   #replaced: Map<object, Store> | undefined = undefined;
 
-  constructor(keeper: SlotKeeper, { type, length }: BufferSpec) {
-    this.keeper = keeper;
+  constructor(owner: SlotOwner, { type, length }: BufferSpec) {
+    this.owner = owner;
     this.type = type;
     this.length = length;
   }
@@ -43,13 +43,13 @@ export class Slot implements DeviceCopy, BufferSpec {
   }
 
   read(): Promise<HostArray> {
-    return this.keeper.read(this);
+    return this.owner.read(this);
   }
 
   readSync(): HostArray {
     if (this.error !== undefined) throw this.error;
     if (this.isOnHost) return this.host!;
-    if (this.keeper.device.lost !== undefined) throw this.keeper.device.lost;
+    if (this.owner.device.lost !== undefined) throw this.owner.device.lost;
     throw new NotOnHostError(
       `This tensor's values are on the GPU, which cannot be read at once. Use await: write ` +
         `"await x.data()" or "await x.array()" in place of dataSync(), arraySync() or item().`,
@@ -58,8 +58,8 @@ export class Slot implements DeviceCopy, BufferSpec {
 
   fork(): Store {
     if (this.isOnHost) return new Store(this.type, this.length, this.host!.slice());
-    const copy = new Slot(this.keeper, this);
-    this.keeper.copy(this, copy);
+    const copy = new Slot(this.owner, this);
+    this.owner.copy(this, copy);
     return copy.toStore();
   }
 
@@ -68,21 +68,21 @@ export class Slot implements DeviceCopy, BufferSpec {
 
   noteReplaced(variable: object, before: Store): void {
     // Only the first is kept: a later one may itself lead back here.
-    if (this.isInDoubt && this.error === undefined && !this.#replaced?.has(variable))
+    if (this.isUnconfirmed && this.error === undefined && !this.#replaced?.has(variable))
       (this.#replaced ??= new Map()).set(variable, before);
   }
 
   fallbackFor(variable: object): Store | undefined {
     if (this.error === undefined) return undefined;
     // What went with a lost device must say so. Counts and seeds were never there.
-    const wasLost = this.error === this.keeper.device.lost && existsOnGpu(this.type);
+    const wasLost = this.error === this.owner.device.lost && existsOnGpu(this.type);
     const before = wasLost ? undefined : this.#replaced?.get(variable);
     this.#replaced?.delete(variable);
     return before;
   }
 
-  endDoubt(): void {
-    this.isInDoubt = false;
+  markConfirmed(): void {
+    this.isUnconfirmed = false;
     this.#replaced = undefined;
   }
 

@@ -74,7 +74,8 @@ function inputName(tensor: Tensor): string {
 /** The nodes of a tree of calls. The root comes last, under the operation's own name. */
 function flatten(node: GraphNode, root: Call): PlainNode[] {
   const controls = node.controlInputs.map(({ name }) => `^${name}`);
-  const [nodes, names] = [[] as PlainNode[], new Map<Call, string>()];
+  const nodes = [] as PlainNode[];
+  const names = new Map<Call, string>();
   const visit = (item: Tensor | Call): string => {
     if (item instanceof Tensor) return inputName(item);
     if (!names.has(item)) {
@@ -103,7 +104,8 @@ function describeVariable(node: GraphNode, handle: PlainNode): PlainNode[] {
     if (trainable === false) annotate(handle, { trainable });
     return [handle];
   }
-  const [first, { dtype, shape, source }] = [node.recorder.perSession.get(outside), outside];
+  const first = node.recorder.perSession.get(outside);
+  const { dtype, shape, source } = outside;
   const value = first ?? new Tensor(dtype, shape, (source as VariableStorage).borrow());
   const parts = [freeName(node, "initial_value"), freeName(node, "Assign")];
   annotate(handle, {

@@ -37,7 +37,8 @@ function notedType(node: SourceNode): string | undefined {
 }
 
 function isKnown(node: SourceNode): boolean {
-  const [noted, type] = [notedType(node), typeOf(node)];
+  const noted = notedType(node);
+  const type = typeOf(node);
   if (noted !== undefined) return findOp(noted) !== undefined;
   return canRead(type) || type === "NoOp" || VARIABLES.test(type);
 }
@@ -78,7 +79,8 @@ export class Importer {
     const roots = [...nodes.keys()]
       .filter((name) => !parts.has(name))
       .map((name) => ({ name, port: 0 }));
-    const [ordered, entered] = [new Set<SourceNode>(), new Set<SourceNode>()];
+    const ordered = new Set<SourceNode>();
+    const entered = new Set<SourceNode>();
     const stack: { node?: SourceNode; rest: Iterator<Reference, undefined> }[] = [
       { rest: [...roots, ...wanted].values() },
     ];
@@ -147,7 +149,9 @@ export class Importer {
   }
 
   #add(node: SourceNode): void {
-    const [graph, name, references] = [this.#graph, this.#names.get(node)!, node.references];
+    const graph = this.#graph;
+    const name = this.#names.get(node)!;
+    const references = node.references;
     const inputs = references.filter(({ port }) => port >= 0).map((input) => this.tensor(input));
     const controls = references
       .filter(({ port }) => port < 0)
@@ -179,7 +183,9 @@ export class Importer {
   }
 
   #build(node: SourceNode, name: string, inputs: Tensor[]): Tensor | Tensor[] | undefined {
-    const [noted, type, exactName] = [notedType(node), typeOf(node), `${name}/`];
+    const noted = notedType(node);
+    const type = typeOf(node);
+    const exactName = `${name}/`;
     if (noted !== undefined) return apply(findOp(noted)!, inputs, node.note?.attrs, exactName);
     if (type === "NoOp") return undefined;
     if (VARIABLES.test(type)) return this.#variable(node, name);
@@ -203,7 +209,8 @@ export class Importer {
   #variable({ attrs, note = {} }: SourceNode, name: string): Tensor {
     const { outside, parts = [], trainable = true } = note;
     if (outside === undefined) {
-      const [dtype, shape] = [attrs.dtype as string, (attrs.shape ?? null) as StaticShape];
+      const dtype = attrs.dtype as string;
+      const shape = (attrs.shape ?? null) as StaticShape;
       dtypeInfo(dtype);
       return declareVariable(
         this.#graph,

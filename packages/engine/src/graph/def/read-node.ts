@@ -21,7 +21,8 @@ export const canRead = (op: string): boolean => readers.has(op);
 
 function read(node: Reading, inputs: readonly Tensor[]): Tensor | Tensor[] {
   const reader = readers.get(node.op)!;
-  const [wanted, isList] = [reader.length - 1, TAKES_A_LIST.test(node.op)];
+  const wanted = reader.length - 1;
+  const isList = TAKES_A_LIST.test(node.op);
   if (isList ? inputs.length > 0 : inputs.length === wanted) return reader(node, ...inputs);
   throw new ValueError(
     `it takes ${isList ? "one or more" : wanted} inputs, but has ${inputs.length}.`,

@@ -186,7 +186,8 @@ export const READERS: Partial<Record<string, Reader>> = {
       accumulate: null,
     }),
   ...each<Reader>("BatchMatMul BatchMatMulV2 BatchMatMulV3", (n, a, b) => {
-    const [transposeA, transposeB] = [n.flag("adj_x"), n.flag("adj_y")];
+    const transposeA = n.flag("adj_x");
+    const transposeB = n.flag("adj_y");
     const operands = [a, b].map((x, i) =>
       [transposeA, transposeB][i] && x.dtype.startsWith("complex") ? conj(x) : x,
     );
@@ -251,7 +252,8 @@ export const READERS: Partial<Record<string, Reader>> = {
   StridedSlice: (n, x, begin, end, strides) => n.apply([x], sliceAttrs(n, [begin, end, strides])),
   Gather: (n, x, indices) => gather(x, indices, n.named),
   GatherV2(n, x, indices, given) {
-    const [axis, batch] = [integer(given), n.attr("batch_dims", 0)];
+    const axis = integer(given);
+    const batch = n.attr("batch_dims", 0);
     if (batch === 0) return gather(x, indices, { axis, ...n.named });
     const last = rankOf(x) - 1;
     if (rankOf(indices) - 1 !== last || ![axis, batch].every((k) => k === last || k === -1))
@@ -263,7 +265,8 @@ export const READERS: Partial<Record<string, Reader>> = {
 
   // The ops that TensorFlow's gradients are made of.
   BroadcastGradientArgs(_, first, second) {
-    const [a, b] = [integers(first), integers(second)];
+    const a = integers(first);
+    const b = integers(second);
     return [broadcastAxes(a, b), broadcastAxes(b, a)];
   },
   StridedSliceGrad: (n, dims, begin, end, strides, dy) =>

@@ -92,13 +92,15 @@ function decode(dtype: DType, stored: ArrayLike<unknown>): ArrayLike<unknown> {
 export function readTensor(value: unknown): Tensor {
   const known = /^(dtype|tensorShape|tensorContent|versionNumber|\w+Val)$/;
   const fields = proto.readMessage("a tensor", value, known);
-  const [dtype, shape] = [readType(fields.dtype), readShape(fields.tensorShape ?? {})];
+  const dtype = readType(fields.dtype);
+  const shape = readShape(fields.tensorShape ?? {});
   refuseVariant(dtype);
   if (!isFullyKnown(shape)) {
     throw new ValueError(`a tensor's shape must be fully known, but it is ${formatShape(shape)}.`);
   }
   checkSize(dtypeInfo(dtype).storage, shape);
-  const [size, field] = [sizeOf(shape), fieldOf(dtype)];
+  const size = sizeOf(shape);
+  const field = fieldOf(dtype);
   const stray = Object.keys(fields).find(
     (key) => key.endsWith("Val") && key !== field && (fields[key] as []).length !== 0,
   );

@@ -54,10 +54,8 @@ function applyWindowOp(n: Reading, inputs: Tensor[]): Tensor {
   checkDataFormat("data_format", n.attrs.data_format);
   const pair = (name: string, fallback?: number[]): Pair =>
     toPair(n.op, name, n.attr(name, fallback));
-  const [padding, sides] = [
-    n.attr<"SAME" | "EXPLICIT">("padding"),
-    n.attr<number[]>("explicit_paddings", []),
-  ];
+  const padding = n.attr<"SAME" | "EXPLICIT">("padding");
+  const sides = n.attr<number[]>("explicit_paddings", []);
   return n.apply(inputs, {
     ...(n.op.includes("Pool") ? { ksize: pair("ksize") } : { accumulate: null }),
     strides: pair("strides"),

@@ -53,7 +53,8 @@ function draw(
   scale: (unit: Call) => Call,
   dtype: DType,
 ): Call {
-  const [shape, key] = [asIndex(dims), asIndex(seed)];
+  const shape = asIndex(dims);
+  const key = asIndex(seed);
   const unit = call(type, [shape, key], { dtype: "float32", Tseed: key.dtype });
   return castTo(scale(unit), dtype) as Call;
 }
@@ -139,7 +140,8 @@ export const WRITERS: Partial<Record<string, Writer>> = {
     return call("Neg", [call("Sum", [mul(labels, logs), axis])]);
   },
   SparseSoftmaxCrossEntropyWithLogits([logits, given], _, _output, type) {
-    const [labels, classes] = [asIndex(given), logits.staticShape?.at(-1)];
+    const labels = asIndex(given);
+    const classes = logits.staticShape?.at(-1);
     const attrs = { Tlabels: labels.dtype };
     if (logits.staticShape?.length === 2) return call(type, [logits, labels], attrs);
     if (!classes) return false;

@@ -31,7 +31,8 @@ export const evenShare = (total: number, most: number): number =>
   Math.ceil(total / Math.ceil(total / most));
 
 export function planProduct({ type, rows, depth, columns, left, right }: MatmulKernel): Plan {
-  const [bytes, lanes] = [bytesPerElement(type), lanesOf(type)];
+  const bytes = bytesPerElement(type);
+  const lanes = lanesOf(type);
   const [step, column] = right.strides.slice(-2);
   const [leftStepBytes, stepBytes] = [left.strides.at(-1)!, step].map((s) => Math.abs(s) * bytes);
   const isSpread = stepBytes > 64 && depth * stepBytes > FIRST_CACHE_BYTES;

@@ -32,7 +32,8 @@ function batchOffset(batch: Shape, index: number, { offset, strides }: Layout): 
 /** Picks, for each pair of matrices, the fastest of the ways to multiply, which give the same bits. */
 export function tiledMatmul(heap: Heap, kernel: MatmulKernel, isFused: boolean): WasmKernel {
   const { type, batch, rows, depth, columns, left, right } = kernel;
-  const [bytes, flipped] = [bytesPerElement(type), transposed(kernel)];
+  const bytes = bytesPerElement(type);
+  const flipped = transposed(kernel);
   // A single column is a single row of the transposed product, which fills the lanes.
   const dense = denseProduct(heap, columns === 1 ? flipped : kernel, isFused);
   const byLeft = isFused ? undefined : sparseProduct(heap, kernel, columns, 1);

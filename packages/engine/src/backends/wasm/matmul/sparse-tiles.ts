@@ -65,7 +65,7 @@ export function assembleSparseMultiply(tile: SparseTile): Assembler {
   const asm = new Assembler(8);
   const [terms, ends, packed, output, rows, depth, resume, flags] = asm.parameters;
   const registers = registersOf({ type: "f32", width });
-  const cells = registers.map((run) => ({ ...run, stride: outputColumn }));
+  const positions = registers.map((run) => ({ ...run, stride: outputColumn }));
 
   const found = asm.keep(access("v128.load", flags, 0));
   asm.loop(int(0), depth, 1, () => {
@@ -86,9 +86,9 @@ export function assembleSparseMultiply(tile: SparseTile): Assembler {
   asm.emit(access("v128.store", flags, 0, found));
 
   asm.loop(int(0), rows, 1, () => {
-    const totals = cells.map(() => asm.keep(splat(asm, "f32", 0)));
+    const totals = positions.map(() => asm.keep(splat(asm, "f32", 0)));
     asm.when(resume, () =>
-      cells.forEach((cell, i) => asm.set(totals[i], loadRegister(output, cell))),
+      positions.forEach((position, i) => asm.set(totals[i], loadRegister(output, position))),
     );
     const end = asm.keep(loadWord(ends, 0), "i32");
     asm.when(terms + end + OPCODES["i32.ne"], () =>
@@ -102,7 +102,7 @@ export function assembleSparseMultiply(tile: SparseTile): Assembler {
         asm.move(terms, TERM_BYTES);
       }),
     );
-    cells.forEach((cell, i) => asm.emit(storeRegister(output, cell, totals[i])));
+    positions.forEach((position, i) => asm.emit(storeRegister(output, position, totals[i])));
     asm.move(ends, 4);
     asm.move(output, 4 * outputRow);
   });

@@ -29,7 +29,8 @@ export function sparseProduct(
   outputRow: number,
   outputColumn: number,
 ): SparseProduct | undefined {
-  const [height, span] = [evenShare(rows, BLOCK), evenShare(depth, BLOCK)];
+  const height = evenShare(rows, BLOCK);
+  const span = evenShare(depth, BLOCK);
   // Columns a multiple of 2 KiB apart all fall into the same few sets of the cache.
   const writing = outputColumn === 1 ? 4 : outputColumn % 512 === 0 ? 32 : 6;
   // As measured: listing the terms, packing the right operand, and starting and ending each row.
@@ -70,7 +71,8 @@ export function sparseProduct(
         }),
       }));
       const flags = packed + packedBytes;
-      const [ends, terms] = [flags + 16, flags + 16 + 4 * height];
+      const ends = flags + 16;
+      const terms = flags + 16 + 4 * height;
       const found = heap.floats.subarray(flags / 4, flags / 4 + 4).fill(0);
       for (let top = 0; top < rows; top += height) {
         const tall = Math.min(height, rows - top);

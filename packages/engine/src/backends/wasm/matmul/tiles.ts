@@ -59,7 +59,9 @@ export function assemblePack(panel: Packing): Assembler {
   const { type, width, pitch, step, column } = panel;
   const asm = new Assembler(4);
   const [target, source, panels, depth] = asm.parameters;
-  const [bytes, lanes, registers] = [bytesPerElement(type), lanesOf(type), registersOf(panel)];
+  const bytes = bytesPerElement(type);
+  const lanes = lanesOf(type);
+  const registers = registersOf(panel);
   const at = (p: Code, k: Code): Code[] =>
     [
       plus(target, times(plus(times(p, depth), k), int(pitch * bytes))),
@@ -103,7 +105,8 @@ export function assembleMultiply(tile: Tile): Assembler {
   const { type, width, height, leftRow, leftStep, rightStep, outputRow } = tile;
   const asm = new Assembler(8);
   const [output, left, right, rowTiles, panels, panelBytes, depth, resume] = asm.parameters;
-  const [bytes, registers] = [bytesPerElement(type), registersOf(tile)];
+  const bytes = bytesPerElement(type);
+  const registers = registersOf(tile);
   const lanes = type === "f32" ? "f32x4" : "f64x2";
   const multiplyAdd = (x: Code, y: Code, total: Code): Code =>
     tile.isFused
@@ -115,13 +118,13 @@ export function assembleMultiply(tile: Tile): Assembler {
     const [address, panel] = [output, right].map((start) => asm.keep(start, "i32"));
     asm.loop(int(0), panels, 1, () => {
       const [a, b] = [left, panel].map((start) => asm.keep(start, "i32"));
-      const cells = range(height).flatMap((row) =>
+      const positions = range(height).flatMap((row) =>
         registers.map((run) => ({ ...run, first: row * outputRow + run.first })),
       );
       const zero = splat(asm, type, 0);
-      const totals = cells.map(() => asm.keep(zero));
+      const totals = positions.map(() => asm.keep(zero));
       asm.when(resume, () =>
-        cells.forEach((cell, i) => asm.set(totals[i], loadRegister(address, cell))),
+        positions.forEach((position, i) => asm.set(totals[i], loadRegister(address, position))),
       );
       const end = asm.keep(plus(b, times(depth, int(rightStep * bytes))), "i32");
       // Not unrolled: V8 would do all the loads first and spill them, which halves the speed.
@@ -138,7 +141,7 @@ export function assembleMultiply(tile: Tile): Assembler {
         move(a, leftStep);
         move(b, rightStep);
       });
-      cells.forEach((cell, i) => asm.emit(storeRegister(address, cell, totals[i])));
+      positions.forEach((position, i) => asm.emit(storeRegister(address, position, totals[i])));
       move(address, width);
       asm.set(panel, plus(panel, panelBytes));
     });

@@ -36,40 +36,41 @@ function folding(kernel: FoldKernel, loops: string[], elements: string[], each =
 }
 
 /**
- * Deals the longest loop out to strands, and then merges their totals. That gives a GPU threads to
+ * Splits the longest loop among partial totals, and then merges those. That gives a GPU threads to
  * run, and keeps each float32 total short enough to stay accurate.
  */
 function dealtFold(kernel: FoldKernel, at: Element): Work {
   const { shape, steps, inputs, output } = kernel;
   const longest = steps.indexOf(Math.max(...steps));
-  const strands = Math.min(steps[longest], 2 ** Math.floor(Math.log2(sizeOf(steps)) / 2));
-  const [count, axis] = [sizeOf(shape), shape.length + longest];
+  const partials = Math.min(steps[longest], 2 ** Math.floor(Math.log2(sizeOf(steps)) / 2));
+  const count = sizeOf(shape);
+  const axis = shape.length + longest;
   const loops = loopsOver(kernel).with(
     longest,
-    `for (var i${axis} = i32(strand); i${axis} < ${steps[longest]}; i${axis} += ${strands}) {`,
+    `for (var i${axis} = i32(partialIndex); i${axis} < ${steps[longest]}; i${axis} += ${partials}) {`,
   );
   // Neighbouring threads should read neighbouring elements.
   const { strides } = inputs[0];
-  const [strand, total] =
+  const [partialIndex, total] =
     Math.abs(strides[axis]) < Math.abs(strides[shape.length - 1])
-      ? [`thread % ${strands}u`, `thread / ${strands}u`]
+      ? [`thread % ${partials}u`, `thread / ${partials}u`]
       : [`thread / ${count}u`, `thread % ${count}u`];
-  const deal: Pass = {
-    threads: count * strands,
-    code: `let strand = ${strand};
+  const foldPartials: Pass = {
+    threads: count * partials,
+    code: `let partialIndex = ${partialIndex};
       let total = ${total};
       ${coordinates(shape, "total")}
       ${folding(kernel, loops, [at(0, position(inputs[0]))])}
-      scratch[strand * ${count}u + total] = p0;`,
+      scratch[partialIndex * ${count}u + total] = p0;`,
   };
-  const everyStrand = `for (var strand = 0u; strand < ${strands}u; strand++) {`;
+  const everyPartial = `for (var partialIndex = 0u; partialIndex < ${partials}u; partialIndex++) {`;
   const merge: Pass = {
     threads: count,
     code: `${coordinates(shape)}
-      ${folding(kernel, [everyStrand], [`scratch[strand * ${count}u + thread]`])}
+      ${folding(kernel, [everyPartial], [`scratch[partialIndex * ${count}u + thread]`])}
       ${at(1, position(output, shape.length))} = p0;`,
   };
-  return { passes: [deal, merge], scratch: { length: count * strands } };
+  return { passes: [foldPartials, merge], scratch: { length: count * partials } };
 }
 
 export function emitFold(kernel: FoldKernel, at: Element): Work {

@@ -8,7 +8,7 @@ import { coordinates, type Element, type Pass, position, type Target, type Work 
 
 const LONGEST_RUN = 32;
 
-/** How many neighbours along the last axis one thread takes. In software, finding one's place is dear. */
+/** How many neighbours along the last axis one thread takes. In software, computing coordinates is slow. */
 function runLength(shape: Shape, { isSoftware }: Target): number {
   let run = isSoftware ? Math.min(LONGEST_RUN, Math.ceil(sizeOf(shape) / 256)) : 1;
   while (run > 1 && shape.at(-1)! % run !== 0) run--;
@@ -18,7 +18,8 @@ function runLength(shape: Shape, { isSoftware }: Target): number {
 function emitMap(kernel: MapKernel, at: Element, target: Target): Pass {
   const { shape, inputs, counters, outputs, body } = kernel;
   const { code, results } = emitBody(body);
-  const [run, last] = [runLength(shape, target), shape.length - 1];
+  const run = runLength(shape, target);
+  const last = shape.length - 1;
   const starts = [...inputs, ...counters, ...outputs].map(({ offset, strides }) => ({
     offset,
     strides: strides.with(last, strides[last] * run),

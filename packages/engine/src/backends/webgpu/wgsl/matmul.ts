@@ -1,40 +1,42 @@
 import type { MatmulKernel } from "../../../ir/kernel.ts";
 import { allAxes } from "../../../numeric/shape.ts";
 import { Product } from "./product.ts";
-import { type Team, tilingFor } from "./tiling.ts";
+import { type Workgroup, tilingFor } from "./tiling.ts";
 import type { Element, Pass, Target, Work } from "./work.ts";
 
 /** Each thread keeps a tile of the result in registers, so that one load serves several products. */
 function byThreads(product: Product, [height, width]: readonly number[]): Pass {
-  const [down, across] = [allAxes(height), allAxes(width)];
-  const cells = down.flatMap((r) => across.map((c) => [r, c]));
+  const down = allAxes(height);
+  const across = allAxes(width);
+  const positions = down.flatMap((r) => across.map((c) => [r, c]));
   const lines = [
     product.locate("thread"),
     ...down.map((r) => `let a${r} = ${product.lineStart(0, `top + ${r}`)};`),
     ...across.map((c) => `let b${c} = ${product.lineStart(1, `left + ${c}`)};`),
-    ...cells.map(([r, c]) => `var t${r}_${c} = 0.0f;`),
+    ...positions.map(([r, c]) => `var t${r}_${c} = 0.0f;`),
     `for (var k = first; k < end; k++) {`,
     ...down.map((r) => `let x${r} = ${product.read(0, `a${r}`, "k")};`),
     ...across.map((c) => `let y${c} = ${product.read(1, `b${c}`, "k")};`),
-    ...cells.map(([r, c]) => `t${r}_${c} += x${r} * y${c};`),
+    ...positions.map(([r, c]) => `t${r}_${c} += x${r} * y${c};`),
     `}`,
-    ...cells.map(([r, c]) => product.write(`top + ${r}`, `left + ${c}`, `t${r}_${c}`)),
+    ...positions.map(([r, c]) => product.write(`top + ${r}`, `left + ${c}`, `t${r}_${c}`)),
   ];
   return { threads: product.tileCount, code: lines.join("\n") };
 }
 
 /**
- * A square team of threads copies a slab of each operand into shared memory, four lines to a vector.
+ * A square workgroup of threads copies a slab of each operand into shared memory, four lines to a vector.
  * Each thread then multiplies `vectors` of the one by as many of the other.
  */
-function byTeams(product: Product, { side, vectors, slab }: Team): Pass {
-  const [size, across] = [side * side, side * vectors];
+function byWorkgroups(product: Product, { side, vectors, slab }: Workgroup): Pass {
+  const size = side * side;
+  const across = side * vectors;
   // One spare vector a row keeps threads that fill a column off each other's memory bank.
   const pitch = across + 1;
   const loads = ([0, 1] as const).flatMap((operand) =>
     allAxes((across * slab) / size).map((turn) => {
       const { stride, depthStride } = product.lines(operand);
-      const n = `(seat + ${turn * size}u)`;
+      const n = `(localIndex + ${turn * size}u)`;
       // Neighbouring threads should read neighbouring elements.
       const [vector, k] =
         Math.abs(depthStride) < Math.abs(stride)
@@ -55,19 +57,19 @@ function byTeams(product: Product, { side, vectors, slab }: Team): Pass {
       };
     }),
   );
-  const cells = allAxes(4 * vectors).flatMap((r) => allAxes(vectors).map((c) => [r, c]));
+  const positions = allAxes(4 * vectors).flatMap((r) => allAxes(vectors).map((c) => [r, c]));
   const multiply = (k: number): string[] => [
     "{",
     ...allAxes(vectors).map((v) => `let x${v} = slab0[${k} * ${pitch} + y + ${v * side}];`),
     ...allAxes(vectors).map((v) => `let y${v} = slab1[${k} * ${pitch} + x + ${v * side}];`),
-    ...cells.map(([r, c]) => `t${r}_${c} += x${r >> 2}[${r & 3}] * y${c};`),
+    ...positions.map(([r, c]) => `t${r}_${c} += x${r >> 2}[${r & 3}] * y${c};`),
     "}",
   ];
   const lines = [
-    product.locate("team"),
-    `let x = i32(seat % ${side}u);`,
-    `let y = i32(seat / ${side}u);`,
-    ...cells.map(([r, c]) => `var t${r}_${c} = vec4f();`),
+    product.locate("groupIndex"),
+    `let x = i32(localIndex % ${side}u);`,
+    `let y = i32(localIndex / ${side}u);`,
+    ...positions.map(([r, c]) => `var t${r}_${c} = vec4f();`),
     ...loads.map(({ name }) => `var ${name}: vec4f;`),
     `var from0 = first;`,
     ...loads.map(({ load }) => load),
@@ -80,7 +82,7 @@ function byTeams(product: Product, { side, vectors, slab }: Team): Pass {
     ...allAxes(slab).flatMap(multiply),
     `workgroupBarrier();`,
     `}`,
-    ...cells.flatMap(([r, c]) =>
+    ...positions.flatMap(([r, c]) =>
       allAxes(4).map((lane) =>
         product.write(
           `top + 4 * y + ${4 * side * (r >> 2) + (r & 3)}`,
@@ -94,7 +96,7 @@ function byTeams(product: Product, { side, vectors, slab }: Team): Pass {
   return {
     threads: product.tileCount * size,
     code: lines.join("\n"),
-    team: { size, memory: memory.join("\n") },
+    workgroup: { size, memory: memory.join("\n") },
   };
 }
 
@@ -115,6 +117,8 @@ function withParts({ parts, resultLength }: Product, pass: Pass, at: Element): W
 export function emitMatmul(kernel: MatmulKernel, at: Element, target: Target): Work {
   const tiling = tilingFor(kernel, target);
   const product = new Product(kernel, at, tiling);
-  const pass = tiling.team ? byTeams(product, tiling.team) : byThreads(product, tiling.tile);
+  const pass = tiling.workgroup
+    ? byWorkgroups(product, tiling.workgroup)
+    : byThreads(product, tiling.tile);
   return withParts(product, pass, at);
 }

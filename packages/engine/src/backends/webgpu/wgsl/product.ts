@@ -23,7 +23,10 @@ export class Product {
     this.partDepth = Math.max(Math.ceil(depth / wanted / leastDepth), 1) * leastDepth;
     this.parts = Math.max(Math.ceil(depth / this.partDepth), 1);
     this.tileCount = this.parts * sizeOf(grid);
-    [this.kernel, this.#at, this.#tile, this.#grid] = [kernel, at, tile, grid];
+    this.kernel = kernel;
+    this.#at = at;
+    this.#tile = tile;
+    this.#grid = grid;
   }
 
   get resultLength(): number {

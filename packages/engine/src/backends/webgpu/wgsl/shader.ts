@@ -55,8 +55,8 @@ interface Binding {
 }
 
 function shaderOf(pass: Pass, bindings: readonly Binding[], isCheck: boolean): Shader {
-  const { threads, code, team } = pass;
-  const size = team?.size ?? WORKGROUP_SIZE;
+  const { threads, code, workgroup } = pass;
+  const size = workgroup?.size ?? WORKGROUP_SIZE;
   const groups = Math.ceil(threads / size);
   const rows = Math.max(Math.ceil(groups / MOST_WORKGROUPS), 1);
   const columns = Math.ceil(groups / rows);
@@ -68,17 +68,17 @@ function shaderOf(pass: Pass, bindings: readonly Binding[], isCheck: boolean): S
     ({ name, isWritten, element = "u32" }, i) =>
       `@group(0) @binding(${i + 1}) var<storage, ${isWritten ? "read_write" : "read"}> ${name}: array<${element}>;`,
   );
-  // A team leaves as one, or its barriers would not be met by all.
-  const isSpare = team ? `team >= ${groups}u` : `thread >= ${threads}u`;
+  // A workgroup leaves as one, or its barriers would not be met by all.
+  const isSpare = workgroup ? `groupIndex >= ${groups}u` : `thread >= ${threads}u`;
   // Once a check has failed nothing more is written, so variables stay as they were.
   const source = `@group(0) @binding(0) ${status}
     ${declarations.join("\n")}
-    ${team?.memory ?? ""}
+    ${workgroup?.memory ?? ""}
     @compute @workgroup_size(${size})
-    fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) seat: u32) {
+    fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) localIndex: u32) {
       ${bindings.map(({ name }) => `_ = &${name};`).join(" ")}
-      let team = id.x + id.y * ${columns}u;
-      let thread = team * ${size}u + seat;
+      let groupIndex = id.x + id.y * ${columns}u;
+      let thread = groupIndex * ${size}u + localIndex;
       if (${isSpare}${isCheck ? "" : ` || ${word(STATUS.failures)} != 0u`}) { return; }
       ${isCheck ? "" : `let ${HIDDEN_ZERO} = ${word(STATUS.neverWritten)};`}
       ${code}

@@ -2,8 +2,8 @@ import type { MatmulKernel } from "../../../ir/kernel.ts";
 import { sizeOf } from "../../../numeric/shape.ts";
 import type { Target } from "./work.ts";
 
-/** A square team of `side` × `side` threads, each with `vectors` × `vectors` blocks of 4 × 4. */
-export interface Team {
+/** A square workgroup of `side` × `side` threads, each with `vectors` × `vectors` blocks of 4 × 4. */
+export interface Workgroup {
   readonly side: number;
   readonly vectors: number;
   /** How much of the depth is in shared memory at a time. */
@@ -11,12 +11,12 @@ export interface Team {
 }
 
 export interface Tiling {
-  /** The rows and columns of the result that one thread or one team makes. */
+  /** The rows and columns of the result that one thread or one workgroup makes. */
   readonly tile: readonly [number, number];
   /** The depth is cut, in multiples of `leastDepth`, until there are about this many tiles. */
   readonly tilesWanted: number;
   readonly leastDepth: number;
-  readonly team?: Team;
+  readonly workgroup?: Workgroup;
 }
 
 export function tilingFor(kernel: MatmulKernel, { isSoftware }: Target): Tiling {
@@ -25,8 +25,8 @@ export function tilingFor(kernel: MatmulKernel, { isSoftware }: Target): Tiling 
   if (!isSoftware && Math.min(rows, depth, columns) >= 32) {
     const vectors = length >= 2 ** 21 ? 2 : 1;
     // The slabs stay within the 16 KiB of shared memory that every device has.
-    const team = { side: 16, vectors, slab: 16 / vectors };
-    return { tile: [64 * vectors, 64 * vectors], tilesWanted: 256, leastDepth: 64, team };
+    const workgroup = { side: 16, vectors, slab: 16 / vectors };
+    return { tile: [64 * vectors, 64 * vectors], tilesWanted: 256, leastDepth: 64, workgroup };
   }
   const side = isSoftware && length >= 1024 ? 8 : 4;
   const tile = [Math.min(side, rows), Math.min(side, columns)] as const;

@@ -8,8 +8,8 @@ export type Element = (operand: number, position: string) => string;
 export interface Pass {
   readonly threads: number;
   readonly code: string;
-  /** For threads that share memory. They also know their `team`, and their `seat` in it. */
-  readonly team?: { readonly size: number; readonly memory: string };
+  /** For threads that share memory. They also know their `groupIndex`, and their `localIndex` in the group. */
+  readonly workgroup?: { readonly size: number; readonly memory: string };
 }
 
 /** What a kernel comes to: passes in order, which may hand values on through `scratch`. */
@@ -29,7 +29,8 @@ export function coordinates(shape: Shape, flat: string = "thread"): string {
   const lines = [`var rest = ${flat};`];
   // One division an axis, and none by a power of two: a software adapter does them lane by lane.
   for (let axis = shape.length - 1; axis > 0; axis--) {
-    const [size, bits] = [shape[axis], Math.log2(shape[axis])];
+    const size = shape[axis];
+    const bits = Math.log2(shape[axis]);
     const quotient = Number.isInteger(bits) ? `rest >> ${bits}u` : `rest / ${Math.max(size, 1)}u`;
     lines.push(`let q${axis} = ${quotient};`, `let i${axis} = i32(rest - q${axis} * ${size}u);`);
     lines.push(`rest = q${axis};`);
