@@ -82,8 +82,9 @@ const functions: Functions = {
 function byRows(
   scatter: scatters.Scatter,
 ): (v: Variable, rows: IndexedSlices, options?: WriteOptions) => Tensor {
-  return (variable, rows, options) => {
-    if (rows instanceof IndexedSlices) return scatter(variable, rows.indices, rows.values, options);
+  return (variable, rows, ...options) => {
+    if (rows instanceof IndexedSlices)
+      return scatter(variable, rows.indices, rows.values, ...options);
     throw new TypeError(
       `A variable's scatter methods take new tf.IndexedSlices(updates, indices), but got ` +
         `${describe(rows)}. Or write tf.scatterAdd(variable, indices, updates), and the like.`,

@@ -8,7 +8,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously } from "../numeric/options.ts";
+import { callSynchronously, checkArity } from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { sameAsFirst } from "../ops/broadcast.ts";
 import { unary, type UnaryFunction } from "../ops/elementwise.ts";
@@ -69,10 +69,16 @@ export function customGradient<Args extends unknown[] = Tensor[]>(
     ...args: Args
   ) => readonly [Tensor, GradientFunction] | { value: Tensor; grad: GradientFunction },
 ): (...args: Args) => Tensor {
-  return (...given) => {
+  checkArity("customGradient", arguments, ["f"]);
+  if (typeof f !== "function") {
+    throw new TypeError(`customGradient: expected a function, but got ${describe(f)}.`);
+  }
+  return function (this: unknown, ...given) {
     const args = given.map((arg) => (arg instanceof Tensor ? arg.snapshot() : arg)) as Args;
     const tapes = [...context().tapes, { takesGradient: false, record: refuseTrainable }];
-    const returned = withContext({ tapes }, () => callSynchronously("customGradient", f, ...args));
+    const returned = withContext({ tapes }, () =>
+      callSynchronously("customGradient", () => f.apply(this, args)),
+    );
     const fields = (returned ?? {}) as { value?: unknown; grad?: unknown };
     const [value, backward]: unknown[] = Array.isArray(returned)
       ? returned

@@ -5,6 +5,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { leavesOf, mapTree } from "../core/tree.ts";
 import { describe } from "../numeric/describe.ts";
 import { isFloat } from "../numeric/dtype.ts";
+import { checkArity } from "../numeric/options.ts";
 import { onesLike, zerosLike } from "../ops/fill.ts";
 import { densify } from "../ops/gather.ts";
 import { identity } from "../ops/shape.ts";
@@ -87,8 +88,11 @@ function checkFunction(caller: string, f: unknown): void {
 export function grad<X = Tensor, Rest extends unknown[] = []>(
   f: (x: X, ...rest: Rest) => Tensor,
 ): (x: NoInfer<ArgumentFor<X>>, ...rest: Rest) => NoInfer<GradientOf<X>> {
+  checkArity("grad", arguments, ["f"]);
   checkFunction("grad", f);
-  return (argument, ...rest) => differentiate("grad", (x: X) => f(x, ...rest), argument)[1];
+  return function (this: unknown, argument, ...rest) {
+    return differentiate("grad", (x: X) => f.call(this, x, ...rest), argument)[1];
+  };
 }
 
 /** As `grad`, with f's value too: `const [value, grad] = …` or `const { value, grad } = …`. */
@@ -98,10 +102,10 @@ export function valueAndGrad<X = Tensor, Rest extends unknown[] = []>(
   x: NoInfer<ArgumentFor<X>>,
   ...rest: Rest
 ) => NamedPair<"value", Tensor, "grad", NoInfer<GradientOf<X>>> {
+  checkArity("valueAndGrad", arguments, ["f"]);
   checkFunction("valueAndGrad", f);
-  return (argument, ...rest) =>
-    namedPair(
-      ["value", "grad"],
-      differentiate("valueAndGrad", (x: X) => f(x, ...rest), argument),
-    );
+  return function (this: unknown, argument, ...rest) {
+    const call = (x: X): Tensor => f.call(this, x, ...rest);
+    return namedPair(["value", "grad"], differentiate("valueAndGrad", call, argument));
+  };
 }

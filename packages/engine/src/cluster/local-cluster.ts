@@ -7,7 +7,7 @@ import {
   UnavailableError,
 } from "../numeric/errors.ts";
 import { hostHooks } from "../numeric/host-hooks.ts";
-import { checkInteger, readOptions } from "../numeric/options.ts";
+import { checkArity, checkInteger, readOptions } from "../numeric/options.ts";
 import { Master } from "./master.ts";
 import type { ClientApi } from "./protocol.ts";
 import { RemoteSession } from "./remote-session.ts";
@@ -72,6 +72,7 @@ class Task implements ClusterTask {
   }
 
   listVariables(): ReturnType<ClusterTask["listVariables"]> {
+    checkArity("listVariables", arguments, []);
     return this.#link.call((api) => api.listVariables());
   }
 
@@ -112,6 +113,7 @@ class LocalCluster implements Cluster {
   }
 
   bytesSent(between?: { from?: string; to?: string }): number {
+    checkArity("bytesSent", arguments, ["between"]);
     const { from, to } = readOptions("bytesSent", between, ["from", "to"]);
     const receivers = this.#devicesLike(to);
     return this.#devicesLike(from)
@@ -127,8 +129,7 @@ class LocalCluster implements Cluster {
   };
 }
 
-function readCounts(options: ClusterOptions | undefined): { workers: number; ps: number } {
-  const given = readOptions(CALLER, options, ["workers", "ps"]);
+function readCounts(given: ClusterOptions): { workers: number; ps: number } {
   const workers = checkInteger(CALLER, "workers", given.workers ?? 1, 1);
   const ps = checkInteger(CALLER, "ps", given.ps ?? 1, 0);
   for (const task of living) if (task.death !== undefined) living.delete(task);
@@ -139,7 +140,7 @@ function readCounts(options: ClusterOptions | undefined): { workers: number; ps:
   );
 }
 
-export async function startCluster(options: ClusterOptions | undefined): Promise<Cluster> {
+export async function startCluster(options: ClusterOptions): Promise<Cluster> {
   const script = hostHooks().taskScript?.() ?? (await import("virtual:halfstep/task")).default;
   const counts = readCounts(options);
   const master = new Master();

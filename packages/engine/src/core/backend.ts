@@ -4,7 +4,14 @@ import type { WebGpuBackend } from "../backends/webgpu/backend.ts";
 import type { Backend } from "../ir/program.ts";
 import { UnavailableError } from "../numeric/errors.ts";
 import { hostHooks } from "../numeric/host-hooks.ts";
-import { checkBoolean, checkChoice, readOptions } from "../numeric/options.ts";
+import {
+  checkArity,
+  checkBoolean,
+  checkChoice,
+  checkUnset,
+  type LastOptions,
+  readLastOptions,
+} from "../numeric/options.ts";
 import { ContextVariable } from "./context.ts";
 import { isObservingElements } from "./observer.ts";
 
@@ -37,6 +44,7 @@ export function withBackend<T>(backend: Backend, callback: () => T): T {
 
 /** The name of the back end that ops run on. */
 export function getBackend(): BackendName {
+  checkArity("getBackend", arguments, []);
   return chosenBackend().name as BackendName;
 }
 
@@ -104,8 +112,14 @@ async function changeTo(cpu: Backend | undefined): Promise<void> {
  * Moves the work to the CPU, which is the default, or to the GPU. Tensors and variables stay usable.
  * It rejects with an `UnavailableError` that gives the reason when there is no GPU to be had.
  */
-export async function setBackend(name: BackendName, options?: BackendOptions): Promise<void> {
-  const { fusedMultiplyAdd } = readOptions("setBackend", options, ["fusedMultiplyAdd"]);
+export async function setBackend(
+  name: BackendName,
+  ...options: LastOptions<BackendOptions>
+): Promise<void> {
+  const { fusedMultiplyAdd } = readLastOptions("setBackend", options, ["fusedMultiplyAdd"]);
+  if (name === "webgpu" && fusedMultiplyAdd !== false) {
+    checkUnset("setBackend", "fusedMultiplyAdd", fusedMultiplyAdd, "it is for the CPU");
+  }
   const cpu =
     checkChoice("setBackend", "the back end", name, ["cpu", "webgpu"]) === "cpu"
       ? cpuFor(checkBoolean("setBackend", "fusedMultiplyAdd", fusedMultiplyAdd))

@@ -1,6 +1,7 @@
 // The one owner of ambient state. A context ends with its callback or, if it spans awaits, with its
 // cell at the latest: an interrupted cell may never resume, so a `finally` alone would not do.
 import { hostHooks } from "../numeric/host-hooks.ts";
+import { checkArity } from "../numeric/options.ts";
 import type { Application, Op } from "./op.ts";
 import type { Recorder } from "./source.ts";
 import type { Tensor } from "./tensor.ts";
@@ -118,5 +119,6 @@ export function eagerly<T>(callback: () => T): T {
 
 /** Whether ops run at once, as they do outside graphs and `jit`. */
 export function executingEagerly(): boolean {
+  checkArity("executingEagerly", arguments, []);
   return current.recorder === undefined;
 }

@@ -1,5 +1,5 @@
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { dimensionsAgree, formatShape, type StaticShape } from "../numeric/shape.ts";
 import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts";
 import type { DType } from "../numeric/dtype.ts";
@@ -23,9 +23,9 @@ export class IndexedSlices {
   constructor(
     values: TensorLike,
     indices: TensorLike,
-    options?: { denseShape?: StaticShapeLike | Tensor },
+    ...options: LastOptions<{ denseShape?: StaticShapeLike | Tensor }>
   ) {
-    const { denseShape = null } = readOptions("IndexedSlices", options, ["denseShape"]);
+    const { denseShape = null } = readLastOptions("IndexedSlices", options, ["denseShape"]);
     this.values = toTensor(values).snapshot();
     this.indices = toIndexTensor("IndexedSlices", indices).snapshot();
     const dims = denseShape instanceof Tensor ? (staticIntegers(denseShape) ?? null) : denseShape;

@@ -2,6 +2,7 @@
 import { Store } from "../ir/store.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
+import { checkArity } from "../numeric/options.ts";
 import {
   formatShape,
   formatShapeAsTuple,
@@ -140,21 +141,25 @@ export class Tensor {
    * `Float32Array` for the other narrow floats), or a plain array for complex, string and variant.
    */
   async data<Data = Float32Array>(): Promise<Data> {
+    checkArity("data", arguments, []);
     return toFlatData(this.dtype, await this.store().read()) as Data;
   }
 
   /** As `data`, at once. */
   dataSync<Data = Float32Array>(): Data {
+    checkArity("dataSync", arguments, []);
     return toFlatData(this.dtype, this.#storeForNow().readSync()) as Data;
   }
 
   /** The values as nested arrays. int64 reads as bigint, bool as boolean, complex as `{ re, im }`. */
   async array<Values = Nested>(): Promise<Values> {
+    checkArity("array", arguments, []);
     return toNestedArray("array", this.dtype, await this.store().read(), this.shape) as Values;
   }
 
   /** As `array`, at once. */
   arraySync<Values = Nested>(): Values {
+    checkArity("arraySync", arguments, []);
     return toNestedArray(
       "arraySync",
       this.dtype,
@@ -165,6 +170,7 @@ export class Tensor {
 
   /** The value of a tensor with one element. */
   item<Element = number>(): Element {
+    checkArity("item", arguments, []);
     const store = this.#storeForNow();
     if (store.length === 1) return elementOf(this.dtype, store.readSync()[0]) as Element;
     throw new ValueError(

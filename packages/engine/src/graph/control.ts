@@ -5,7 +5,13 @@ import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously, type NameOption, readName } from "../numeric/options.ts";
+import {
+  callSynchronously,
+  checkArity,
+  type LastOptions,
+  type NameOption,
+  readName,
+} from "../numeric/options.ts";
 import { checkVariable } from "../state/scatter.ts";
 import type { Variable } from "../state/variable.ts";
 import { GraphNode } from "./node.ts";
@@ -41,6 +47,7 @@ export function controlDependencies<T>(
   dependencies: readonly Runnable[] | null,
   callback: () => T,
 ): T {
+  checkArity("controlDependencies", arguments, ["dependencies", "callback"]);
   const caller = "controlDependencies";
   const operations = operationsIn(caller, dependencies);
   const graph = graphFor(caller, operations);
@@ -67,30 +74,33 @@ function addNoOp(
 /** One operation that runs all those given, in a list or one by one. Outside a graph they have run, and there is none. */
 export function group(...items: (Runnable | readonly Runnable[] | NameOption)[]): Operation {
   const options = isPlainObject(items.at(-1)) ? (items.pop() as NameOption) : undefined;
-  const [operations, name] = [operationsIn("group", items), readName("group", options)];
+  const operations = operationsIn("group", items);
+  const name = readName("group", [options]);
   const graph = graphFor("group", operations);
   return (graph && addNoOp("group", graph, name ?? "group_deps", operations))!;
 }
 
 /** An operation that does nothing but wait for its control dependencies. */
-export function noOp(options?: NameOption): Operation {
+export function noOp(...options: LastOptions<NameOption>): Operation {
   return group({ name: readName("noOp", options) ?? "NoOp" });
 }
 
 /** The graph's variables, in the order that they were made. */
 export function globalVariables(): Variable[] {
+  checkArity("globalVariables", arguments, []);
   return [...currentGraph("globalVariables").variables];
 }
 
 /** The graph's variables that optimizers change by default. */
 export function trainableVariables(): Variable[] {
+  checkArity("trainableVariables", arguments, []);
   return currentGraph("trainableVariables").variables.filter(({ trainable }) => trainable);
 }
 
 /** The operation that gives these variables their initial values, or resets them. */
 export function variablesInitializer(
   variables: readonly Variable[],
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Operation {
   const caller = "variablesInitializer";
   const initializers = leavesOf(variables).map(
@@ -102,5 +112,6 @@ export function variablesInitializer(
 
 /** The operation that initialises every variable made so far, optimizers' slots included. */
 export function globalVariablesInitializer(): Operation {
+  checkArity("globalVariablesInitializer", arguments, []);
   return variablesInitializer(currentGraph("globalVariablesInitializer").variables);
 }

@@ -2,7 +2,7 @@ import { context } from "../core/context.ts";
 import type { Operation } from "../core/operation.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
-import { callSynchronously } from "../numeric/options.ts";
+import { callSynchronously, checkArity } from "../numeric/options.ts";
 import {
   type DeviceSpec,
   formatDevice,
@@ -26,6 +26,7 @@ export function fillingIn(outer: DeviceSpec): DeviceFunction {
  * `"/job:worker/task:1"`. Nested names are merged, and null lifts the enclosing ones.
  */
 export function device<T>(nameOrFunction: string | DeviceFunction | null, callback: () => T): T {
+  checkArity("device", arguments, ["nameOrFunction", "callback"]);
   const graph = context().recorder;
   const run = (): T => callSynchronously("device", callback);
   const isFunction = typeof nameOrFunction === "function";

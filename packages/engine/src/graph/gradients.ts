@@ -8,7 +8,12 @@ import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkChoice, type NameOption, readOptions } from "../numeric/options.ts";
+import {
+  checkChoice,
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+} from "../numeric/options.ts";
 import { broadcastsTo, formatShape } from "../numeric/shape.ts";
 import { broadcastLike } from "../ops/broadcast.ts";
 import { cast } from "../ops/cast.ts";
@@ -79,7 +84,7 @@ function toTensorList(role: string, value: unknown): Tensor[] {
 export function gradients<Result extends Gradient | null = Tensor>(
   ys: Tensor | readonly Tensor[],
   xs: Tensor | readonly Tensor[],
-  options?: GradientsOptions,
+  ...options: LastOptions<GradientsOptions>
 ): Result[] {
   const allowed = [
     "gradYs",
@@ -88,7 +93,7 @@ export function gradients<Result extends Gradient | null = Tensor>(
     "aggregationMethod",
     "name",
   ] as const;
-  const settings = readOptions("gradients", options, allowed);
+  const settings = readLastOptions("gradients", options, allowed);
   const {
     gradYs,
     unconnectedGradients = "none",

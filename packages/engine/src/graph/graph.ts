@@ -3,7 +3,7 @@ import type { Operation } from "../core/operation.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously } from "../numeric/options.ts";
+import { callSynchronously, checkArity } from "../numeric/options.ts";
 import { toGraphDef } from "./def/export.ts";
 import type { GraphDef } from "./def/proto.ts";
 import { currentGraph, GraphRecorder } from "./recorder.ts";
@@ -16,11 +16,13 @@ export class Graph {
   readonly recorder: GraphRecorder = new GraphRecorder();
 
   constructor() {
+    checkArity("Graph", arguments, []);
     graphs.set(this.recorder, this);
   }
 
   /** Calls back with ops being recorded in this graph, not run, and returns the callback's result. */
   asDefault<T>(callback: (graph: Graph) => T): T {
+    checkArity("asDefault", arguments, ["callback"]);
     const { recorder } = this;
     const changes = context().recorder === recorder ? {} : { recorder, namePrefix: "" };
     return withContext(changes, () => callSynchronously("asDefault", callback, this));
@@ -28,10 +30,12 @@ export class Graph {
 
   /** Every operation, in the order that they were made. */
   getOperations(): Operation[] {
+    checkArity("getOperations", arguments, []);
     return [...this.recorder.nodes];
   }
 
   getOperationByName(name: string): Operation {
+    checkArity("getOperationByName", arguments, ["name"]);
     const operation = this.recorder.byName.get(name);
     if (operation !== undefined) return operation;
     throw new ValueError(
@@ -41,6 +45,7 @@ export class Graph {
 
   /** A tensor by a name such as `"x:0"`. */
   getTensorByName(name: string): Tensor {
+    checkArity("getTensorByName", arguments, ["name"]);
     const [, operation, index] = /^(.*):(\d+)$/.exec(name) ?? [];
     const tensor =
       operation === undefined
@@ -54,6 +59,7 @@ export class Graph {
 
   /** The graph as TensorFlow's GraphDef, in protobuf's JSON form. `tf.importGraphDef` reads it. */
   toGraphDef(): GraphDef {
+    checkArity("toGraphDef", arguments, []);
     return toGraphDef(this.recorder);
   }
 
@@ -73,5 +79,6 @@ export function graphOf(recorder: GraphRecorder): Graph {
 
 /** The graph whose `asDefault` is running. */
 export function getDefaultGraph(): Graph {
+  checkArity("getDefaultGraph", arguments, []);
   return graphOf(currentGraph("getDefaultGraph"));
 }

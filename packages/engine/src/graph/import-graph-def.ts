@@ -6,7 +6,7 @@ import { presentOrigin, withOrigin } from "../core/origin.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { enterNameScope } from "../state/name-scope.ts";
 import { Importer } from "./def/importer.ts";
 import type { GraphDef } from "./def/proto.ts";
@@ -59,10 +59,10 @@ function readInputMap(
  */
 export function importGraphDef<const Names extends readonly string[] = []>(
   graphDef: GraphDef | object | string | Uint8Array,
-  options?: ImportGraphDefOptions<Names>,
+  ...options: LastOptions<ImportGraphDefOptions<Names>>
 ): ImportedElements<Names> {
   const caller = "importGraphDef";
-  const settings = readOptions(caller, options, ["returnElements", "name", "inputMap"]);
+  const settings = readLastOptions(caller, options, ["returnElements", "name", "inputMap"]);
   const { returnElements = [], name = "import", inputMap = {} } = settings;
   if (!Array.isArray(returnElements) || !returnElements.every((item) => typeof item === "string")) {
     throw new TypeError(

@@ -1,6 +1,7 @@
 import { type Application, isOp, type Op } from "../core/op.ts";
 import type { NodeDef, Operation } from "../core/operation.ts";
 import type { Tensor } from "../core/tensor.ts";
+import { checkArity } from "../numeric/options.ts";
 import type { Dimension } from "../numeric/shape.ts";
 import { identityOp } from "../ops/shape.ts";
 import { attrOf, nodeDefOf } from "./def/export.ts";
@@ -56,6 +57,7 @@ export class GraphNode implements Operation {
   }
 
   getAttr(name: string): unknown {
+    checkArity("getAttr", arguments, ["name"]);
     return attrOf(this, name);
   }
 

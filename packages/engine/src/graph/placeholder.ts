@@ -7,6 +7,7 @@ import { identityTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -56,7 +57,7 @@ export const placeholderWithDefaultOp: Op<{ shape: StaticShape }> = defineOp({
 export function placeholderWithDefault(
   value: TensorLike,
   shape: StaticShapeLike,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const { label } = placeholderWithDefaultOp;
   currentGraph(label);

@@ -10,7 +10,13 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { mapTree } from "../core/tree.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { FailedPreconditionError, ValueError } from "../numeric/errors.ts";
-import { checkBoolean, readOptions } from "../numeric/options.ts";
+import {
+  checkArity,
+  checkBoolean,
+  type LastOptions,
+  readLastOptions,
+  readOptions,
+} from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { assignNow } from "../state/host.ts";
 import { readOp } from "../state/variable-ops.ts";
@@ -77,12 +83,12 @@ export class Session {
   readonly #devices: Devices;
   #programs: TraceCache | undefined = new TraceCache();
 
-  constructor(options?: SessionOptions) {
+  constructor(...options: LastOptions<SessionOptions>) {
     const {
       graph = context().recorder?.kind === "graph" ? getDefaultGraph() : undefined,
       target = "",
       config,
-    } = readOptions("Session", options, ["graph", "target", "config"]);
+    } = readLastOptions("Session", options, ["graph", "target", "config"]);
     if (!(graph instanceof Graph)) {
       throw new TypeError(
         `Session: give it a graph, as in new tf.Session({ graph }), but got ${describe(graph)}.`,
@@ -101,11 +107,13 @@ export class Session {
 
   /** The full names of the devices that it can use. */
   listDevices(): string[] {
+    checkArity("listDevices", arguments, []);
     return [...this.#devices.known];
   }
 
   /** The full name of the device on which it runs an operation, or keeps a variable. */
   deviceOf(item: Tensor | Operation | string): string {
+    checkArity("deviceOf", arguments, ["item"]);
     const found = this.#resolve("fetch", item);
     return assignDevice(found instanceof Tensor ? (found.op as GraphNode) : found, this.#devices);
   }
@@ -207,8 +215,11 @@ export class Session {
    * Evaluates the fetches (tensors, operations or names, nested in arrays and objects) and only what
    * they need. A run that fails changes no variable.
    */
-  async run<const Fetches>(fetches: Fetches, options?: RunOptions): Promise<Fetched<Fetches>> {
-    const { feedDict } = readOptions("run", options, ["feedDict"]);
+  async run<const Fetches>(
+    fetches: Fetches,
+    ...options: LastOptions<RunOptions>
+  ): Promise<Fetched<Fetches>> {
+    const { feedDict } = readLastOptions("run", options, ["feedDict"]);
     const programs = this.#programs;
     if (programs === undefined)
       throw new FailedPreconditionError("run: this session is closed. Make a new one.");

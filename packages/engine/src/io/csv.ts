@@ -7,7 +7,14 @@ import { type DType, dtypeInfo, integerRange, isFloat } from "../numeric/dtype.t
 import { ValueError } from "../numeric/errors.ts";
 import type { Complex } from "../numeric/host-array.ts";
 import { pollInterrupt } from "../numeric/host-hooks.ts";
-import { checkBoolean, checkChoice, checkInteger, readOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkUnset,
+  type LastOptions,
+  readLastOptions,
+} from "../numeric/options.ts";
 import {
   complexNumber,
   type DecimalMark,
@@ -162,7 +169,7 @@ function toColumnTensor(column: Column, table: Table, mark: DecimalMark | undefi
   return toTensor(values as TensorLike, dtype);
 }
 
-function readCsvOptions(options: CsvOptions | undefined): CsvOptions {
+function readCsvOptions(options: LastOptions<CsvOptions>): CsvOptions {
   const allowed = [
     "dtype",
     "separator",
@@ -172,7 +179,7 @@ function readCsvOptions(options: CsvOptions | undefined): CsvOptions {
     "emptyRows",
     "encoding",
   ] as const;
-  const given = readOptions(CALLER, options, allowed);
+  const given = readLastOptions(CALLER, options, allowed);
   const { separator, decimal, header, skipRows, emptyRows } = given;
   if (emptyRows !== undefined) checkChoice(CALLER, "emptyRows", emptyRows, ["keep", "skip"]);
   if (decimal !== undefined) checkChoice(CALLER, "decimal", decimal, [".", ","]);
@@ -187,8 +194,14 @@ function readCsvOptions(options: CsvOptions | undefined): CsvOptions {
  * The columns of a CSV file by name, as vectors: float32 for numbers (NaN where one is missing), bool
  * or string. It finds the separator, the decimal mark and the header as spreadsheets, pandas, NumPy and R write them.
  */
-export function decodeCsv(file: Bytes | string, options?: CsvOptions): Record<string, Tensor> {
+export function decodeCsv(
+  file: Bytes | string,
+  ...options: LastOptions<CsvOptions>
+): Record<string, Tensor> {
   const { dtype, decimal, encoding = "utf-8", ...layout } = readCsvOptions(options);
+  if (typeof file === "string" && !/^utf-?8$/i.test(encoding)) {
+    checkUnset(CALLER, "encoding", encoding, "the file is given as text, not as bytes");
+  }
   return labelled(CALLER, () => {
     const text = toText(file, encoding);
     if (text.includes("\0")) {

@@ -4,7 +4,12 @@ import type { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, readOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  type LastOptions,
+  readLastOptions,
+  unlessMapped,
+} from "../numeric/options.ts";
 import { checkMemory } from "./binary.ts";
 import {
   type Bytes,
@@ -27,8 +32,11 @@ export interface NpzOptions {
 }
 
 /** The tensors in a NumPy .npz file, deflated or not, by name. */
-export function decodeNpz(bytes: Bytes, options?: NpzOptions): Record<string, Tensor> {
-  const { rawDtype } = readOptions("decodeNpz", options, ["rawDtype"]);
+export function decodeNpz(
+  bytes: Bytes,
+  ...options: LastOptions<NpzOptions>
+): Record<string, Tensor> {
+  const { rawDtype } = readLastOptions("decodeNpz", unlessMapped(bytes, options), ["rawDtype"]);
   const named = new Map(isPlainObject(rawDtype) ? Object.entries(rawDtype) : []);
   const common = isPlainObject(rawDtype) ? undefined : rawDtype;
   return labelled("decodeNpz", () => {
@@ -58,9 +66,9 @@ export function decodeNpz(bytes: Bytes, options?: NpzOptions): Record<string, Te
 /** The bytes of an .npz file, with each tensor as `encodeNpy` writes it. `compress` deflates them. */
 export function encodeNpz(
   tensors: NamedTensors,
-  options?: { compress?: boolean },
+  ...options: LastOptions<{ compress?: boolean }>
 ): Uint8Array<ArrayBuffer> {
-  const { compress } = readOptions("encodeNpz", options, ["compress"]);
+  const { compress } = readLastOptions("encodeNpz", options, ["compress"]);
   const level = checkBoolean("encodeNpz", "compress", compress) ? 6 : 0;
   return labelled("encodeNpz", () => {
     let total = 0;

@@ -4,7 +4,7 @@ import type { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions } from "../numeric/options.ts";
+import { checkArity, type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { decodeElements, encodeElements } from "../numeric/packing.ts";
 import { checkMemory, itemSizeOf, storedDType } from "./binary.ts";
@@ -113,6 +113,7 @@ function checkLayout(entries: readonly Entry[], length: number): void {
 
 /** The tensors in a safetensors file, by name. BF16 and FP8 keep their dtype. */
 export function decodeSafetensors(bytes: Bytes): Record<string, Tensor> {
+  checkArity("decodeSafetensors", arguments, ["bytes"]);
   return labelled("decodeSafetensors", () => {
     const { header, data } = splitFile(toBytes(bytes));
     const names = Object.keys(header).filter((name) => name !== METADATA);
@@ -134,9 +135,9 @@ export function decodeSafetensors(bytes: Bytes): Record<string, Tensor> {
 /** The bytes of a safetensors file. Floats that the format lacks are written exactly as float32. */
 export function encodeSafetensors(
   tensors: NamedTensors,
-  options?: { metadata?: Record<string, string> },
+  ...options: LastOptions<{ metadata?: Record<string, string> }>
 ): Uint8Array<ArrayBuffer> {
-  const { metadata } = readOptions("encodeSafetensors", options, ["metadata"]);
+  const { metadata } = readLastOptions("encodeSafetensors", options, ["metadata"]);
   return labelled("encodeSafetensors", () => {
     const isText =
       isPlainObject(metadata) && Object.values(metadata).every((x) => typeof x === "string");

@@ -1,6 +1,6 @@
 // Activations and initializers by the names that Keras and TensorFlow.js give them.
 import type { Tensor } from "../core/tensor.ts";
-import { checkChoice } from "../numeric/options.ts";
+import { checkChoice, checkUnset } from "../numeric/options.ts";
 import {
   elu,
   gelu,
@@ -54,8 +54,8 @@ export type Activation =
   | null;
 
 const INITIALIZERS = {
-  zeros: zerosInitializer,
-  ones: onesInitializer,
+  zeros: () => zerosInitializer(),
+  ones: () => onesInitializer(),
   glorotUniform: (seed: SeedOption) => varianceScaling("glorot", "Uniform", seed),
   glorotNormal: (seed: SeedOption) => varianceScaling("glorot", "Normal", seed),
   heUniform: (seed: SeedOption) => varianceScaling("he", "Uniform", seed),
@@ -98,7 +98,10 @@ export function toInitializer(
   given: WeightInitializer,
   seed?: SeedOption["seed"],
 ): InitializerLike {
-  if (typeof given === "function") return given;
+  if (typeof given === "function") {
+    checkUnset(kind, "seed", seed, `${option} is a function, which draws with a seed of its own`);
+    return given;
+  }
   const make = lookUp(kind, option, INITIALIZERS, given)({ seed });
   // Through float32, so that one seed gives the same weights, rounded, in every dtype.
   return (shape, dtype) => cast(make(shape), dtype);

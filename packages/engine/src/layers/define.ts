@@ -7,7 +7,13 @@ import { Tensor } from "../core/tensor.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { type DType, isFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, readOptions } from "../numeric/options.ts";
+import {
+  checkAgree,
+  checkBoolean,
+  type LastOptions,
+  readLastOptions,
+  refuseAssignments,
+} from "../numeric/options.ts";
 import { type Dimension, formatShape, type Shape, type StaticShape } from "../numeric/shape.ts";
 import { cast } from "../ops/cast.ts";
 import { type InitializerLike, initialValue } from "../state/initializers.ts";
@@ -48,16 +54,37 @@ export function readArguments<Options extends LayerOptions>(
   positional: readonly (keyof Options & string)[],
   others: readonly (keyof Options & string)[],
 ): Partial<Options> {
-  const options = isPlainObject(args.at(-1)) ? (args.at(-1) as Options) : undefined;
-  const values = args.slice(0, options ? -1 : undefined).filter((value) => value !== undefined);
-  if (values.length > positional.length || values[0] instanceof Tensor) {
+  if (args[0] instanceof Tensor) {
     const call = `tf.layers.${kind}(${[...positional, "{ … }"].join(", ")})`;
     throw new TypeError(
       `${kind}: make the layer first, with ${call}, and then call it on the input.`,
     );
   }
-  const given = readOptions(kind, options, [...positional, ...others, ...LAYER_OPTIONS]);
-  return { ...given, ...Object.fromEntries(values.map((value, i) => [positional[i], value])) };
+  const firstOptions = args.findIndex(isPlainObject);
+  const count = Math.min(firstOptions < 0 ? args.length : firstOptions, positional.length);
+  const trailing = args.slice(count).filter((arg) => arg !== undefined) as LastOptions<Options>;
+  const allowed = [...positional, ...others, ...LAYER_OPTIONS];
+  const given: Record<string, unknown> = { ...readLastOptions(kind, trailing, allowed) };
+  positional.slice(0, count).forEach((name, i) => {
+    checkAgree(kind, `${name} as an argument or as an option`, args[i], given[name]);
+    given[name] ??= args[i];
+  });
+  // Every option has its key, set or not, so that `defineLayer` knows them all.
+  return {
+    ...Object.fromEntries(allowed.map((name) => [name, undefined])),
+    ...given,
+  } as Partial<Options>;
+}
+
+/** `inputShape`, or else the one that an option such as `inputDim` is short for. */
+export function inputShapeOf(
+  kind: string,
+  { inputShape }: LayerOptions,
+  [shortName, size]: readonly [string, number | undefined],
+): LayerOptions["inputShape"] {
+  const short = size === undefined ? undefined : [size];
+  checkAgree(kind, `inputShape or ${shortName}`, inputShape, short);
+  return inputShape ?? short;
 }
 
 /** The size of an axis on which the weights depend. */
@@ -162,6 +189,7 @@ export function defineLayer<Name extends string = never>(
     Object.defineProperty(extras, name, { get });
   }
   const layer = toLayer(body, extras);
+  refuseAssignments(layer, body.name, Object.keys(options), "Make a new layer with that option.");
   declareShape(layer, options.inputShape);
   return layer;
 }

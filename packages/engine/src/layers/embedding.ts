@@ -2,7 +2,7 @@ import { checkInteger } from "../numeric/options.ts";
 import { embeddingLookup } from "../ops/network.ts";
 import type { Variable } from "../state/variable.ts";
 import { toInitializer, type WeightInitializer } from "./by-name.ts";
-import { defineLayer, readArguments, type WeightedLayerOptions } from "./define.ts";
+import { defineLayer, inputShapeOf, readArguments, type WeightedLayerOptions } from "./define.ts";
 import type { Layer } from "./layer.ts";
 
 export interface EmbeddingOptions extends WeightedLayerOptions {
@@ -28,7 +28,8 @@ export function embedding(
   options: EmbeddingOptions & { inputDim: number; outputDim: number },
 ): EmbeddingLayer;
 export function embedding(...args: unknown[]): EmbeddingLayer {
-  const [kind, sizes] = ["embedding", ["inputDim", "outputDim"] as const];
+  const kind = "embedding";
+  const sizes = ["inputDim", "outputDim"] as const;
   const options = readArguments<EmbeddingOptions & Record<(typeof sizes)[number], number>>(
     kind,
     args,
@@ -36,7 +37,7 @@ export function embedding(...args: unknown[]): EmbeddingLayer {
     ["embeddingsInitializer", "seed", "inputLength", "trainable"],
   );
   const { embeddingsInitializer = "randomUniform", seed, inputLength } = options;
-  const { inputShape = inputLength === undefined ? undefined : [inputLength] } = options;
+  const inputShape = inputShapeOf(kind, options, ["inputLength", inputLength]);
   const shape = sizes.map((size) => checkInteger(kind, size, options[size], 1));
   const initializer = toInitializer(kind, "embeddingsInitializer", embeddingsInitializer, seed);
   return defineLayer(

@@ -2,7 +2,7 @@ import type { Axes } from "../core/methods.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean } from "../numeric/options.ts";
+import { checkBoolean, checkUnset } from "../numeric/options.ts";
 import { allAxes, normalizeAxes, type StaticShape } from "../numeric/shape.ts";
 import { add, multiply, rsqrt, square, subtract } from "../ops/arithmetic.ts";
 import { cast } from "../ops/cast.ts";
@@ -49,6 +49,8 @@ export function layerNorm(...args: unknown[]): LayerNormLayer {
   }
   checkBoolean(kind, "center", center);
   checkBoolean(kind, "scale", scale);
+  if (!center) checkUnset(kind, "betaInitializer", options.betaInitializer, "center is false");
+  if (!scale) checkUnset(kind, "gammaInitializer", options.gammaInitializer, "scale is false");
   const firstGamma = toInitializer(kind, "gammaInitializer", options.gammaInitializer ?? "ones");
   const firstBeta = toInitializer(kind, "betaInitializer", options.betaInitializer ?? "zeros");
   const listed = toAxisList(kind, axis);
@@ -64,7 +66,8 @@ export function layerNorm(...args: unknown[]): LayerNormLayer {
       };
     },
     forward(x, { gamma, beta }) {
-      const [wide, axes] = [widened(x), axesOf(x.staticShape)];
+      const wide = widened(x);
+      const axes = axesOf(x.staticShape);
       const mean = (values: Tensor): Tensor => reduceMean(values, { axis: axes, keepdims: true });
       const sizes = allAxes(x.rank).map((each) =>
         axes.includes(each) ? knownSize(x.staticShape, each) : 1,

@@ -7,7 +7,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, readShortOptions } from "../numeric/options.ts";
+import { checkArity, checkBoolean, readShortOptions, unlessMapped } from "../numeric/options.ts";
 import { type Dimension, formatShape, sameShape } from "../numeric/shape.ts";
 import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts";
 import { cast } from "../ops/cast.ts";
@@ -84,7 +84,8 @@ const namings = new WeakMap<VariableNames, { run: number; counts: Map<string, nu
 
 /** `dense`, `dense_1`, …, counted afresh in each graph and each run of a cell, so that names repeat. */
 function nextName(kind: string): string {
-  const [names, run] = [currentNames(), currentRun()];
+  const names = currentNames();
+  const run = currentRun();
   if (namings.get(names)?.run !== run) namings.set(names, { run, counts: new Map() });
   const { counts } = namings.get(names)!;
   const count = counts.get(kind) ?? 0;
@@ -137,26 +138,31 @@ function summaryOf(body: Body, count: number): string {
 
 /** The layer that users hold. `extras` are its own members, getters included. */
 export function toLayer<Extras extends object>(body: Body, extras: Extras): Layer & Extras {
-  const call: Call = (x, options) =>
+  const call: Call = (x, ...options) =>
     labelled(body.name, () => {
       const { training = false } = readShortOptions<CallOptions>(
         body.name,
-        [options],
+        unlessMapped(x, options),
         ["training"],
       );
       if (!(training instanceof Tensor)) checkBoolean(body.name, "training", training);
       return body.forward(toOperand(body.name, x, body.inputDType()).snapshot(), training);
     });
-  const layer: Call = (x, options) => call(x, options);
+  const layer: Call = (...args) => call(...args);
   const trainable = (): Variable[] => body.variables().filter((variable) => variable.trainable);
   const countParams = (): number => body.variables().reduce((sum, { size }) => sum + size, 0);
   const members = {
     name: body.name,
     apply: call,
     call,
-    predict: (x: TensorLike) => call(x),
-    build: (inputShape: StaticShapeLike) =>
-      labelled(body.name, () => body.build(toStaticShape("build", inputShape) ?? [])),
+    predict(x: TensorLike): Tensor {
+      checkArity(`${body.name}.predict`, arguments, ["x"]);
+      return call(x);
+    },
+    build(inputShape: StaticShapeLike): void {
+      checkArity(`${body.name}.build`, arguments, ["inputShape"]);
+      labelled(body.name, () => body.build(toStaticShape("build", inputShape) ?? []));
+    },
     get built(): boolean {
       return body.isBuilt();
     },
@@ -178,10 +184,18 @@ export function toLayer<Extras extends object>(body: Body, extras: Extras): Laye
     get trainableWeights(): Variable[] {
       return trainable();
     },
-    getWeights: () => body.variables().map((variable) => variable.readValue()),
-    setWeights: (values: readonly TensorLike[]) =>
-      labelled(`${body.name}.setWeights`, () => setWeights(body, values)),
-    countParams,
+    getWeights(): Tensor[] {
+      checkArity(`${body.name}.getWeights`, arguments, []);
+      return body.variables().map((variable) => variable.readValue());
+    },
+    setWeights(values: readonly TensorLike[]): void {
+      checkArity(`${body.name}.setWeights`, arguments, ["values"]);
+      labelled(`${body.name}.setWeights`, () => setWeights(body, values));
+    },
+    countParams(): number {
+      checkArity(`${body.name}.countParams`, arguments, []);
+      return countParams();
+    },
     toString: () => summaryOf(body, countParams()),
     [Symbol.for("nodejs.util.inspect.custom")]: () => summaryOf(body, countParams()),
   };

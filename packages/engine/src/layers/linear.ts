@@ -3,7 +3,7 @@ import { checkRank } from "../core/checks.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { context } from "../core/context.ts";
-import { checkBoolean, checkInteger } from "../numeric/options.ts";
+import { checkBoolean, checkInteger, checkUnset } from "../numeric/options.ts";
 import type { Shape, StaticShape } from "../numeric/shape.ts";
 import { cast } from "../ops/cast.ts";
 import { conv2d as convolve } from "../ops/conv.ts";
@@ -13,7 +13,13 @@ import { expandDims, squeeze } from "../ops/shape.ts";
 import { type Padding, type Spacing, toPadding, toPair } from "../ops/windows.ts";
 import type { Variable } from "../state/variable.ts";
 import { type Activation, toActivation, toInitializer, type WeightInitializer } from "./by-name.ts";
-import { defineLayer, knownSize, readArguments, type WeightedLayerOptions } from "./define.ts";
+import {
+  defineLayer,
+  inputShapeOf,
+  knownSize,
+  readArguments,
+  type WeightedLayerOptions,
+} from "./define.ts";
 import type { Layer } from "./layer.ts";
 
 export interface KernelOptions extends WeightedLayerOptions {
@@ -58,6 +64,7 @@ function kernelLayer(
     biasInitializer = "zeros",
   } = options;
   checkBoolean(kind, "useBias", useBias);
+  if (!useBias) checkUnset(kind, "biasInitializer", options.biasInitializer, "useBias is false");
   const activate = toActivation(kind, options.activation);
   const firstKernel = toInitializer(kind, "kernelInitializer", kernelInitializer, options.seed);
   const firstBias = toInitializer(kind, "biasInitializer", biasInitializer);
@@ -93,11 +100,8 @@ export function dense(...args: unknown[]): KernelLayer {
     ["units"],
     [...KERNEL_OPTIONS, "inputDim"],
   );
-  const {
-    accumulate,
-    inputDim,
-    inputShape = inputDim === undefined ? undefined : [inputDim],
-  } = options;
+  const { accumulate } = options;
+  const inputShape = inputShapeOf("dense", options, ["inputDim", options.inputDim]);
   const units = checkInteger("dense", "units", options.units, 1);
   return kernelLayer(
     "dense",

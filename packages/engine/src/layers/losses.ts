@@ -4,7 +4,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { relu } from "../ops/activations.ts";
 import {
@@ -61,8 +61,8 @@ function loss<Settings extends Record<string, number>>(
   lossesOf: (labels: Tensor, predictions: Tensor, settings: Settings) => Tensor,
 ): Loss<Partial<Settings>> {
   const allowed = [...LOSS_OPTIONS, ...Object.keys(defaults)];
-  return (labels, predictions, options) => {
-    const given = readOptions<Record<string, unknown>>(caller, options, allowed);
+  return (labels, predictions, ...options) => {
+    const given = readLastOptions(caller, options as LastOptions<Record<string, unknown>>, allowed);
     const settings = Object.fromEntries(
       Object.keys(defaults).map((name) => [
         name,
@@ -149,12 +149,12 @@ export const softmaxCrossEntropy: Loss<{ labelSmoothing?: number }> = loss(
 );
 
 /** The cross-entropy of class numbers and logits. */
-export const sparseSoftmaxCrossEntropy: Loss = (labels, logits, options) => {
+export const sparseSoftmaxCrossEntropy: Loss = (labels, logits, ...options) => {
   const caller = "sparseSoftmaxCrossEntropy";
   return computeLoss(
     caller,
     [labels, logits],
-    readOptions(caller, options, LOSS_OPTIONS),
+    readLastOptions(caller, options, LOSS_OPTIONS),
     (wide) => {
       const classes = toIndexTensor(caller, labels);
       const own = classes.staticShape;

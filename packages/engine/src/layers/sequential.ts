@@ -2,7 +2,7 @@ import { Setting } from "../core/setting.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import type { Dimension } from "../numeric/shape.ts";
-import { checkBoolean, readOptions } from "../numeric/options.ts";
+import { checkArity, checkBoolean, readOptions } from "../numeric/options.ts";
 import { zeros } from "../ops/fill.ts";
 import { declaredShapeOf, type WeightedLayerOptions } from "./define.ts";
 import {
@@ -99,6 +99,7 @@ export function sequential(...args: unknown[]): Sequential {
       return [...steps.get()];
     },
     add(layer: Step): Sequential {
+      checkArity(`${name}.add`, arguments, ["layer"]);
       if (layer === model)
         throw new TypeError(`${name}: expected another layer, but got the model itself.`);
       steps.set([...steps.get(), checkStep(name, layer)]);

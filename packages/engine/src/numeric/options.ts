@@ -36,9 +36,74 @@ export function readOptions<T extends object>(
   return options;
 }
 
+/** The end of a public function's arguments. It is a rest parameter, so that nothing after it goes unseen. */
+export type LastOptions<Options> = [options?: Options];
+
+function tooManyArguments(caller: string, surplus: unknown, advice: string): TypeError {
+  return new TypeError(
+    `${caller}: too many arguments: nothing takes ${describe(surplus)}. ${advice}`,
+  );
+}
+
+/** Nothing is lost with an argument that is undefined, or `{}`. */
+const isGiven = (argument: unknown): boolean =>
+  isPlainObject(argument) ? Object.keys(argument).length > 0 : argument !== undefined;
+
+const optionsAdvice = (allowed: readonly string[]): string =>
+  `Give the options last, in one object: ${allowed.join(", ")}.`;
+
+/** As `readOptions`, for the trailing arguments of a call that takes `LastOptions`. */
+export function readLastOptions<T extends object>(
+  caller: string,
+  trailing: Readonly<LastOptions<T>>,
+  allowed: readonly (keyof T & string)[],
+): Partial<T> {
+  const options = readOptions(caller, trailing[0], allowed);
+  const surplus = trailing.length > 1 ? trailing.slice(1).find(isGiven) : undefined;
+  if (surplus === undefined) return options;
+  throw tooManyArguments(caller, surplus, optionsAdvice(allowed));
+}
+
 /** The `name` of an op that has no other option. */
-export function readName(caller: string, options: NameOption | undefined): string | undefined {
-  return options === undefined ? undefined : readOptions(caller, options, ["name"]).name;
+export function readName(
+  caller: string,
+  trailing: Readonly<LastOptions<NameOption>>,
+): string | undefined {
+  return trailing.length === 0 ? undefined : readLastOptions(caller, trailing, ["name"]).name;
+}
+
+/** Whether these are the index and the array that `xs.map(f)` or `xs.reduce(f)` passes after an element. */
+function followElement(element: unknown, [index, array, ...others]: readonly unknown[]): boolean {
+  if (typeof index !== "number" || !Array.isArray(array) || others.length > 0) return false;
+  return index in array && Object.is(array[index], element);
+}
+
+/** The arguments after `element`, or none if they come from an array's method, as in `xs.map(tf.exp)`. */
+export function unlessMapped<Trailing extends readonly unknown[]>(
+  element: unknown,
+  trailing: Trailing,
+): Trailing | [] {
+  return trailing.length === 2 && followElement(element, trailing) ? [] : trailing;
+}
+
+/** For a function that does not end in `LastOptions`: refuses any arguments beyond its parameters. */
+export function checkArity(
+  caller: string,
+  args: ArrayLike<unknown>,
+  parameters: readonly string[],
+): void {
+  if (args.length <= parameters.length) return;
+  const all = Array.from(args);
+  const surplus = all.slice(parameters.length).find(isGiven);
+  if (surplus === undefined || followElement(all.at(-3), all.slice(-2))) return;
+  const takes = parameters.length === 0 ? "no arguments" : `(${parameters.join(", ")})`;
+  throw tooManyArguments(caller, surplus, `It takes ${takes}.`);
+}
+
+/** Refuses an option that was given where it could have no effect. `reason` says why. */
+export function checkUnset(caller: string, option: string, value: unknown, reason: string): void {
+  if (value === undefined) return;
+  throw new ValueError(`${caller}: ${option} would have no effect, since ${reason}. Leave it out.`);
 }
 
 /** The options; or a bare value for the first of them, as in `x.sum(1)`, and then the others. */
@@ -51,14 +116,46 @@ export function readShortOptions<T extends object>(
   allowed: readonly (keyof T & string)[],
 ): Partial<T> {
   const isBare = first !== undefined && !isPlainObject(first);
-  if (surplus.length > 0 || (isPlainObject(first) && others !== undefined)) {
-    throw new TypeError(
-      `${caller}: too many arguments. Give the options last, in one object: ${allowed.join(", ")}.`,
-    );
-  }
+  const unused = (isPlainObject(first) ? [others, ...surplus] : surplus).find(isGiven);
+  if (unused !== undefined) throw tooManyArguments(caller, unused, optionsAdvice(allowed));
   if (!isBare) return readOptions(caller, (first ?? others) as T | undefined, allowed);
   const [bare, ...rest] = allowed;
   return { ...readOptions(caller, others as T | undefined, rest), [bare]: first };
+}
+
+const areEqual = (a: unknown, b: unknown): boolean =>
+  Array.isArray(a) && Array.isArray(b) ? a.join() === b.join() : a === b;
+
+/** Refuses a value that was given twice, in two ways that disagree. */
+export function checkAgree(caller: string, ways: string, one: unknown, other: unknown): void {
+  if (one === undefined || other === undefined || areEqual(one, other)) return;
+  throw new ValueError(
+    `${caller}: give ${ways}, not both. They are ${describe(one)} and ${describe(other)}.`,
+  );
+}
+
+/** A seed with no `rounding` beside it is a slip. With one, it may be meant for some of several runs. */
+export function checkSeedHasRounding(
+  caller: string,
+  options: { rounding?: unknown; seed?: unknown },
+): void {
+  if ("rounding" in options) return;
+  checkUnset(caller, "seed", options.seed, `it is for { rounding: "stochastic" }`);
+}
+
+/** Makes `target[option] = value` an error, for options that are read only once, when the object is made. */
+export function refuseAssignments(
+  target: object,
+  caller: string,
+  options: readonly string[],
+  advice: string,
+): void {
+  for (const option of options.filter((each) => !(each in target))) {
+    const set = (): never => {
+      throw new TypeError(`${caller}: setting ${option} would have no effect. ${advice}`);
+    };
+    Object.defineProperty(target, option, { set, configurable: true });
+  }
 }
 
 export function checkChoice<T extends string>(

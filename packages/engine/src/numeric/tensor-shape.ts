@@ -1,3 +1,4 @@
+import { checkArity } from "./options.ts";
 import { describe } from "./describe.ts";
 import { ValueError } from "./errors.ts";
 import { checkAxisCount } from "./limits.ts";
@@ -21,6 +22,7 @@ export class TensorShape {
   readonly dims: StaticShape;
 
   constructor(dims: StaticShapeLike) {
+    checkArity("TensorShape", arguments, ["dims"]);
     this.dims = toStaticShape("TensorShape", dims);
   }
 
@@ -30,19 +32,23 @@ export class TensorShape {
 
   /** The sizes as a new list. Throws at unknown rank. */
   asList(): Dimension[] {
+    checkArity("asList", arguments, []);
     if (this.dims !== null) return [...this.dims];
     throw new ValueError("asList: the shape has unknown rank. Check `rank` for null first.");
   }
 
   isFullyDefined(): boolean {
+    checkArity("isFullyDefined", arguments, []);
     return isFullyKnown(this.dims);
   }
 
   isCompatibleWith(other: StaticShapeLike): boolean {
+    checkArity("isCompatibleWith", arguments, ["other"]);
     return shapesAgree(this.dims, toStaticShape("isCompatibleWith", other));
   }
 
   numElements(): number | null {
+    checkArity("numElements", arguments, []);
     return isFullyKnown(this.dims) ? sizeOf(this.dims) : null;
   }
 

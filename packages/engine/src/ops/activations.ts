@@ -12,8 +12,9 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import {
   checkBoolean,
+  type LastOptions,
   type NameOption,
-  readOptions,
+  readLastOptions,
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
@@ -51,8 +52,11 @@ const leakyReluOp = elementwiseOp("LeakyRelu", {
 });
 
 /** x where it is positive, and `alpha` (0.2 by default) times x elsewhere. */
-export function leakyRelu(x: TensorLike, options?: NameOption & { alpha?: TensorLike }): Tensor {
-  const { alpha = 0.2, name } = readOptions("leakyRelu", options, ["alpha", "name"]);
+export function leakyRelu(
+  x: TensorLike,
+  ...options: LastOptions<NameOption & { alpha?: TensorLike }>
+): Tensor {
+  const { alpha = 0.2, name } = readLastOptions("leakyRelu", options, ["alpha", "name"]);
   return apply(leakyReluOp, toOperands("leakyRelu", [x, alpha]), undefined, name);
 }
 
@@ -108,8 +112,11 @@ const approximateGelu = unary("ApproximateGelu", {
 });
 
 /** x times the normal distribution's probability below x; with `approximate`, the tanh form. */
-export function gelu(x: TensorLike, options?: NameOption & { approximate?: boolean }): Tensor {
-  const { approximate, name } = readOptions("gelu", options, ["approximate", "name"]);
+export function gelu(
+  x: TensorLike,
+  ...options: LastOptions<NameOption & { approximate?: boolean }>
+): Tensor {
+  const { approximate, name } = readLastOptions("gelu", options, ["approximate", "name"]);
   return (checkBoolean("gelu", "approximate", approximate) ? approximateGelu : exactGelu)(x, {
     name,
   });

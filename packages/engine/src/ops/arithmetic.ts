@@ -10,7 +10,7 @@ import { isFloatType } from "../ir/scalar.ts";
 import { describe } from "../numeric/describe.ts";
 import { dtypeInfo, realDType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readName } from "../numeric/options.ts";
 import { composite } from "./composite.ts";
 import {
   binary,
@@ -71,7 +71,7 @@ export const divide: BinaryFunction = binary("RealDiv", {
 });
 
 /** The sum of a list of tensors, added from the left and rounded at each addition. */
-export function addN(tensors: readonly TensorLike[], options?: NameOption): Tensor {
+export function addN(tensors: readonly TensorLike[], ...options: LastOptions<NameOption>): Tensor {
   if (!Array.isArray(tensors) || tensors.length === 0) {
     throw new ValueError(
       `addN: expected a list of one tensor or more, but got ${describe(tensors)}.`,
@@ -137,7 +137,7 @@ export function clipByValue(
   x: TensorLike,
   min: TensorLike,
   max: TensorLike,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const operands = toOperands("clipByValue", [x, min, max]);
   return apply(clipByValueOp, operands, undefined, readName("clipByValue", options));

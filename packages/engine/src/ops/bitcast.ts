@@ -8,7 +8,7 @@ import { plainTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { Complex, HostArray } from "../numeric/host-array.ts";
-import { type NameOption, readName } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readName } from "../numeric/options.ts";
 import { byteWidth, decodeElements, encodeElements } from "../numeric/packing.ts";
 import { dimensionsAgree, formatShape } from "../numeric/shape.ts";
 
@@ -63,6 +63,6 @@ export const bitcastOp: Op<{ dtype: DType }> = defineOp({
  * The same bits read as another dtype, little-endian. A narrower dtype adds a last axis, and a wider
  * one uses it up. A NaN's sign and payload are not kept.
  */
-export function bitcast(x: TensorLike, dtype: DType, options?: NameOption): Tensor {
+export function bitcast(x: TensorLike, dtype: DType, ...options: LastOptions<NameOption>): Tensor {
   return apply(bitcastOp, [toOperand("bitcast", x)], { dtype }, readName("bitcast", options));
 }

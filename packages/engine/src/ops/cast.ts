@@ -14,9 +14,11 @@ import { type DType, dtypeInfo, integerRange } from "../numeric/dtype.ts";
 import {
   checkBoolean,
   checkChoice,
+  checkSeedHasRounding,
+  type LastOptions,
   type NameOption,
+  readLastOptions,
   readName,
-  readOptions,
 } from "../numeric/options.ts";
 import { checkSeed, toSeedOperand } from "./seed.ts";
 
@@ -94,13 +96,10 @@ function toExactOperand(x: TensorLike): Tensor {
 }
 
 /** x in another dtype, rounded once. Floats go to integers toward zero, and integers wrap. */
-export function cast(x: TensorLike, dtype: DType, options?: CastOptions): Tensor {
-  const { rounding, saturate, seed, name } = readOptions("cast", options, [
-    "rounding",
-    "saturate",
-    "seed",
-    "name",
-  ]);
+export function cast(x: TensorLike, dtype: DType, ...options: LastOptions<CastOptions>): Tensor {
+  const given = readLastOptions("cast", options, ["rounding", "saturate", "seed", "name"]);
+  const { rounding, saturate, seed, name } = given;
+  checkSeedHasRounding("cast", given);
   const attrs = {
     dtype,
     rounding: rounding === undefined ? null : checkChoice("cast", "rounding", rounding, ROUNDINGS),
@@ -120,6 +119,10 @@ export function roundResult(caller: string, wide: Tensor, dtype: DType, name?: s
 }
 
 /** `cast`, with what is out of range turned into the dtype's nearest limit. */
-export function saturateCast(x: TensorLike, dtype: DType, options?: NameOption): Tensor {
+export function saturateCast(
+  x: TensorLike,
+  dtype: DType,
+  ...options: LastOptions<NameOption>
+): Tensor {
   return cast(x, dtype, { saturate: true, name: readName("saturateCast", options) });
 }

@@ -2,7 +2,7 @@ import { checkRank } from "../core/checks.ts";
 import { toOperand } from "../core/convert.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { negative, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
 import { composite } from "./composite.ts";
@@ -18,9 +18,9 @@ import { log } from "./transcendental.ts";
 export function categorical(
   logits: TensorLike,
   numSamples: number | Tensor,
-  options?: DTypeOptions & SeedOption,
+  ...options: LastOptions<DTypeOptions & SeedOption>
 ): Tensor {
-  const { dtype, seed, name } = readOptions("categorical", options, ["dtype", "seed", "name"]);
+  const { dtype, seed, name } = readLastOptions("categorical", options, ["dtype", "seed", "name"]);
   const scores = toOperand("categorical", logits);
   const rows = scores.staticShape?.[0] ?? null;
   const result = [rows, typeof numSamples === "number" ? numSamples : null];

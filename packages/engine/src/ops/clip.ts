@@ -8,9 +8,10 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
+  type LastOptions,
   type NameOption,
+  readLastOptions,
   readName,
-  readOptions,
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
@@ -97,7 +98,10 @@ function wideGlobalNorm(
 }
 
 /** The Euclidean norm of all the tensors taken together. */
-export function globalNorm(tensors: readonly Clippable[], options?: NameOption): Tensor {
+export function globalNorm(
+  tensors: readonly Clippable[],
+  ...options: LastOptions<NameOption>
+): Tensor {
   const { norm, dtype } = wideGlobalNorm("globalNorm", tensors);
   return roundResult("globalNorm", norm, dtype, readName("globalNorm", options));
 }
@@ -109,10 +113,10 @@ export function globalNorm(tensors: readonly Clippable[], options?: NameOption):
 export function clipByGlobalNorm<T extends Clippable>(
   tensors: readonly T[],
   clipNorm: TensorLike,
-  options?: NameOption & { useNorm?: TensorLike },
+  ...options: LastOptions<NameOption & { useNorm?: TensorLike }>
 ): NamedPair<"clipped", Clipped<T>[], "globalNorm", Tensor> {
   const caller = "clipByGlobalNorm";
-  const { useNorm, name } = readOptions(caller, options, ["useNorm", "name"]);
+  const { useNorm, name } = readLastOptions(caller, options, ["useNorm", "name"]);
   const measured = wideGlobalNorm(caller, tensors);
   const norm = useNorm === undefined ? measured.norm : like(caller, useNorm, measured.norm);
   const limit = like(caller, clipNorm, norm);

@@ -14,6 +14,7 @@ import { ValueError } from "../numeric/errors.ts";
 import { allocate, type Scalar, VariantValue } from "../numeric/host-array.ts";
 import { checkSize } from "../numeric/limits.ts";
 import {
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -173,7 +174,11 @@ export function convertToTensor(
 }
 
 /** A scalar of dtype variant, which holds any JavaScript value under a label. */
-export function variant(typeName: string, value: unknown, options?: NameOption): Tensor {
+export function variant(
+  typeName: string,
+  value: unknown,
+  ...options: LastOptions<NameOption>
+): Tensor {
   if (typeof typeName !== "string") {
     throw new TypeError(
       `variant: the type name must be a string, but it is ${describe(typeName)}.`,

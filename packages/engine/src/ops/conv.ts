@@ -11,7 +11,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readOptions } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readLastOptions } from "../numeric/options.ts";
 import { dimensionsAgree, formatShape, sizeOf } from "../numeric/shape.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { lowerProduct } from "./matmul.ts";
@@ -134,6 +134,7 @@ const filterGradOp: Op<ConvAttrs> = defineOp({
 
 export interface Conv2dOptions extends NameOption, AccumulateOption {
   dilations?: Spacing;
+  /** Accepted as in TensorFlow. Any other layout is refused. */
   dataFormat?: "NHWC";
 }
 
@@ -143,14 +144,14 @@ export function conv2d(
   filters: TensorLike,
   strides: Spacing,
   padding: Padding,
-  options?: Conv2dOptions,
+  ...options: LastOptions<Conv2dOptions>
 ): Tensor {
   const {
     dilations = 1,
     accumulate = null,
     dataFormat,
     name,
-  } = readOptions("conv2d", options, ["dilations", "accumulate", "dataFormat", "name"]);
+  } = readLastOptions("conv2d", options, ["dilations", "accumulate", "dataFormat", "name"]);
   checkDataFormat("conv2d", dataFormat);
   const attrs = {
     strides: toPair("conv2d", "strides", strides),

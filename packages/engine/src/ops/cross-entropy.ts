@@ -10,6 +10,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -75,7 +76,7 @@ export const sparseSoftmaxCrossEntropyOp: Op<undefined> = defineOp({
 export function sparseSoftmaxCrossEntropyWithLogits(
   labels: TensorLike,
   logits: TensorLike,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const { label } = sparseSoftmaxCrossEntropyOp;
   const operands = [toOperand(label, logits), toIndexTensor(label, labels)];

@@ -8,7 +8,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits } from "../core/traits.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
-import { type NameOption, readName, readOptions } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readName, readOptions } from "../numeric/options.ts";
 import { sameAsFirst } from "./broadcast.ts";
 
 const checkNumericsOp: Op<{ message: string }> = defineOp({
@@ -36,7 +36,11 @@ const checkNumericsOp: Op<{ message: string }> = defineOp({
 });
 
 /** x itself, or an `InvalidArgumentError` with the message if x or its gradient holds NaN or infinity. */
-export function checkNumerics(x: TensorLike, message: string = "", options?: NameOption): Tensor {
+export function checkNumerics(
+  x: TensorLike,
+  message: string = "",
+  ...options: LastOptions<NameOption>
+): Tensor {
   if (typeof message !== "string") {
     throw new TypeError(
       `checkNumerics: the message must be a string, but it is ${describe(message)}.`,

@@ -8,7 +8,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits, type Traits } from "../core/traits.ts";
 import type { DType, DTypeKind } from "../numeric/dtype.ts";
-import { type NameOption, readName } from "../numeric/options.ts";
+import { type NameOption, readName, unlessMapped } from "../numeric/options.ts";
 import { broadcastShapes, type StaticShape } from "../numeric/shape.ts";
 import { sumLike } from "./broadcast.ts";
 
@@ -62,14 +62,19 @@ export function elementwiseOp(type: string, definition: Elementwise): Op<undefin
 
 export function unary(type: string, definition: Elementwise): UnaryFunction {
   const op = elementwiseOp(type, definition);
-  return callerOf(op, (x, options) =>
-    apply(op, [toOperand(op.label, x)], undefined, readName(op.label, options)),
+  return callerOf(op, (x, ...options) =>
+    apply(op, [toOperand(op.label, x)], undefined, readName(op.label, unlessMapped(x, options))),
   );
 }
 
 export function binary(type: string, definition: Elementwise): BinaryFunction {
   const op = elementwiseOp(type, definition);
-  return callerOf(op, (x, y, options) =>
-    apply(op, toOperands(op.label, [x, y]), undefined, readName(op.label, options)),
+  return callerOf(op, (x, y, ...options) =>
+    apply(
+      op,
+      toOperands(op.label, [x, y]),
+      undefined,
+      readName(op.label, unlessMapped(y, options)),
+    ),
   );
 }

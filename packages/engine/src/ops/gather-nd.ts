@@ -8,7 +8,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readName } from "../numeric/options.ts";
 import { allAxes, formatShape, shapesAgree } from "../numeric/shape.ts";
 import { addRows, flattenCoordinates, pickedNdShape } from "./indices.ts";
 import { shape as shapeOf } from "./shape.ts";
@@ -30,7 +30,11 @@ const gatherNdOp: Op<undefined> = defineOp({
 });
 
 /** The elements or slices of `params` at the coordinates in the last axis of `indices`. */
-export function gatherNd(params: TensorLike, indices: TensorLike, options?: NameOption): Tensor {
+export function gatherNd(
+  params: TensorLike,
+  indices: TensorLike,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const operands = [toOperand("gatherNd", params), toIndexTensor("gatherNd", indices)];
   return apply(gatherNdOp, operands, undefined, readName("gatherNd", options));
 }
@@ -65,7 +69,7 @@ export function scatterNd(
   indices: TensorLike,
   updates: TensorLike,
   shape: ShapeLike,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const operands = [
     toIndexTensor("scatterNd", indices),

@@ -10,6 +10,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -147,7 +148,7 @@ export function unsortedSegmentSum(
   data: TensorLike,
   segmentIds: TensorLike,
   numSegments: number | Tensor,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const label = segmentSumOp.label;
   const operands = [

@@ -13,6 +13,7 @@ import { plainTraits } from "../core/traits.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -121,7 +122,11 @@ const concatPartOp: Op<{ axis: number; index: number }> = defineOp({
 });
 
 /** The tensors joined end to end along an axis that they have. */
-export function concat(tensors: readonly TensorLike[], axis: number, options?: NameOption): Tensor {
+export function concat(
+  tensors: readonly TensorLike[],
+  axis: number,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const attrs = { axis: toInteger("concat", "axis", axis) };
   return apply(concatOp, toList("concat", tensors), attrs, readName("concat", options));
 }

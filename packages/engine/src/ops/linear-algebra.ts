@@ -7,7 +7,13 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { checkAxisCount } from "../numeric/limits.ts";
-import { checkInteger, type NameOption, readName, readOptions } from "../numeric/options.ts";
+import {
+  checkInteger,
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+  readName,
+} from "../numeric/options.ts";
 import { allAxes, dimensionsAgree, formatShape, normalizeAxis } from "../numeric/shape.ts";
 import { add, minimum, multiply } from "./arithmetic.ts";
 import { composite } from "./composite.ts";
@@ -28,9 +34,13 @@ export interface MatvecOptions extends NameOption, AccumulateOption {
 }
 
 /** A matrix times a vector. Leading axes are batches, and broadcast. */
-export function matvec(a: TensorLike, b: TensorLike, options?: MatvecOptions): Tensor {
+export function matvec(
+  a: TensorLike,
+  b: TensorLike,
+  ...options: LastOptions<MatvecOptions>
+): Tensor {
   const allowed = ["transposeA", "adjointA", "accumulate", "name"] as const;
-  const { name = "MatVec", ...settings } = readOptions("matvec", options, allowed);
+  const { name = "MatVec", ...settings } = readLastOptions("matvec", options, allowed);
   const [matrix, vector] = toOperands("matvec", [a, b]);
   const isTransposed = settings.transposeA === true || settings.adjointA === true;
   return composite("matvec", { operands: [matrix, vector] }, () => {
@@ -64,9 +74,9 @@ export function tensordot(
   a: TensorLike,
   b: TensorLike,
   axes: number | readonly [Axes, Axes],
-  options?: NameOption & AccumulateOption,
+  ...options: LastOptions<NameOption & AccumulateOption>
 ): Tensor {
-  const settings = readOptions("tensordot", options, ["accumulate", "name"]);
+  const settings = readLastOptions("tensordot", options, ["accumulate", "name"]);
   const [x, y] = toOperands("tensordot", [a, b]);
   return composite("tensordot", { operands: [x, y] }, () => {
     const [mine, theirs] = pairedAxes(axes).map((side, i) =>
@@ -91,7 +101,7 @@ export function tensordot(
 }
 
 /** Square matrices with the last axis of `diagonal` on their diagonals, and zeros elsewhere. */
-export function diag(diagonal: TensorLike, options?: NameOption): Tensor {
+export function diag(diagonal: TensorLike, ...options: LastOptions<NameOption>): Tensor {
   const name = readName("diag", options) ?? "diag";
   const values = toOperand("diag", diagonal);
   const dims = values.staticShape;
@@ -117,12 +127,12 @@ function diagonalOf(caller: string, x: TensorLike, name?: string): Tensor {
 }
 
 /** The diagonal of each matrix in the last two axes. */
-export function diagPart(x: TensorLike, options?: NameOption): Tensor {
+export function diagPart(x: TensorLike, ...options: LastOptions<NameOption>): Tensor {
   return diagonalOf("diagPart", x, readName("diagPart", options) ?? "diag_part");
 }
 
 /** The sum of the diagonal of each matrix in the last two axes. */
-export function trace(x: TensorLike, options?: NameOption): Tensor {
+export function trace(x: TensorLike, ...options: LastOptions<NameOption>): Tensor {
   const name = readName("trace", options) ?? "Trace";
   const matrices = toOperand("trace", x);
   return composite("trace", { operands: [matrices] }, () =>

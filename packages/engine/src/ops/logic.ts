@@ -11,7 +11,12 @@ import { isPlainObject } from "../numeric/describe.ts";
 import type { DTypeKind } from "../numeric/dtype.ts";
 import { UnimplementedError } from "../numeric/errors.ts";
 import type { VariantValue } from "../numeric/host-array.ts";
-import { type NameOption, readName, readOptions } from "../numeric/options.ts";
+import {
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+  readName,
+} from "../numeric/options.ts";
 import { broadcastShapes, type StaticShape } from "../numeric/shape.ts";
 import { sumLike } from "./broadcast.ts";
 import {
@@ -142,12 +147,12 @@ export function where(
   condition: TensorLike,
   first: TensorLike | WhereOptions,
   second?: TensorLike,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
-  const { x, y, name } =
-    second === undefined && isPlainObject(first)
-      ? readOptions("where", first as unknown as WhereOptions, ["x", "y", "name"])
-      : { x: first as TensorLike, y: second, name: readName("where", options) };
+  const isNamed = second === undefined && isPlainObject(first);
+  const { x, y, name } = isNamed
+    ? readLastOptions("where", [first, ...options] as unknown as [WhereOptions], ["x", "y", "name"])
+    : { x: first as TensorLike, y: second, name: readName("where", options) };
   if (x === undefined || y === undefined) {
     throw new UnimplementedError(
       "where: give both choices, as in tf.where(condition, x, y). Listing the true positions would " +

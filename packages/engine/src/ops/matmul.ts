@@ -10,7 +10,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, readOptions } from "../numeric/options.ts";
+import { checkBoolean, type LastOptions, readLastOptions } from "../numeric/options.ts";
 import {
   allAxes,
   broadcastShapes,
@@ -119,8 +119,12 @@ const matmulOp: Op<MatmulAttrs> = defineOp({
 const SIDES = ["A", "B"] as const;
 
 /** The matrix product. Leading axes are batches, and broadcast. The result is rounded once. */
-export function matmul(a: TensorLike, b: TensorLike, options?: MatmulOptions): Tensor {
-  const given = readOptions("matmul", options, [
+export function matmul(
+  a: TensorLike,
+  b: TensorLike,
+  ...options: LastOptions<MatmulOptions>
+): Tensor {
+  const given = readLastOptions("matmul", options, [
     "transposeA",
     "transposeB",
     "adjointA",

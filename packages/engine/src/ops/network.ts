@@ -5,7 +5,12 @@ import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readName, readOptions } from "../numeric/options.ts";
+import {
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+  readName,
+} from "../numeric/options.ts";
 import { isFullyKnown } from "../numeric/shape.ts";
 import { add, divide, subtract } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
@@ -16,7 +21,11 @@ import { type SeedOption, uniform } from "./random.ts";
 import { shape as shapeOf } from "./shape.ts";
 
 /** x plus a vector along its last axis. */
-export function biasAdd(x: TensorLike, bias: TensorLike, options?: NameOption): Tensor {
+export function biasAdd(
+  x: TensorLike,
+  bias: TensorLike,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const [value, vector] = toOperands("biasAdd", [x, bias]);
   return composite("biasAdd", { operands: [value, vector] }, () => {
     checkRank(vector, "the bias", 1);
@@ -25,7 +34,11 @@ export function biasAdd(x: TensorLike, bias: TensorLike, options?: NameOption): 
 }
 
 /** The rows of `params` at `ids`. On a variable its gradient is sparse. */
-export function embeddingLookup(params: TensorLike, ids: TensorLike, options?: NameOption): Tensor {
+export function embeddingLookup(
+  params: TensorLike,
+  ids: TensorLike,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const label = "embeddingLookup";
   const name = readName(label, options);
   const table = toOperand(label, params);
@@ -39,12 +52,16 @@ export interface DropoutOptions extends NameOption, SeedOption {
 }
 
 /** Zeroes each element with probability `rate`, and scales the rest by 1 / (1 − rate). */
-export function dropout(x: TensorLike, rate: number | Tensor, options?: DropoutOptions): Tensor {
+export function dropout(
+  x: TensorLike,
+  rate: number | Tensor,
+  ...options: LastOptions<DropoutOptions>
+): Tensor {
   const {
     noiseShape,
     seed,
     name = "dropout",
-  } = readOptions("dropout", options, ["noiseShape", "seed", "name"]);
+  } = readLastOptions("dropout", options, ["noiseShape", "seed", "name"]);
   const operand = toOperand("dropout", x).snapshot();
   if (!(rate instanceof Tensor) && !(typeof rate === "number" && rate >= 0 && rate < 1)) {
     throw new ValueError(

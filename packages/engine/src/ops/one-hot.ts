@@ -9,7 +9,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { normalizeAxis } from "../numeric/shape.ts";
 import { sumLike } from "./broadcast.ts";
 import { checkIndexDType, indicesWithin } from "./indices.ts";
@@ -57,7 +57,7 @@ export interface OneHotOptions extends AxisOptions {
 export function oneHot(
   indices: TensorLike,
   depth: number | Tensor,
-  options?: OneHotOptions,
+  ...options: LastOptions<OneHotOptions>
 ): Tensor {
   const {
     onValue,
@@ -65,7 +65,7 @@ export function oneHot(
     axis = -1,
     dtype,
     name,
-  } = readOptions("oneHot", options, ["onValue", "offValue", "axis", "dtype", "name"]);
+  } = readLastOptions("oneHot", options, ["onValue", "offValue", "axis", "dtype", "name"]);
   const given =
     findTensor([onValue, offValue]) ?? toOperand("oneHot", onValue ?? offValue ?? 1, dtype);
   if (dtype !== undefined && given.dtype !== dtype) {

@@ -9,7 +9,13 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkChoice, type NameOption, readOptions } from "../numeric/options.ts";
+import {
+  checkChoice,
+  checkUnset,
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+} from "../numeric/options.ts";
 import { allAxes, formatShape, isFullyKnown } from "../numeric/shape.ts";
 import { sumLike } from "./broadcast.ts";
 import { composite } from "./composite.ts";
@@ -110,14 +116,22 @@ export interface PadOptions extends NameOption {
 }
 
 /** x with a border. `paddings` holds a `[before, after]` for each axis. */
-export function pad(x: TensorLike, paddings: TensorLike, options?: PadOptions): Tensor {
+export function pad(
+  x: TensorLike,
+  paddings: TensorLike,
+  ...options: LastOptions<PadOptions>
+): Tensor {
   const {
     mode = "CONSTANT",
     constantValues,
     name,
-  } = readOptions("pad", options, ["mode", "constantValues", "name"]);
+  } = readLastOptions("pad", options, ["mode", "constantValues", "name"]);
   const [operand, widths] = [toOperand("pad", x).snapshot(), toPaddings(paddings)];
   if (checkChoice("pad", "mode", mode, ["CONSTANT", "REFLECT", "SYMMETRIC"]) !== "CONSTANT") {
+    // Ported calls spell out TensorFlow's default, 0.
+    if (constantValues !== 0) {
+      checkUnset("pad", "constantValues", constantValues, `the mode is "${mode}"`);
+    }
     return composite("pad", { operands: [operand] }, () =>
       identity(mirror(operand, widths, mode === "REFLECT" ? 1 : 0), { name: name ?? "MirrorPad" }),
     );

@@ -9,7 +9,7 @@ import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import type { ScalarType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { type NameOption, readOptions } from "../numeric/options.ts";
+import { type NameOption, readLastOptions } from "../numeric/options.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { addRows } from "./indices.ts";
@@ -151,6 +151,7 @@ const avgPoolGradOp: Op<PoolAttrs> = defineOp({
 });
 
 export interface PoolOptions extends NameOption {
+  /** Accepted as in TensorFlow. Any other layout is refused. */
   dataFormat?: "NHWC";
 }
 
@@ -164,8 +165,8 @@ export type Pool = (
 
 function pool(op: Op<PoolAttrs>): Pool {
   const { label } = op;
-  return (x, ksize, strides, padding, options) => {
-    const { dataFormat, name } = readOptions(label, options, ["dataFormat", "name"]);
+  return (x, ksize, strides, padding, ...options) => {
+    const { dataFormat, name } = readLastOptions(label, options, ["dataFormat", "name"]);
     checkDataFormat(label, dataFormat);
     const attrs: PoolAttrs = {
       ksize: toPair(label, "ksize", ksize),

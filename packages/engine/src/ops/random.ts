@@ -14,7 +14,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
 import { type DType, dtypeInfo, type DTypeKind, formatOf } from "../numeric/dtype.ts";
 import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
-import { type NameOption, readOptions } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readLastOptions } from "../numeric/options.ts";
 import { broadcastsTo, formatShape, type Shape } from "../numeric/shape.ts";
 import { HOST_FUNCTIONS } from "../numeric/special-functions.ts";
 import { multiply, subtract } from "./arithmetic.ts";
@@ -175,7 +175,7 @@ function draw(
   label: string,
   shape: ShapeLike,
   seed: TensorLike | typeof FROM_OPTIONS,
-  options: AnyOptions | undefined,
+  options: LastOptions<AnyOptions>,
 ): Tensor {
   const [first, second] =
     op === uniformOp ? (["minval", "maxval"] as const) : (["mean", "stddev"] as const);
@@ -186,7 +186,7 @@ function draw(
     ...(seed === FROM_OPTIONS ? (["seed"] as const) : []),
     "name",
   ] as const;
-  const settings = readOptions(label, options, allowed);
+  const settings = readLastOptions(label, options, allowed);
   const { dtype = "float32", name } = settings;
   const isInteger = dtypeInfo(dtype).kind === "int";
   if (seed === undefined)
@@ -208,17 +208,26 @@ function draw(
 }
 
 /** Uniform values from `minval` up to, but not including, `maxval`. */
-export function uniform(shape: ShapeLike, options?: UniformOptions & SeedOption): Tensor {
+export function uniform(
+  shape: ShapeLike,
+  ...options: LastOptions<UniformOptions & SeedOption>
+): Tensor {
   return draw(uniformOp, "uniform", shape, FROM_OPTIONS, options);
 }
 
 /** Normally distributed values. */
-export function normal(shape: ShapeLike, options?: NormalOptions & SeedOption): Tensor {
+export function normal(
+  shape: ShapeLike,
+  ...options: LastOptions<NormalOptions & SeedOption>
+): Tensor {
   return draw(normalOp, "normal", shape, FROM_OPTIONS, options);
 }
 
 /** Normally distributed values, none more than two standard deviations from the mean. */
-export function truncatedNormal(shape: ShapeLike, options?: NormalOptions & SeedOption): Tensor {
+export function truncatedNormal(
+  shape: ShapeLike,
+  ...options: LastOptions<NormalOptions & SeedOption>
+): Tensor {
   return draw(truncatedNormalOp, "truncatedNormal", shape, FROM_OPTIONS, options);
 }
 
@@ -226,7 +235,7 @@ export function truncatedNormal(shape: ShapeLike, options?: NormalOptions & Seed
 export function statelessUniform(
   shape: ShapeLike,
   seed: TensorLike,
-  options?: UniformOptions,
+  ...options: LastOptions<UniformOptions>
 ): Tensor {
   return draw(uniformOp, "statelessUniform", shape, seed, options);
 }
@@ -235,14 +244,14 @@ export function statelessUniform(
 export function statelessNormal(
   shape: ShapeLike,
   seed: TensorLike,
-  options?: NormalOptions,
+  ...options: LastOptions<NormalOptions>
 ): Tensor {
   return draw(normalOp, "statelessNormal", shape, seed, options);
 }
 
 /** x with its rows in a random order. */
-export function shuffle(x: TensorLike, options?: NameOption & SeedOption): Tensor {
-  const { seed, name = "RandomShuffle" } = readOptions("shuffle", options, ["seed", "name"]);
+export function shuffle(x: TensorLike, ...options: LastOptions<NameOption & SeedOption>): Tensor {
+  const { seed, name = "RandomShuffle" } = readLastOptions("shuffle", options, ["seed", "name"]);
   const rows = toOperand("shuffle", x).snapshot();
   if (rows.staticShape?.length === 0) return rows;
   const count = rows.staticShape?.[0] ?? at(shapeOf(rows), 0);

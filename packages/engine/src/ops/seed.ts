@@ -9,7 +9,7 @@ import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits, plainTraits } from "../core/traits.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkInteger } from "../numeric/options.ts";
+import { checkArity, checkInteger } from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { sameAsFirst } from "./broadcast.ts";
 
@@ -43,6 +43,7 @@ const restartOp: Op<undefined> = defineOp({
  * graph a stream of its own, which starts from the seed in each session.
  */
 export function setSeed(seed: number | bigint): void {
+  checkArity("setSeed", arguments, ["seed"]);
   const start = startOfStream(checkInteger("setSeed", "the seed", seed));
   const { recorder } = context();
   if (recorder?.keepPerSession) recorder.keepPerSession(stream, start);

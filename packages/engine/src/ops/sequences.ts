@@ -13,6 +13,9 @@ import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { checkAxisCount } from "../numeric/limits.ts";
 import {
+  checkAgree,
+  checkArity,
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -97,7 +100,7 @@ export function range(
   options?: DTypeOptions | DType,
 ): Tensor;
 export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tensor {
-  const given = args.filter((arg) => arg !== undefined);
+  const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
   const hasOptions = isPlainObject(given.at(-1)) || typeof given.at(-1) === "string";
   const options = readShortOptions<RangeOptions>("range", hasOptions ? [given.pop()] : [], [
     "dtype",
@@ -105,6 +108,9 @@ export function range(...args: (TensorLike | RangeOptions | undefined)[]): Tenso
     "delta",
     "name",
   ]);
+  checkArity("range", given, ["start", "limit", "delta"]);
+  checkAgree("range", "the limit as an argument or as an option", given[1], options.limit);
+  checkAgree("range", "delta as an argument or as an option", given[2], options.delta);
   const [first, second = options.limit, step = options.delta ?? 1] = given as TensorLike[];
   const bounds = second === undefined ? [0, first, step] : [first, second, step];
   const dtype = labelled("range", () =>
@@ -196,7 +202,7 @@ export function bandPart(
   x: TensorLike,
   numLower: number,
   numUpper: number,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const attrs = {
     numLower: toInteger("bandPart", "numLower", numLower),

@@ -14,6 +14,7 @@ import { InvalidArgumentError, ValueError } from "../numeric/errors.ts";
 import { checkAxisCount } from "../numeric/limits.ts";
 import {
   checkChoice,
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -53,7 +54,7 @@ export const identityOp: Op<undefined> = defineOp({
 });
 
 /** The same values as a new tensor: in a graph, a place to hang a name or a control dependency. */
-export function identity(x: TensorLike, options?: NameOption): Tensor {
+export function identity(x: TensorLike, ...options: LastOptions<NameOption>): Tensor {
   return apply(identityOp, [toOperand("identity", x)], undefined, readName("identity", options));
 }
 
@@ -150,7 +151,11 @@ const reshapeOp = reshapingOp<undefined>("Reshape", ([x, to]) =>
 );
 
 /** The same elements in another shape. One size may be -1, to be worked out. */
-export function reshape(x: TensorLike, to: ShapeLike | number, options?: NameOption): Tensor {
+export function reshape(
+  x: TensorLike,
+  to: ShapeLike | number,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const operands = [toOperand("reshape", x), toLengthOrShape("reshape", to)];
   return apply(reshapeOp, operands, undefined, readName("reshape", options));
 }
@@ -162,7 +167,11 @@ const expandDimsOp = reshapingOp<{ axis: number }>(
 );
 
 /** x with a new axis of size 1. */
-export function expandDims(x: TensorLike, axis: number, options?: NameOption): Tensor {
+export function expandDims(
+  x: TensorLike,
+  axis: number,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const attrs = { axis: toInteger("expandDims", "axis", axis) };
   return apply(expandDimsOp, [toOperand("expandDims", x)], attrs, readName("expandDims", options));
 }
@@ -253,7 +262,11 @@ const broadcastToOp: Op<undefined> = defineOp({
 });
 
 /** x repeated along new leading axes, and along its axes of size 1. */
-export function broadcastTo(x: TensorLike, to: ShapeLike, options?: NameOption): Tensor {
+export function broadcastTo(
+  x: TensorLike,
+  to: ShapeLike,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const operands = [toOperand("broadcastTo", x), toShapeOperand("broadcastTo", to)];
   return apply(broadcastToOp, operands, undefined, readName("broadcastTo", options));
 }
@@ -273,7 +286,7 @@ const reverseOp: Op<{ axes: number[] }> = defineOp({
 });
 
 /** x in the opposite order along the given axes. */
-export function reverse(x: TensorLike, axis: Axes, options?: NameOption): Tensor {
+export function reverse(x: TensorLike, axis: Axes, ...options: LastOptions<NameOption>): Tensor {
   const attrs = { axes: toAxisList("reverse", axis) };
   return apply(reverseOp, [toOperand("reverse", x)], attrs, readName("reverse", options));
 }

@@ -129,17 +129,20 @@ function sortOrder(
   );
 }
 
+export interface ArgsortOptions extends SortOptions {
+  /** Accepted as in TensorFlow. The sort is always stable. */
+  stable?: boolean;
+}
+
 /** The int32 indices that sort x along an axis, the last by default. Ties keep their order. */
-export function argsort(
-  x: TensorLike,
-  ...options: ShortOptions<SortOptions & { stable?: boolean }, number>
-): Tensor {
-  const settings = readShortOptions<SortOptions & { stable?: boolean }>("argsort", options, [
+export function argsort(x: TensorLike, ...options: ShortOptions<ArgsortOptions, number>): Tensor {
+  const settings = readShortOptions<ArgsortOptions>("argsort", options, [
     "axis",
     "direction",
     "stable",
     "name",
   ]);
+  checkBoolean("argsort", "stable", settings.stable);
   return sortOrder("argsort", toOperand("argsort", x), settings, settings.name);
 }
 

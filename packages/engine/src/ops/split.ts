@@ -11,6 +11,7 @@ import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { checkAxisCount, MOST_LISTED, pastLimit } from "../numeric/limits.ts";
 import {
+  type LastOptions,
   type NameOption,
   readName,
   readShortOptions,
@@ -154,7 +155,7 @@ export function slice(
   x: TensorLike,
   begin: Integers,
   size: Integers,
-  options?: NameOption,
+  ...options: LastOptions<NameOption>
 ): Tensor {
   const name = readName("slice", options) ?? "Slice";
   const operand = toOperand("slice", x);

@@ -11,9 +11,10 @@ import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo, isFloat } from "../numeric/dtype.ts";
 import { UnimplementedError, ValueError } from "../numeric/errors.ts";
 import {
+  type LastOptions,
   type NameOption,
+  readLastOptions,
   readName,
-  readOptions,
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
@@ -86,9 +87,9 @@ export function reduceStd(x: TensorLike, ...options: ShortOptions<ReduceOptions,
 export function moments(
   x: TensorLike,
   axes: Axes,
-  options?: NameOption & { keepdims?: boolean },
+  ...options: LastOptions<NameOption & { keepdims?: boolean }>
 ): NamedPair<"mean", Tensor, "variance", Tensor> {
-  const { keepdims, name = "moments" } = readOptions("moments", options, ["keepdims", "name"]);
+  const { keepdims, name = "moments" } = readLastOptions("moments", options, ["keepdims", "name"]);
   const [operand, axis] = [toOperand("moments", x).snapshot(), toAxisList("moments", axes)];
   const spread = sumViaWide("moments", operand, `${name}/variance`, (wide) =>
     variance(wide, { axis, keepdims }),
@@ -159,7 +160,7 @@ export function l2Normalize(
 }
 
 /** Half the sum of the squares. */
-export function l2Loss(x: TensorLike, options?: NameOption): Tensor {
+export function l2Loss(x: TensorLike, ...options: LastOptions<NameOption>): Tensor {
   return sumViaWide("l2Loss", x, readName("l2Loss", options), (wide) =>
     multiply(reduceSum(square(wide)), 0.5),
   );

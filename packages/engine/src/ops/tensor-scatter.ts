@@ -46,7 +46,7 @@ function tensorScatter(kind: "Update" | "Add" | "Sub"): TensorScatter {
       () => (kind === "Sub" ? negative(gatherNd(dy, indices)) : gatherNd(dy, indices)),
     ],
   });
-  return (tensor, indices, updates, options) => {
+  return (tensor, indices, updates, ...options) => {
     const [x, values] = toOperands(label, [tensor, updates]);
     const operands = [x, toIndexTensor(label, indices), values];
     return apply(op, operands, undefined, readName(label, options));

@@ -8,7 +8,7 @@ import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { plainTraits } from "../core/traits.ts";
-import { type NameOption, readName } from "../numeric/options.ts";
+import { type LastOptions, type NameOption, readName } from "../numeric/options.ts";
 import { allAxes, type Shape } from "../numeric/shape.ts";
 import { shapedLikeSecond } from "./broadcast.ts";
 import { sizesIn, toShapeOperand } from "./shape-operand.ts";
@@ -61,7 +61,11 @@ const tileGradOp: Op<undefined> = defineOp({
 });
 
 /** x repeated along each axis as many times as `multiples` says. */
-export function tile(x: TensorLike, multiples: ShapeLike, options?: NameOption): Tensor {
+export function tile(
+  x: TensorLike,
+  multiples: ShapeLike,
+  ...options: LastOptions<NameOption>
+): Tensor {
   const operands = [toOperand("tile", x), toShapeOperand("tile", multiples)];
   return apply(tileOp, operands, undefined, readName("tile", options));
 }

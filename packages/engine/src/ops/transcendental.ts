@@ -4,6 +4,7 @@ import type { Value } from "../compiler/value.ts";
 import { FLOATS, INEXACT, NUMBERS } from "../core/checks.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { InvalidArgumentError } from "../numeric/errors.ts";
+import { readName, unlessMapped } from "../numeric/options.ts";
 import { sizeOf } from "../numeric/shape.ts";
 import type { HostFunction } from "../numeric/special-functions.ts";
 import {
@@ -86,8 +87,10 @@ export const softplus: UnaryFunction = unary("Softplus", {
 });
 
 /** log(sigmoid(x)), without underflow. */
-export const logSigmoid: UnaryFunction = (x, options) =>
-  composite("logSigmoid", {}, () => negative(softplus(negative(x)), options));
+export const logSigmoid: UnaryFunction = (x, ...options) =>
+  composite("logSigmoid", {}, () =>
+    negative(softplus(negative(x)), { name: readName("logSigmoid", unlessMapped(x, options)) }),
+  );
 
 function hosted(name: HostFunction, derivative: (x: Tensor, y: Tensor) => Tensor): UnaryFunction {
   return unary(name[0].toUpperCase() + name.slice(1), {

@@ -8,7 +8,7 @@ import { placeholder } from "../graph/placeholder.ts";
 import { Session } from "../graph/session.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions } from "../numeric/options.ts";
+import { checkArity, readOptions } from "../numeric/options.ts";
 import { formatShape, sameShape } from "../numeric/shape.ts";
 import { randomState } from "../ops/seed.ts";
 import { behindView } from "../state/bfloat16-scope.ts";
@@ -98,6 +98,7 @@ function inGraphOf<T>(session: Session | undefined, callback: () => T): T {
 
 /** All that a run needs to resume with the same bits. Later steps do not change it. */
 export async function saveCheckpoint(options: CheckpointOptions): Promise<Checkpoint> {
+  checkArity("saveCheckpoint", arguments, ["options"]);
   const subject = readSubject("saveCheckpoint", options);
   const { session } = subject;
   const reads = inGraphOf(session, () =>
@@ -167,6 +168,7 @@ export async function restoreCheckpoint(
   checkpoint: Checkpoint,
   options: CheckpointOptions,
 ): Promise<void> {
+  checkArity("restoreCheckpoint", arguments, ["checkpoint", "options"]);
   const subject = readSubject("restoreCheckpoint", options);
   const { session, optimizer } = subject;
   checkVersion(checkpoint);

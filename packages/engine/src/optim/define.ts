@@ -1,7 +1,13 @@
 import { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously, checkBoolean, readOptions } from "../numeric/options.ts";
+import {
+  callSynchronously,
+  checkArity,
+  checkBoolean,
+  type LastOptions,
+  readOptions,
+} from "../numeric/options.ts";
 import { broadcastsTo, formatShape } from "../numeric/shape.ts";
 import { broadcastLike } from "../ops/broadcast.ts";
 import { Driver } from "./driver.ts";
@@ -99,6 +105,7 @@ function checkOutcome(
 export function defineOptimizer<Name extends string = never, Slot extends string = never>(
   definition: OptimizerDefinition<Name, Slot>,
 ): OptimizerClass<Name> {
+  checkArity("defineOptimizer", arguments, ["definition"]);
   const {
     name,
     hyperparameters = {},
@@ -136,7 +143,7 @@ export function defineOptimizer<Name extends string = never, Slot extends string
       ),
   };
   class Defined extends Optimizer {
-    constructor(learningRate: LearningRate, options?: object) {
+    constructor(learningRate: LearningRate, ...options: LastOptions<object>) {
       super(new Driver(rule, learningRate, options));
     }
   }

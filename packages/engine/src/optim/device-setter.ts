@@ -2,7 +2,7 @@ import type { DeviceFunction } from "../graph/device.ts";
 import { formatDevice, parseDevice } from "../graph/device-name.ts";
 import { variableHandleOp } from "../graph/graph-ops.ts";
 import { applies, type GraphNode } from "../graph/node.ts";
-import { checkInteger, readOptions } from "../numeric/options.ts";
+import { checkAgree, checkArity, checkInteger, readOptions } from "../numeric/options.ts";
 
 export interface ReplicaDeviceSetterOptions {
   /** How many servers there are. Give this or `cluster`. */
@@ -16,6 +16,7 @@ export interface ReplicaDeviceSetterOptions {
 
 /** For `tf.device`: deals a graph's variables to the servers in turn, and leaves all else to a worker. */
 export function replicaDeviceSetter(options: ReplicaDeviceSetterOptions): DeviceFunction {
+  checkArity("replicaDeviceSetter", arguments, ["options"]);
   const caller = "replicaDeviceSetter";
   const {
     cluster,
@@ -23,8 +24,10 @@ export function replicaDeviceSetter(options: ReplicaDeviceSetterOptions): Device
     psDevice = "/job:ps",
     workerDevice = "/job:worker",
   } = readOptions(caller, options, ["psTasks", "cluster", "psDevice", "workerDevice"]);
+  checkAgree(caller, "psTasks or a cluster's servers", psTasks, cluster?.ps?.length);
   const count = checkInteger(caller, "psTasks", psTasks, 0);
-  const [server, worker] = [psDevice, workerDevice].map(parseDevice);
+  const server = parseDevice(psDevice);
+  const worker = parseDevice(workerDevice);
   // For each graph, so that every replica deals its variables alike.
   const dealt = new WeakMap<object, number>();
   return (operation) => {

@@ -6,6 +6,7 @@ import { localityCheck } from "../core/setting.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import type { DType } from "../numeric/dtype.ts";
+import type { LastOptions } from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { fill } from "../ops/fill.ts";
 import { stack } from "../ops/join.ts";
@@ -50,7 +51,7 @@ export class Driver {
   readonly #isLocal = localityCheck();
   readonly #firstValues: Readonly<Record<string, number>>;
 
-  constructor(rule: Rule, learningRate: LearningRate | undefined, options: object | undefined) {
+  constructor(rule: Rule, learningRate: LearningRate | undefined, options: LastOptions<object>) {
     const caller = `${rule.name}Optimizer`;
     const { name, remedies, given } = configure(caller, rule, options);
     labelled(caller, () => checkName(name));

@@ -4,7 +4,13 @@ import { annotate } from "../core/observer.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, checkInteger, readOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  checkInteger,
+  checkUnset,
+  type LastOptions,
+  readLastOptions,
+} from "../numeric/options.ts";
 import { maximum } from "../ops/arithmetic.ts";
 import { greaterEqual, isFinite, logicalAnd, logicalNot, where } from "../ops/logic.ts";
 import { reduceAll } from "../ops/reduce.ts";
@@ -55,7 +61,7 @@ export class LossScaleOptimizer extends WrappingOptimizer {
   /** Undefined for a fixed scale. */
   readonly #growthSteps: number | undefined;
 
-  constructor(inner: Optimizer, options?: LossScaleOptions) {
+  constructor(inner: Optimizer, ...options: LastOptions<LossScaleOptions>) {
     const caller = "LossScaleOptimizer";
     super(caller, inner);
     if (isScaling(inner)) {
@@ -63,14 +69,18 @@ export class LossScaleOptimizer extends WrappingOptimizer {
     }
     const {
       initialScale = 2 ** 15,
-      growthSteps = 2000,
+      growthSteps,
       dynamic = true,
-    } = readOptions(caller, options, ["initialScale", "growthSteps", "dynamic"]);
+    } = readLastOptions(caller, options, ["initialScale", "growthSteps", "dynamic"]);
     checkNumber(caller, "initialScale", initialScale, "positive");
     checkNumber(caller, "initialScale, as a float32,", Math.fround(initialScale), "positive");
-    const period = Math.min(checkInteger(caller, "growthSteps", growthSteps, 1), 2 ** 31 - 1);
+    const period = Math.min(
+      checkInteger(caller, "growthSteps", growthSteps ?? 2000, 1),
+      2 ** 31 - 1,
+    );
     this.#growthSteps = checkBoolean(caller, "dynamic", dynamic) ? period : undefined;
     if (dynamic) retraceNextCall();
+    else checkUnset(caller, "growthSteps", growthSteps, "dynamic is false");
     this.#leastScale = Math.min(initialScale, LEAST_SCALE);
     this.#state = new PerHome((home) => ({
       loss_scale: makeState(home, "loss_scale", () => toTensor(initialScale)),

@@ -12,7 +12,13 @@ import { controlDependencies, group } from "../graph/control.ts";
 import { colocatedWith } from "../graph/device.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo, formatOf, widerFloat } from "../numeric/dtype.ts";
-import { type NameOption, readOptions } from "../numeric/options.ts";
+import {
+  checkArity,
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+  refuseAssignments,
+} from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { identity } from "../ops/shape.ts";
 import { behindView } from "../state/bfloat16-scope.ts";
@@ -77,12 +83,18 @@ function beside<T>(caller: string, tree: unknown, callback: () => T): T {
 export abstract class Optimizer {
   /** @internal */
   readonly driver: Driver;
+  readonly #name: string;
   readonly #compiledStep = jitAtomically((step: Step): void => void this.#take(step));
 
   /** @internal */
-  constructor(driver: Driver) {
+  constructor(driver: Driver, name: string = driver.name) {
     this.driver = driver;
+    this.#name = name;
     compareByIdentity(this);
+    const caller = `${driver.rule.name}Optimizer`;
+    refuseAssignments(this, caller, ["lr", "learning_rate"], "Set learningRate.");
+    const advice = "Give it to the constructor, as a tf.Variable if it is to change.";
+    refuseAssignments(this, caller, Object.keys(driver.given), advice);
   }
 
   /** The rate as it was set. Setting it takes effect at once, in compiled steps too. */
@@ -101,19 +113,27 @@ export abstract class Optimizer {
     return this.driver.shared.current.iterations;
   }
 
-  /** The name under which its operations and slots are made. */
+  /** The name under which its operations are made, and its slots unless it wraps another optimizer. */
   getName(): string {
-    return this.driver.name;
+    checkArity("getName", arguments, []);
+    return this.#name;
   }
 
   /** The names of the state that it keeps for each variable, sorted. */
   getSlotNames(): string[] {
+    checkArity("getSlotNames", arguments, []);
     return this.driver.slotNames();
   }
 
   /** A variable's slot. It is null for an unknown name, or before the variable's first step. */
   getSlot<Slot extends Variable | null = Variable>(variable: Variable, name: string): Slot {
+    checkArity("getSlot", arguments, ["variable", "name"]);
     const owner = checkVariable("getSlot", behindView(variable));
+    if (typeof name !== "string") {
+      throw new TypeError(
+        `getSlot: the slot's name must be a string, but it is ${describe(name)}.`,
+      );
+    }
     const slots = this.driver.madeSlots(owner);
     if (slots === undefined) assume(() => this.driver.madeSlots(owner) === undefined);
     return (slots?.get(name) ?? null) as Slot;
@@ -204,9 +224,9 @@ export abstract class Optimizer {
    */
   computeGradients<Result extends Gradient | null = Tensor>(
     loss: Loss,
-    options?: GradientOptions,
+    ...options: LastOptions<GradientOptions>
   ): [Result, Variable][] {
-    const chosen = readOptions("computeGradients", options, GRADIENT_OPTIONS);
+    const chosen = readLastOptions("computeGradients", options, GRADIENT_OPTIONS);
     return this.#differentiate("computeGradients", loss, chosen).gradients as [Result, Variable][];
   }
 
@@ -216,14 +236,14 @@ export abstract class Optimizer {
    */
   applyGradients(
     gradientsAndVariables: Iterable<GradientAndVariable>,
-    options?: ApplyOptions,
+    ...options: LastOptions<ApplyOptions>
   ): Operation {
     const caller = "applyGradients";
     const {
       globalStep,
       wireDtype,
-      name = this.driver.name,
-    } = readOptions(caller, options, ["globalStep", "wireDtype", "name"]);
+      name = this.#name,
+    } = readLastOptions(caller, options, ["globalStep", "wireDtype", "name"]);
     checkGlobalStep(caller, globalStep);
     if (wireDtype !== undefined) labelled(`${caller}: wireDtype`, () => formatOf(wireDtype));
     const pairs = readPairs(gradientsAndVariables, (each) => this.driver.arithmeticOf(each));
@@ -240,8 +260,8 @@ export abstract class Optimizer {
   minimize(loss: () => Tensor, options?: MinimizeOptions): Tensor;
   /** In a graph: the operation that takes one step down the loss. */
   minimize(loss: Tensor, options?: MinimizeOptions): Operation;
-  minimize(loss: Loss, options?: MinimizeOptions): Tensor | Operation {
-    const { globalStep, wireDtype, name, ...rest } = readOptions("minimize", options, [
+  minimize(loss: Loss, ...options: LastOptions<MinimizeOptions>): Tensor | Operation {
+    const { globalStep, wireDtype, name, ...rest } = readLastOptions("minimize", options, [
       "globalStep",
       "wireDtype",
       ...GRADIENT_OPTIONS,
@@ -262,7 +282,7 @@ export abstract class Optimizer {
   }
 
   toString(): string {
-    return `<tf.train.${this.constructor.name} '${this.driver.name}'>`;
+    return `<tf.train.${this.constructor.name} '${this.#name}'>`;
   }
 
   /** @internal */

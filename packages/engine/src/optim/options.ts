@@ -2,7 +2,12 @@ import { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { isFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, type NameOption, readOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+} from "../numeric/options.ts";
 import { formatShape, shapesAgree } from "../numeric/shape.ts";
 import { readRemedies, type Remedies, REMEDY_OPTIONS, type RemedyOptions } from "./remedies.ts";
 import type { Hyperparameter, Limit, Rule } from "./rule.ts";
@@ -56,13 +61,14 @@ export interface Configuration {
   readonly given: Readonly<Record<string, Hyperparameter>>;
 }
 
-export function configure(caller: string, rule: Rule, options: object | undefined): Configuration {
+export function configure(caller: string, rule: Rule, options: LastOptions<object>): Configuration {
   const { hyperparameters = {}, settings = {}, limits = {} } = rule;
   const defaults = { ...hyperparameters, ...settings };
-  const chosen = readOptions(caller, options as Record<string, unknown> | undefined, [
+  const chosen = readLastOptions(caller, options as LastOptions<Record<string, unknown>>, [
     ...Object.keys(defaults),
     ...COMMON_OPTIONS,
   ]);
+  checkBoolean(caller, "useLocking", chosen.useLocking);
   const check = (key: string, fallback: unknown): unknown => {
     const value = chosen[key] === undefined ? fallback : chosen[key];
     if (key in hyperparameters) return checkHyperparameter(caller, key, value, limits[key]);

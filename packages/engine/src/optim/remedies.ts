@@ -2,7 +2,13 @@
 import type { Tensor } from "../core/tensor.ts";
 import { type DType, dtypeInfo, formatOf, isFloat, widerFloat } from "../numeric/dtype.ts";
 import { labelled } from "../core/apply.ts";
-import { checkBoolean, checkChoice, checkInteger, type Choice } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkSeedHasRounding,
+  type Choice,
+} from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { isFinite, where } from "../ops/logic.ts";
 import type { Outcome } from "./rule.ts";
@@ -35,6 +41,7 @@ export function readRemedies(caller: string, options: RemedyOptions): Remedies {
   if (slotDtype !== undefined && !labelled(caller, () => isFloat(slotDtype))) {
     throw new TypeError(`${caller}: slotDtype must be a float dtype, but it is ${slotDtype}.`);
   }
+  checkSeedHasRounding(caller, options);
   checkChoice(caller, "rounding", rounding, ["nearestEven", "stochastic"]);
   return {
     masterWeights: checkBoolean(caller, "masterWeights", masterWeights),

@@ -1,12 +1,20 @@
 // Each schedule is made of ops, so that it runs inside a compiled step.
+import { checkName, labelled } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkBoolean, type NameOption, readOptions } from "../numeric/options.ts";
+import {
+  checkArity,
+  checkBoolean,
+  type NameOption,
+  readLastOptions,
+  readName,
+} from "../numeric/options.ts";
 import { floor, minimum } from "../ops/arithmetic.ts";
 import { cast } from "../ops/cast.ts";
 import { less, lessEqual, where } from "../ops/logic.ts";
+import { identity } from "../ops/shape.ts";
 import { cos, pow } from "../ops/transcendental.ts";
 import type { LearningRate } from "./learning-rate.ts";
 import { checkHyperparameter, checkNumber } from "./options.ts";
@@ -25,12 +33,17 @@ function splitClock<Rest>(args: unknown[]): [Tensor | undefined, Rest] {
 
 function schedule(
   caller: string,
-  clock: Tensor | undefined,
+  { clock, name }: { clock?: Tensor | undefined; name?: string | undefined },
   rateAt: (step: Tensor) => Tensor,
 ): BuiltInSchedule {
-  return (step) => {
-    const count = clock ?? step;
-    if (typeof count === "number" || count instanceof Tensor) return rateAt(toFloat(count));
+  labelled(caller, () => checkName(name));
+  return (...args) => {
+    checkArity(caller, args, ["step"]);
+    const count = clock ?? args[0];
+    if (typeof count === "number" || count instanceof Tensor) {
+      const rate = rateAt(toFloat(count));
+      return name === undefined ? rate : identity(rate, { name });
+    }
     throw new TypeError(
       `${caller}: call the schedule with a count of steps, but got ${describe(count)}.`,
     );
@@ -57,13 +70,13 @@ export function exponentialDecay(
   ...args: ExponentialArguments | [globalStep: Tensor, ...ExponentialArguments]
 ): BuiltInSchedule {
   const caller = "exponentialDecay";
-  const [clock, [decaySteps, decayRate, options]] = splitClock<ExponentialArguments>(args);
+  const [clock, [decaySteps, decayRate, ...options]] = splitClock<ExponentialArguments>(args);
   checkHyperparameter(caller, "the learning rate", learningRate);
   checkNumber(caller, "decaySteps", decaySteps, "positive");
   checkNumber(caller, "decayRate", decayRate, "at least 0");
-  const { staircase } = readOptions(caller, options, ["staircase", "name"]);
+  const { staircase, name } = readLastOptions(caller, options, ["staircase", "name"]);
   checkBoolean(caller, "staircase", staircase);
-  return schedule(caller, clock, (step) => {
+  return schedule(caller, { clock, name }, (step) => {
     const periods = step.div(decaySteps);
     return toFloat(learningRate).mul(pow(decayRate, staircase ? floor(periods) : periods));
   });
@@ -83,8 +96,8 @@ export function piecewiseConstant(
   ...args: PiecewiseArguments | [globalStep: Tensor, ...PiecewiseArguments]
 ): BuiltInSchedule {
   const caller = "piecewiseConstant";
-  const [clock, [boundaries, values, options]] = splitClock<PiecewiseArguments>(args);
-  readOptions(caller, options, ["name"]);
+  const [clock, [boundaries, values, ...options]] = splitClock<PiecewiseArguments>(args);
+  const name = readName(caller, options);
   if (
     !Array.isArray(boundaries) ||
     !Array.isArray(values) ||
@@ -100,7 +113,7 @@ export function piecewiseConstant(
   if (ends.some((end, i) => end <= ends[i - 1])) {
     throw new ValueError(`${caller}: the boundaries must rise, but they are ${ends.join(", ")}.`);
   }
-  return schedule(caller, clock, (step) =>
+  return schedule(caller, { clock, name }, (step) =>
     ends.reduceRight(
       (later, end, i) => where(lessEqual(step, end), toFloat(rates[i]), later),
       toFloat(rates.at(-1)!),
@@ -124,12 +137,12 @@ export function cosineDecay(
   ...args: CosineArguments | [globalStep: Tensor, ...CosineArguments]
 ): BuiltInSchedule {
   const caller = "cosineDecay";
-  const [clock, [decaySteps, options]] = splitClock<CosineArguments>(args);
+  const [clock, [decaySteps, ...options]] = splitClock<CosineArguments>(args);
   checkHyperparameter(caller, "the learning rate", learningRate);
   checkNumber(caller, "decaySteps", decaySteps, "positive");
-  const { alpha = 0 } = readOptions(caller, options, ["alpha", "name"]);
+  const { alpha = 0, name } = readLastOptions(caller, options, ["alpha", "name"]);
   checkNumber(caller, "alpha", alpha, "at least 0");
-  return schedule(caller, clock, (step) => {
+  return schedule(caller, { clock, name }, (step) => {
     const wave = cos(minimum(step, decaySteps).div(decaySteps).mul(Math.PI)).add(1).div(2);
     return toFloat(learningRate).mul(wave.mul(1 - alpha).add(alpha));
   });
@@ -140,11 +153,12 @@ export function cosineDecay(
  * which, if a schedule, starts from its own step 0.
  */
 export function warmup(learningRate: LearningRate, warmupSteps: number): BuiltInSchedule {
+  checkArity("warmup", arguments, ["learningRate", "warmupSteps"]);
   const caller = "warmup";
   if (typeof learningRate !== "function")
     checkHyperparameter(caller, "the learning rate", learningRate);
   checkNumber(caller, "warmupSteps", warmupSteps, "at least 0");
-  return schedule(caller, undefined, (step) => {
+  return schedule(caller, {}, (step) => {
     const since = step.sub(minimum(step, warmupSteps));
     const full = toFloat(typeof learningRate === "function" ? learningRate(since) : learningRate);
     if (warmupSteps === 0) return full;

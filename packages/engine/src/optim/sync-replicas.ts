@@ -8,6 +8,7 @@ import { colocatedWith } from "../graph/device.ts";
 import { widerFloat } from "../numeric/dtype.ts";
 import { FailedPreconditionError, ValueError } from "../numeric/errors.ts";
 import {
+  checkBoolean,
   checkInteger,
   type NameOption,
   readShortOptions,
@@ -31,7 +32,7 @@ export interface SyncReplicasOptions extends NameOption {
   totalNumReplicas?: number;
   /** How long a step waits while no other replica is at work. 10,000 by default. */
   timeoutInMs?: number;
-  /** Accepted as in TensorFlow, and ignored. */
+  /** Accepted as in TensorFlow, and ignored: a step is always whole. */
   useLocking?: boolean;
 }
 
@@ -76,14 +77,12 @@ export class SyncReplicasOptimizer extends WrappingOptimizer {
   readonly #terms: Omit<Meeting, "key">;
 
   constructor(inner: Optimizer, ...options: ShortOptions<SyncReplicasOptions, number>) {
-    super(CALLER, inner);
-    for (let each = inner; each instanceof WrappingOptimizer; each = each.inner) {
-      if (each instanceof SyncReplicasOptimizer) throw new ValueError(`${CALLER}: wrap it once.`);
-    }
     const {
       replicasToAggregate,
       totalNumReplicas = replicasToAggregate,
       timeoutInMs = 10_000,
+      useLocking,
+      name,
     } = readShortOptions<SyncReplicasOptions>(CALLER, options, [
       "replicasToAggregate",
       "totalNumReplicas",
@@ -91,6 +90,11 @@ export class SyncReplicasOptimizer extends WrappingOptimizer {
       "useLocking",
       "name",
     ]);
+    super(CALLER, inner, name);
+    for (let each = inner; each instanceof WrappingOptimizer; each = each.inner) {
+      if (each instanceof SyncReplicasOptimizer) throw new ValueError(`${CALLER}: wrap it once.`);
+    }
+    checkBoolean(CALLER, "useLocking", useLocking);
     const needed = checkInteger(CALLER, "replicasToAggregate", replicasToAggregate, 1);
     this.#terms = {
       needed,

@@ -3,7 +3,12 @@ import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import { describe } from "../numeric/describe.ts";
 import { widerFloat } from "../numeric/dtype.ts";
-import { type NameOption, readOptions } from "../numeric/options.ts";
+import {
+  checkBoolean,
+  type LastOptions,
+  type NameOption,
+  readLastOptions,
+} from "../numeric/options.ts";
 import { normalizeAxes } from "../numeric/shape.ts";
 import { sqrt } from "../ops/arithmetic.ts";
 import { cast } from "../ops/cast.ts";
@@ -24,9 +29,9 @@ import { WrappingOptimizer } from "./wrapper.ts";
 const CALLER = "VariableClippingOptimizer";
 
 export interface VariableClippingOptions extends NameOption {
-  /** Accepted as in TensorFlow, and ignored. */
+  /** Accepted as in TensorFlow, and ignored: a step is always whole. */
   useLocking?: boolean;
-  /** Accepted as in TensorFlow, and ignored. */
+  /** Accepted as in TensorFlow, and ignored: clipping always runs on its variable's device. */
   colocateClipOpsWithVars?: boolean;
 }
 
@@ -42,10 +47,8 @@ function readAxes(given: Iterable<VariableAndAxes>): Map<Variable, number[]> {
           `${CALLER}: expected pairs, as in [[variable, [1]]], but got ${describe(item)}.`,
         );
       }
-      const [variable, axes] = [
-        checkTrainable(CALLER, item[0]),
-        toAxisList(CALLER, item[1] as number[]),
-      ];
+      const variable = checkTrainable(CALLER, item[0]);
+      const axes = toAxisList(CALLER, item[1] as number[]);
       return [variable, labelled(CALLER, () => normalizeAxes(axes, variable.rank))];
     }),
   );
@@ -74,10 +77,15 @@ export class VariableClippingOptimizer extends WrappingOptimizer {
     inner: Optimizer,
     variablesAndAxes: Iterable<VariableAndAxes>,
     maxNorm: Hyperparameter,
-    options?: VariableClippingOptions,
+    ...options: LastOptions<VariableClippingOptions>
   ) {
-    super(CALLER, inner);
-    readOptions(CALLER, options, ["name", "useLocking", "colocateClipOpsWithVars"]);
+    const { name, ...flags } = readLastOptions(CALLER, options, [
+      "name",
+      "useLocking",
+      "colocateClipOpsWithVars",
+    ]);
+    super(CALLER, inner, name);
+    for (const [flag, value] of Object.entries(flags)) checkBoolean(CALLER, flag, value);
     this.#axes = readAxes(variablesAndAxes);
     this.#maxNorm = checkHyperparameter(CALLER, "maxNorm", maxNorm, "at least 0");
   }
@@ -96,10 +104,8 @@ export class VariableClippingOptimizer extends WrappingOptimizer {
         const unclipped = needsAll
           ? replaceRows(this.driver.fullWeight(weight), planned.rows!, planned.value)
           : planned.value;
-        const [rows, value] = [
-          needsAll ? undefined : planned.rows,
-          clipped(unclipped, axes, this.#maxNorm),
-        ];
+        const rows = needsAll ? undefined : planned.rows;
+        const value = clipped(unclipped, axes, this.#maxNorm);
         writes.set(variable, { variable, rows, value });
         writes.set(weight, { variable: weight, rows, value: cast(value, weight.dtype) });
       });

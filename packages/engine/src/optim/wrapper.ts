@@ -1,3 +1,4 @@
+import { checkName, labelled } from "../core/apply.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { Variable } from "../state/variable.ts";
 import type { Step, Write } from "./driver.ts";
@@ -11,8 +12,9 @@ export abstract class WrappingOptimizer extends Optimizer {
   readonly inner: Optimizer;
 
   /** @internal */
-  constructor(caller: string, inner: Optimizer) {
-    super(checkOptimizer(caller, inner).driver);
+  constructor(caller: string, inner: Optimizer, name?: string) {
+    labelled(caller, () => checkName(name));
+    super(checkOptimizer(caller, inner).driver, name ?? inner.getName());
     this.inner = inner;
   }
 

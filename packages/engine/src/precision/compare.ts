@@ -7,7 +7,7 @@ import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo, formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import type { Complex } from "../numeric/host-array.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { findingsOf } from "./diagnose.ts";
 import { Doctor } from "./doctor/doctor.ts";
 import { measureError, noError, worstOf } from "./error-size.ts";
@@ -130,11 +130,11 @@ function* comparisonAlone(
  */
 export function compare<const Chosen extends DType = "float32" | "float16" | "bfloat16">(
   run: (dtype: DType) => unknown,
-  options?: CompareOptions<Chosen>,
+  ...options: LastOptions<CompareOptions<Chosen>>
 ): Promise<Record<Chosen, Comparison>> {
   return runStudy({ caller: "compare", isIsolated: true }, () => {
     checkCallback("compare", run, "(dtype) => tf.constant(0.1, dtype).exp()");
-    const { dtypes = ["float32", "float16", "bfloat16"] } = readOptions("compare", options, [
+    const { dtypes = ["float32", "float16", "bfloat16"] } = readLastOptions("compare", options, [
       "dtypes",
     ]);
     return comparisonAlone(run, checkDtypes(dtypes));

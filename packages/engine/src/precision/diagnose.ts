@@ -1,5 +1,7 @@
+import { isPlainObject } from "../numeric/describe.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
+import { checkArity } from "../numeric/options.ts";
 import { Doctor } from "./doctor/doctor.ts";
 import { toFinding } from "./doctor/wording/finding.ts";
 import { checkCallback, runStudy, type Trials } from "./study.ts";
@@ -16,10 +18,10 @@ function* diagnosisTrials(callback: () => unknown): Trials<Finding[]> {
   return findingsOf(doctor, yield { callback, observers: [doctor] });
 }
 
-/** A number is passed over, as `callbacks.map(diagnose)` gives one. */
-function refuseOptions(options: unknown): void {
-  const [name] = typeof options === "object" ? Object.keys(options ?? {}) : [];
+function refuseSurplus(run: unknown, surplus: readonly unknown[]): void {
+  const [name] = isPlainObject(surplus[0]) ? Object.keys(surplus[0]) : [];
   if (name !== undefined) throw new TypeError(`diagnose: unknown option "${name}". It takes none.`);
+  checkArity("diagnose", [run, ...surplus], ["run"]);
 }
 
 /**
@@ -27,10 +29,10 @@ function refuseOptions(options: unknown): void {
  * in the order that they happened, each with its line and a fix. Healthy code gives an empty list.
  */
 export function diagnose(run: () => unknown): Promise<Finding[]>;
-export function diagnose(run: () => unknown, options?: unknown): Promise<Finding[]> {
+export function diagnose(run: () => unknown, ...surplus: unknown[]): Promise<Finding[]> {
   return runStudy({ caller: "diagnose", isIsolated: false }, () => {
     checkCallback("diagnose", run, "() => step(x, y)");
-    refuseOptions(options);
+    refuseSurplus(run, surplus);
     return diagnosisTrials(run);
   });
 }

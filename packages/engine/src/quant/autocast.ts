@@ -4,7 +4,13 @@ import type { Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { type DType, formatOf, isFloat, widerFloat } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously, checkChoice, readOptions } from "../numeric/options.ts";
+import {
+  callSynchronously,
+  checkArity,
+  checkChoice,
+  checkUnset,
+  readOptions,
+} from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import { throughScaledCast, withScaledGradient } from "./scaled-cast.ts";
 
@@ -86,7 +92,13 @@ export function autocast<T>(
   dtype: DType | null,
   ...rest: [() => T] | [AutocastOptions, () => T]
 ): T {
-  const [options, callback] = rest.length === 2 ? rest : [undefined, rest[0]];
+  checkArity("autocast", arguments, ["dtype", "options", "callback"]);
+  const [options, callback] = rest.length === 1 ? [undefined, rest[0]] : rest;
+  if (dtype === null) {
+    for (const [option, value] of Object.entries(options ?? {})) {
+      checkUnset("autocast", option, value, "the dtype is null");
+    }
+  }
   const policy = dtype === null ? undefined : policyFor(dtype, options);
   return withContext({ autocast: policy }, () => callSynchronously("autocast", callback));
 }

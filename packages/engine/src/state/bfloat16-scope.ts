@@ -1,6 +1,7 @@
 import { recorderOf } from "../core/apply.ts";
 import { context } from "../core/context.ts";
 import { Tensor } from "../core/tensor.ts";
+import { checkArity } from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
 import type { Variable } from "./variable.ts";
 import { type CustomGetter, inVariableScope, type VariableScope } from "./variable-scope.ts";
@@ -87,6 +88,7 @@ export function bfloat16Scope<T>(
   callback: (scope: VariableScope) => T,
 ): T;
 export function bfloat16Scope<T>(...args: unknown[]): T {
+  checkArity("bfloat16Scope", args, ["name", "callback"]);
   const callback = args.pop() as (scope: VariableScope) => T;
   const name = (args[0] ?? "") as string;
   return inVariableScope("bfloat16Scope", name, { customGetter: keepInFloat32 }, callback);

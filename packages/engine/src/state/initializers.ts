@@ -5,7 +5,13 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { readOptions, readShortOptions } from "../numeric/options.ts";
+import {
+  checkArity,
+  type LastOptions,
+  readLastOptions,
+  readOptions,
+  readShortOptions,
+} from "../numeric/options.ts";
 import { formatShape, sameShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { type TensorShape, toKnownShape } from "../numeric/tensor-shape.ts";
 import { cast } from "../ops/cast.ts";
@@ -21,8 +27,8 @@ export type Initializer = (shape: Shape | TensorShape, dtype?: DType | { dtype?:
 export type InitializerLike = ((shape: Shape, dtype: DType) => TensorLike) | (() => Initializer);
 
 function initializer(caller: string, make: (shape: Shape, dtype: DType) => Tensor): Initializer {
-  return (shape, options) => {
-    const { dtype = "float32" } = readShortOptions<{ dtype?: DType }>(caller, [options], ["dtype"]);
+  return (shape, ...options) => {
+    const { dtype = "float32" } = readShortOptions<{ dtype?: DType }>(caller, options, ["dtype"]);
     const result = toKnownShape(caller, shape);
     return composite(caller, { result }, () => make(result, dtype));
   };
@@ -30,6 +36,7 @@ function initializer(caller: string, make: (shape: Shape, dtype: DType) => Tenso
 
 /** Starts a variable from these values, nested or flat. One value fills it. */
 export function constantInitializer(value: TensorLike | { value: TensorLike } = 0): Initializer {
+  checkArity("constantInitializer", arguments, ["value"]);
   const caller = "constantInitializer";
   const isOptions = isPlainObject(value) && !("re" in value);
   const values = isOptions
@@ -42,11 +49,13 @@ export function constantInitializer(value: TensorLike | { value: TensorLike } = 
 
 /** Starts a variable at zero. */
 export function zerosInitializer(): Initializer {
+  checkArity("zerosInitializer", arguments, []);
   return initializer("zerosInitializer", zeros);
 }
 
 /** Starts a variable at one. */
 export function onesInitializer(): Initializer {
+  checkArity("onesInitializer", arguments, []);
   return initializer("onesInitializer", ones);
 }
 
@@ -61,24 +70,34 @@ export interface NormalInitializerOptions extends SeedOption {
 }
 
 /** Uniform values from `minval` (−0.05) up to `maxval` (0.05). */
-export function randomUniformInitializer(options?: UniformInitializerOptions): Initializer {
+export function randomUniformInitializer(
+  ...options: LastOptions<UniformInitializerOptions>
+): Initializer {
   const caller = "randomUniformInitializer";
-  const given = readOptions(caller, options, ["minval", "maxval", "seed"]);
+  const given = readLastOptions(caller, options, ["minval", "maxval", "seed"]);
   const { minval = -0.05, maxval = 0.05, seed } = given;
   return initializer(caller, (shape, dtype) => uniform(shape, { minval, maxval, seed, dtype }));
 }
 
 /** Normal values with `mean` (0) and `stddev` (0.05). */
-export function randomNormalInitializer(options?: NormalInitializerOptions): Initializer {
+export function randomNormalInitializer(
+  ...options: LastOptions<NormalInitializerOptions>
+): Initializer {
   const caller = "randomNormalInitializer";
-  const { mean, stddev = 0.05, seed } = readOptions(caller, options, ["mean", "stddev", "seed"]);
+  const {
+    mean,
+    stddev = 0.05,
+    seed,
+  } = readLastOptions(caller, options, ["mean", "stddev", "seed"]);
   return initializer(caller, (shape, dtype) => normal(shape, { mean, stddev, seed, dtype }));
 }
 
 /** Normal values with `mean` (0) and `stddev` (1), none more than two deviations from the mean. */
-export function truncatedNormalInitializer(options?: NormalInitializerOptions): Initializer {
+export function truncatedNormalInitializer(
+  ...options: LastOptions<NormalInitializerOptions>
+): Initializer {
   const caller = "truncatedNormalInitializer";
-  const given = readOptions(caller, options, ["mean", "stddev", "seed"]);
+  const given = readLastOptions(caller, options, ["mean", "stddev", "seed"]);
   return initializer(caller, (shape, dtype) => truncatedNormal(shape, { ...given, dtype }));
 }
 
@@ -96,10 +115,10 @@ const TRUNCATED_DEVIATION = 0.8796256610342398;
 export function varianceScaling(
   family: "glorot" | "he",
   distribution: "Uniform" | "Normal",
-  options?: SeedOption,
+  ...options: LastOptions<SeedOption>
 ): Initializer {
   const caller = `${family}${distribution}Initializer`;
-  const { seed } = readOptions(caller, options, ["seed"]);
+  const { seed } = readLastOptions(caller, options, ["seed"]);
   return initializer(caller, (shape, dtype) => {
     checkKind(dtype, FLOATS, "dtypes");
     const { fanIn, fanOut } = fansOf(shape);
@@ -114,13 +133,13 @@ export function varianceScaling(
 }
 
 /** Uniform values within ±√(6 / (fanIn + fanOut)): the default for a float variable. */
-export function glorotUniformInitializer(options?: SeedOption): Initializer {
-  return varianceScaling("glorot", "Uniform", options);
+export function glorotUniformInitializer(...options: LastOptions<SeedOption>): Initializer {
+  return varianceScaling("glorot", "Uniform", ...options);
 }
 
 /** Truncated normal values of variance 2 / (fanIn + fanOut). */
-export function glorotNormalInitializer(options?: SeedOption): Initializer {
-  return varianceScaling("glorot", "Normal", options);
+export function glorotNormalInitializer(...options: LastOptions<SeedOption>): Initializer {
+  return varianceScaling("glorot", "Normal", ...options);
 }
 
 /** As in TensorFlow, these may be passed uncalled. */

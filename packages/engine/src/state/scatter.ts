@@ -5,8 +5,10 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import type { DType } from "../numeric/dtype.ts";
 import {
+  checkBoolean,
   checkChoice,
-  readOptions,
+  type LastOptions,
+  readLastOptions,
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
@@ -33,11 +35,17 @@ export function checkVariable(caller: string, value: unknown): Variable {
   );
 }
 
+function readWriteName(caller: string, options: LastOptions<WriteOptions>): string | undefined {
+  const { name, useLocking } = readLastOptions(caller, options, ["name", "useLocking"]);
+  checkBoolean(caller, "useLocking", useLocking);
+  return name;
+}
+
 function scatter(kind: ScatterKind, byCoordinates: boolean = false): Scatter {
   const op = scatterOp(kind, byCoordinates);
   const { label } = op;
-  return (variable, indices, updates, options) => {
-    const { name } = readOptions(label, options, ["name", "useLocking"]);
+  return (variable, indices, updates, ...options) => {
+    const name = readWriteName(label, options);
     const { dtype } = checkVariable(label, variable);
     return apply(
       op,
@@ -72,8 +80,8 @@ export const scatterNdSub: Scatter = scatter("Sub", true);
 type Write = (variable: Variable, value: TensorLike, options?: WriteOptions) => Tensor;
 
 function write(method: "assign" | "assignAdd" | "assignSub"): Write {
-  return (variable, value, options) => {
-    const { name } = readOptions(method, options, ["name", "useLocking"]);
+  return (variable, value, ...options) => {
+    const name = readWriteName(method, options);
     return checkVariable(method, variable)[method](value, { name });
   };
 }

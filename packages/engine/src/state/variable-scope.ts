@@ -7,7 +7,7 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously, readOptions } from "../numeric/options.ts";
+import { callSynchronously, checkArity, readOptions } from "../numeric/options.ts";
 import type { StaticShapeLike } from "../numeric/tensor-shape.ts";
 import type { InitializerLike } from "./initializers.ts";
 import { enterNameScope } from "./name-scope.ts";
@@ -86,6 +86,7 @@ export class Scope implements VariableScope {
   }
 
   reuseVariables(): void {
+    checkArity("reuseVariables", arguments, []);
     this.settings = { ...this.settings, reuse: true };
   }
 
@@ -100,6 +101,7 @@ export class Scope implements VariableScope {
   }
 
   globalVariables(): Variable[] {
+    checkArity("globalVariables", arguments, []);
     if (this.#listsItsOwn) return [...this.#got];
     const variables = this.#variablesUnderName();
     assume(() => {
@@ -116,6 +118,7 @@ export class Scope implements VariableScope {
   }
 
   trainableVariables(): Variable[] {
+    checkArity("trainableVariables", arguments, []);
     return this.globalVariables().filter(({ trainable }) => trainable);
   }
 
@@ -143,6 +146,7 @@ export function currentScope(): Scope {
 
 /** The innermost variable scope. */
 export function getVariableScope(): VariableScope {
+  checkArity("getVariableScope", arguments, []);
   return currentScope();
 }
 
@@ -212,5 +216,6 @@ export function variableScope<T>(name: string | VariableScope, ...rest: unknown[
   if (typeof rest[0] === "function") {
     throw new TypeError("variableScope: the callback comes last: (name, { reuse }, () => …).");
   }
+  checkArity("variableScope", arguments, ["name", "options", "callback"]);
   return inVariableScope("variableScope", name, rest[0] as VariableScopeOptions, callback);
 }

@@ -12,9 +12,10 @@ import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
   checkBoolean,
+  type LastOptions,
   type NameOption,
+  readLastOptions,
   readName,
-  readOptions,
   readShortOptions,
   type ShortOptions,
 } from "../numeric/options.ts";
@@ -153,43 +154,46 @@ export class Variable extends Tensor {
   }
 
   /** The present value, which no later write changes. */
-  readValue(options?: NameOption): Tensor {
+  readValue(...options: LastOptions<NameOption>): Tensor {
     return apply(readOp, [this], undefined, readName("readValue", options));
   }
 
   /** The rows at `indices`, of any rank. The gradient is sparse. */
-  sparseRead(indices: TensorLike, options?: NameOption): Tensor {
+  sparseRead(indices: TensorLike, ...options: LastOptions<NameOption>): Tensor {
     return gather(this, indices, { name: readName("sparseRead", options) });
   }
 
-  #write(op: Op<undefined>, value: TensorLike, options: AssignOptions | undefined): Tensor {
-    return apply(
-      op,
-      [this, toOperand(op.label, value, this.dtype)],
-      undefined,
-      readOptions(op.label, options, ["name", "useLocking", "readValue"]).name,
-    );
+  #write(op: Op<undefined>, value: TensorLike, options: LastOptions<AssignOptions>): Tensor {
+    const { label } = op;
+    const { name, useLocking, readValue } = readLastOptions(label, options, [
+      "name",
+      "useLocking",
+      "readValue",
+    ]);
+    checkBoolean(label, "useLocking", useLocking);
+    checkBoolean(label, "readValue", readValue);
+    return apply(op, [this, toOperand(label, value, this.dtype)], undefined, name);
   }
 
   /** Replaces the value by one of the same shape and dtype. */
-  assign(value: TensorLike, options?: AssignOptions): Tensor {
+  assign(value: TensorLike, ...options: LastOptions<AssignOptions>): Tensor {
     return this.#write(assignOp, value, options);
   }
 
   /** Adds a value of the same shape, or a scalar. */
-  assignAdd(value: TensorLike, options?: AssignOptions): Tensor {
+  assignAdd(value: TensorLike, ...options: LastOptions<AssignOptions>): Tensor {
     return this.#write(assignAddOp, value, options);
   }
 
   /** Subtracts a value of the same shape, or a scalar. */
-  assignSub(value: TensorLike, options?: AssignOptions): Tensor {
+  assignSub(value: TensorLike, ...options: LastOptions<AssignOptions>): Tensor {
     return this.#write(assignSubOp, value, options);
   }
 
   /** A slice as in NumPy, which can be assigned to: `v.at("1:2, 1").assign([66])`. */
   override at(...index: Index[]): VariableSlice {
     const attrs = { entries: parseSlice(index) };
-    const assign = (value: TensorLike, options?: NameOption): Tensor =>
+    const assign = (value: TensorLike, ...options: LastOptions<NameOption>): Tensor =>
       apply(
         assignSliceOp,
         [this, toOperand("assign", value, this.dtype)],

@@ -3,7 +3,7 @@ import { describe } from "../numeric/describe.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { type Scalar, VariantValue } from "../numeric/host-array.ts";
-import { readOptions } from "../numeric/options.ts";
+import { type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { assertAll, type Criterion, distance, magnitude } from "./comparison.ts";
 
 /** A tensor, a plain value, or lists and records of those. */
@@ -41,10 +41,10 @@ function within(rtol: number, atol: number): Criterion {
 
 function readTolerances<T extends AssertOptions>(
   caller: string,
-  options: T | undefined,
+  options: LastOptions<T>,
   names: readonly (keyof T & string)[],
 ): Partial<T> {
-  const given = readOptions(caller, options, [...names, "msg"]);
+  const given = readLastOptions(caller, options, [...names, "msg"]);
   for (const name of names) {
     const value: unknown = given[name];
     if (value === undefined || (typeof value === "number" && value >= 0)) continue;
@@ -54,7 +54,11 @@ function readTolerances<T extends AssertOptions>(
 }
 
 /** Throws unless the shapes are equal and |a − b| ≤ atol + rtol · |b| everywhere. Both are 1e-6 by default. */
-export function assertAllClose(a: Comparable, b: Comparable, options?: ToleranceOptions): void {
+export function assertAllClose(
+  a: Comparable,
+  b: Comparable,
+  ...options: LastOptions<ToleranceOptions>
+): void {
   const caller = "assertAllClose";
   const { rtol = 1e-6, atol = 1e-6, msg } = readTolerances(caller, options, ["rtol", "atol"]);
   assertAll(caller, [a, b], msg, () => within(rtol, atol));
@@ -67,7 +71,7 @@ export function assertAllClose(a: Comparable, b: Comparable, options?: Tolerance
 export function assertAllCloseAccordingToType(
   a: Comparable,
   b: Comparable,
-  options?: TypedToleranceOptions,
+  ...options: LastOptions<TypedToleranceOptions>
 ): void {
   const caller = "assertAllCloseAccordingToType";
   const given = readTolerances(caller, options, [
@@ -104,8 +108,12 @@ function toFloat32(x: Scalar): Scalar {
  * Throws unless the shapes and the values are equal; NaN equals NaN. Plain numbers are taken as they
  * are, except beside a float32 or complex64 tensor, where they are float32.
  */
-export function assertAllEqual(a: Comparable, b: Comparable, options?: AssertOptions): void {
-  const { msg } = readOptions("assertAllEqual", options, ["msg"]);
+export function assertAllEqual(
+  a: Comparable,
+  b: Comparable,
+  ...options: LastOptions<AssertOptions>
+): void {
+  const { msg } = readLastOptions("assertAllEqual", options, ["msg"]);
   assertAll("assertAllEqual", [a, b], msg, (...sides) => {
     const isSingle =
       sides.some(({ isPlain }) => isPlain) &&

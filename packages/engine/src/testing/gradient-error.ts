@@ -17,7 +17,7 @@ import { formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { roundTo, unitInLastPlace } from "../numeric/float-format.ts";
 import { pastLimit } from "../numeric/limits.ts";
-import { callSynchronously, readOptions } from "../numeric/options.ts";
+import { callSynchronously, type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { type Shape, sizeOf } from "../numeric/shape.ts";
 import { constant } from "../ops/constant.ts";
 import { densify } from "../ops/gather.ts";
@@ -102,9 +102,9 @@ function checkJacobianSize(inputs: readonly Tensor[], resultShape: Shape): void 
 function errorOfFunction(
   f: (...inputs: Tensor[]) => Tensor,
   x: TensorLike,
-  options?: GradientErrorOptions,
+  ...options: LastOptions<GradientErrorOptions>
 ): number {
-  const delta = checkDelta(readOptions(CALLER, options, ["delta"]).delta);
+  const delta = checkDelta(readLastOptions(CALLER, options, ["delta"]).delta);
   const given: TensorLike[] = Array.isArray(x) && findTensor(x) ? x : [x];
   const inputs = given.map((value) => toOperand(CALLER, value).snapshot());
   checkFloats(inputs);
@@ -126,10 +126,10 @@ async function errorInGraph(
   xShape: Shape | readonly Shape[],
   y: Tensor,
   yShape: Shape,
-  options?: GraphGradientErrorOptions,
+  ...options: LastOptions<GraphGradientErrorOptions>
 ): Promise<number> {
   const allowed = ["xInitValue", "delta", "initTargets", "extraFeedDict"] as const;
-  const given = readOptions(CALLER, options, allowed);
+  const given = readLastOptions(CALLER, options, allowed);
   const { xInitValue, initTargets = [], extraFeedDict = [] } = given;
   const delta = checkDelta(given.delta);
   const recorder = y instanceof Tensor && "recorder" in y.source ? y.source.recorder : undefined;

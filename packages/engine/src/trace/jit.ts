@@ -1,7 +1,7 @@
 import { context } from "../core/context.ts";
 import { isObserving } from "../core/observer.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
-import { callSynchronously } from "../numeric/options.ts";
+import { callSynchronously, checkArity } from "../numeric/options.ts";
 import { CallCache } from "./call-cache.ts";
 import type { CallTracer } from "./call-tracer.ts";
 import { containerOf } from "./containers.ts";
@@ -70,6 +70,7 @@ function withCache<Args extends Arguments, Result, This>(
 export function jit<Args extends Arguments, Result, This = unknown>(
   f: (this: This, ...args: Args) => Result,
 ): (this: This, ...args: Args) => Result {
+  checkArity("jit", arguments, ["f"]);
   if (typeof f !== "function") {
     throw new TypeError(
       `jit: expected a function, as in tf.jit((x) => x.square()), but got ${describe(f)}.`,

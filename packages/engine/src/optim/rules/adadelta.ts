@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { sqrt, subtract } from "../../ops/arithmetic.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
@@ -34,7 +35,7 @@ const rule = defineRule({
 
 /** Scales the gradient by the size of recent updates over that of recent gradients. */
 export class AdadeltaOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdadeltaOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdadeltaOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { sign, sqrt } from "../../ops/arithmetic.ts";
 import type { Variable } from "../../state/variable.ts";
 import { Driver } from "../driver.ts";
@@ -58,8 +59,8 @@ const rule = defineRule({
 
 /** Adagrad with dual averaging: each weight is computed afresh from the sum of its gradients. */
 export class AdagradDAOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: AdagradDAOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<AdagradDAOptions>) {
     super(new Driver(rule, learningRate, options));
-    checkGlobalStep("AdagradDAOptimizer", options?.globalStep);
+    checkGlobalStep("AdagradDAOptimizer", this.driver.given.globalStep);
   }
 }

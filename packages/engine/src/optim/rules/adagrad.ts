@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
@@ -23,7 +24,7 @@ const rule = defineRule({
 
 /** Divides the gradient by the root of the sum of all its squares, kept in the slot `accumulator`. */
 export class AdagradOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: AdagradOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<AdagradOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
@@ -31,7 +32,7 @@ const rule = defineRule({
 
 /** Adam with decoupled weight decay (Loshchilov and Hutter, 2019), 0.004 by default, as in Keras. */
 export class AdamWOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdamWOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdamWOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,3 +1,4 @@
+import { checkArity, type LastOptions } from "../../numeric/options.ts";
 import type { Variable } from "../../state/variable.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
@@ -24,12 +25,13 @@ const rule = defineRule({
  * by default. As in TensorFlow, the defaults fail in both 16-bit dtypes.
  */
 export class AdamOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdamOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdamOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 
   /** Two float32 variables, which hold beta1^t and beta2^t before step t. */
   getBetaAccumulators(): [Variable, Variable] {
+    checkArity("getBetaAccumulators", arguments, []);
     const state = this.driver.shared.current;
     return [state.beta1_power, state.beta2_power];
   }

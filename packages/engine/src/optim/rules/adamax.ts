@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { abs, maximum, subtract } from "../../ops/arithmetic.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
@@ -29,7 +30,7 @@ const rule = defineRule({
 
 /** Adam that divides by a decaying maximum of the gradient's size, and so squares nothing. */
 export class AdamaxOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdamOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdamOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

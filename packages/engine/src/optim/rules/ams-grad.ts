@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { maximum } from "../../ops/arithmetic.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
@@ -29,7 +30,7 @@ const rule = defineRule({
 
 /** Adam that divides by the greatest mean square so far, the slot `vhat` (Reddi et al., 2018). */
 export class AMSGradOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdamOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdamOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,4 +1,5 @@
 import type { Tensor } from "../../core/tensor.ts";
+import type { LastOptions } from "../../numeric/options.ts";
 import { abs, clipByValue, maximum, sqrt } from "../../ops/arithmetic.ts";
 import { cast } from "../../ops/cast.ts";
 import { greater, where } from "../../ops/logic.ts";
@@ -65,7 +66,7 @@ const rule = defineRule({
 
 /** Follow the regularised leader (McMahan et al., 2013), with the slots `accum` and `linear`. */
 export class FtrlOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: FtrlOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<FtrlOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
@@ -11,7 +12,7 @@ const rule = defineRule({
 
 /** Subtracts the gradient times the learning rate. */
 export class GradientDescentOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: OptimizerOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<OptimizerOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

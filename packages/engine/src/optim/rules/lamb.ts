@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { sqrt, subtract } from "../../ops/arithmetic.ts";
 import { equal, logicalOr, where } from "../../ops/logic.ts";
 import { norm } from "../../ops/statistics.ts";
@@ -42,7 +43,7 @@ const rule = defineRule({
 
 /** Adam's direction, with a length that is the rate times the variable's norm (You et al., 2020). */
 export class LAMBOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdamWOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdamWOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

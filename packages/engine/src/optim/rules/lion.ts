@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { sign } from "../../ops/arithmetic.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
@@ -28,7 +29,7 @@ const rule = defineRule({
 
 /** Moves each weight by the learning rate, against the sign of its momentum (Chen et al., 2023). */
 export class LionOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: LionOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<LionOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
@@ -27,7 +28,7 @@ const rule = defineRule({
 
 /** Follows a decaying sum of the gradients, kept in the slot `momentum`. */
 export class MomentumOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: MomentumOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<MomentumOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

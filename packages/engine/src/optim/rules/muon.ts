@@ -1,6 +1,6 @@
 import type { Tensor } from "../../core/tensor.ts";
 import { leavesOf } from "../../core/tree.ts";
-import { checkInteger } from "../../numeric/options.ts";
+import { checkInteger, type LastOptions } from "../../numeric/options.ts";
 import { divideNoNan } from "../../ops/division.ts";
 import { matmul } from "../../ops/matmul.ts";
 import { transpose } from "../../ops/shape.ts";
@@ -78,7 +78,7 @@ const rule = defineRule({
 
 /** Orthogonalises each matrix's momentum (Jordan et al., 2024). Other variables get AdamW. */
 export class MuonOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: MuonOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<MuonOptions>) {
     super(new Driver(rule, learningRate, options));
     checkInteger("MuonOptimizer", "nsSteps", this.driver.given.nsSteps, 1);
     for (const item of leavesOf(this.driver.given.exclude)) checkVariable("MuonOptimizer", item);

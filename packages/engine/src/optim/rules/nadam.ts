@@ -1,4 +1,5 @@
 import type { Tensor } from "../../core/tensor.ts";
+import type { LastOptions } from "../../numeric/options.ts";
 import { sqrt, subtract } from "../../ops/arithmetic.ts";
 import { cast } from "../../ops/cast.ts";
 import { pow } from "../../ops/transcendental.ts";
@@ -45,7 +46,7 @@ const rule = defineRule({
 
 /** Adam with Nesterov momentum (Dozat, 2016). */
 export class NadamOptimizer extends Optimizer {
-  constructor(learningRate?: LearningRate, options?: AdamOptions) {
+  constructor(learningRate?: LearningRate, ...options: LastOptions<AdamOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

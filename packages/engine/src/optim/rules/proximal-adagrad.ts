@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
@@ -28,7 +29,7 @@ const rule = defineRule({
 
 /** Adagrad, after which the L1 and L2 penalties shrink the weight. */
 export class ProximalAdagradOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: ProximalAdagradOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<ProximalAdagradOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

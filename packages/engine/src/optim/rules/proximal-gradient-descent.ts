@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
@@ -20,7 +21,7 @@ const rule = defineRule({
 
 /** Gradient descent, after which the L1 and L2 penalties shrink the weight. */
 export class ProximalGradientDescentOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: RegularizationOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<RegularizationOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }

@@ -1,3 +1,4 @@
+import type { LastOptions } from "../../numeric/options.ts";
 import { sqrt } from "../../ops/arithmetic.ts";
 import { Driver } from "../driver.ts";
 import type { LearningRate } from "../learning-rate.ts";
@@ -36,7 +37,7 @@ const rule = defineRule({
 
 /** Divides the gradient by the root of its mean square, kept in the slot `rms`, which starts at 1. */
 export class RMSPropOptimizer extends Optimizer {
-  constructor(learningRate: LearningRate, options?: RMSPropOptions) {
+  constructor(learningRate: LearningRate, ...options: LastOptions<RMSPropOptions>) {
     super(new Driver(rule, learningRate, options));
   }
 }
