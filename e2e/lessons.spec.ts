@@ -32,7 +32,7 @@ test("the page opens on the first lesson, which has its figures before it runs, 
 
 test("a mouse reaches each value of a long slider, and so does typing", async ({ app, page }) => {
   await app.visit("?lesson=floats");
-  const slider = page.getByLabel("Whole number");
+  const slider = page.getByRole("slider", { name: "Whole number" });
   const field = page.getByRole("spinbutton", { name: "Exact value" });
   const stored = page
     .getByRole("table")
@@ -57,5 +57,4 @@ test("a mouse reaches each value of a long slider, and so does typing", async ({
   );
   await field.blur();
   await expect(field).toHaveValue("257");
-  await expect(slider).toHaveRole("slider");
 });

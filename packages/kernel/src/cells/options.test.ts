@@ -129,6 +129,7 @@ test.each([
   ["viz.table(new Array(1e9))", "at most 10000 rows"],
   ["viz.table({ a: new Uint8Array(1e8) })", "at most 10000 rows"],
   ["viz.table([new Uint8Array(1e8)])", "200 columns"],
+  ["viz.ranges([{ weights: new Uint8Array(1e8) }])", "at most 30,000,000 values"],
   ["viz.trajectories('bowl', { steps: 1e9 })", "option steps"],
   ["ui.select('a', new Array(1e9))", "at most 10000 options"],
 ])("%s is refused before it is read", async (code, reason) => {

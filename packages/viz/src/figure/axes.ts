@@ -106,7 +106,14 @@ export function scaleOf(axis: Axis, pixels: [number, number], wanted: number): S
   return scaleLog([Math.max(low / margin, 1e-307), Math.min(high * margin, 1e307)], pixels);
 }
 
+const SMALL_TITLE = 10.5;
 export const TICK = { fontSize: 11 };
+
+/** A title that is too long is set smaller before it is cut. */
+function fitTitle(title: string, width: number): { text: string; fontSize?: number } {
+  if (fitText(title, width) === title) return { text: title };
+  return { text: fitText(title, width, SMALL_TITLE), fontSize: SMALL_TITLE };
+}
 
 /** The ticks and the title under `box`. Labels that would collide are dropped evenly. */
 export function bottomAxis(title: string, ticks: Tick[], x: Scale, box: Box): Shape[] {
@@ -127,12 +134,15 @@ export function bottomAxis(title: string, ticks: Tick[], x: Scale, box: Box): Sh
     return [mark, label([place, bottom + 14], content, { ...TICK, ...CENTRED })];
   });
   // A long title may reach into the left margin.
-  const text = fitText(title, right + RIGHT_MARGIN);
-  const middle = Math.min(box.x + box.width / 2, right + RIGHT_MARGIN - textWidth(text) / 2);
+  const { text, fontSize } = fitTitle(title, right + RIGHT_MARGIN);
+  const middle = Math.min(
+    box.x + box.width / 2,
+    right + RIGHT_MARGIN - textWidth(text, fontSize) / 2,
+  );
   return [
     line([box.x, bottom], [right, bottom], RULE),
     ...marks,
-    label([middle, bottom + 33], text, { ...CENTRED, fill: INK }),
+    label([middle, bottom + 33], text, { ...CENTRED, fill: INK, fontSize }),
   ];
 }
 
@@ -172,8 +182,9 @@ export function chart(
   const box = chartBox(size.width, size.height, left);
   const columns = clamp(Math.round(box.width / 90), 3, 8);
   const x = scaleOf(xAxis, [left, left + box.width], columns);
+  const { text, fontSize } = fitTitle(`↑ ${yAxis.title}`, size.width);
   const axes = [
-    label([0, 9], fitText(`↑ ${yAxis.title}`, size.width), { fill: INK }),
+    label([0, 9], text, { fill: INK, fontSize }),
     ...yTicks.flatMap(({ value, content }) => [
       size.grid === false
         ? line([left - 4, y(value)], [left, y(value)], RULE)

@@ -12,7 +12,7 @@ import { lanesOf } from "../race/lanes.ts";
 import { tensorFigure } from "../tensor/figure.ts";
 import { tensorKind } from "../tensor/kind.ts";
 import { firstScene } from "../tensor/scene.ts";
-import { dtypeColor } from "./colors.ts";
+import { dtypeColor, PAPER } from "./colors.ts";
 import type { Shape } from "./svg.ts";
 
 const PHONE = 300;
@@ -66,29 +66,42 @@ test("a recorded run that begins again is not joined to its first pass in either
 
 const DTYPES = ["float64", "float32", "float16", "bfloat16"];
 
-function expectRims(figure: { shapes: Shape[] }) {
-  const lines = DTYPES.map((dtype) => linesOf(figure, dtype)[0]);
-  for (const [at, { opacity, strokeWidth }] of lines.entries()) {
-    expect(opacity).toBeUndefined();
-    expect(strokeWidth).toBeGreaterThan(at < 3 ? lines[at + 1].strokeWidth + 2 : 1.5);
-  }
+/** The topmost lines must be opaque stretches on a blank ground, as many for each dtype. */
+function expectTurns({ shapes }: { shapes: Shape[] }) {
+  const paths = flatten(shapes)
+    .map(({ attributes }) => attributes as Record<string, any>)
+    .filter(({ d, fill }) => fill === "none" && /^M.*L/.test(d));
+  const blank = paths.findLastIndex(({ stroke }) => stroke === PAPER);
+  const turns = paths.slice(blank + 1, blank + 1 + DTYPES.length);
+  expect(turns.map(({ stroke }) => stroke)).toEqual(DTYPES.map(dtypeColor));
+  expect(turns.map(({ d }) => d).join("")).toBe(paths[blank].d);
+  expect(turns.filter(({ opacity }) => opacity !== undefined)).toEqual([]);
+  const counts = turns.map(({ d }) => d.split("M").length);
+  expect(Math.max(...counts) - Math.min(...counts)).toBeLessThanOrEqual(1);
 }
 
-test.each([20, 5000])("lines of %i points that coincide each show their own colour", (length) => {
+test.each([3, 20, 5000])("lines of %i points that coincide take turns", (length) => {
   const y = Array.from({ length }, (_, at) => Math.sin(at));
   const series = Object.fromEntries(DTYPES.map((dtype) => [dtype, y]));
-  expectRims(plotOf(series));
+  expectTurns(plotOf(series));
   const dots = flatten(plotOf(series, { mark: "points" }).shapes);
   expect(dots.filter(({ attributes }) => attributes.opacity !== undefined)).toEqual([]);
 });
 
-test("so do the paths of a race, whose few steps get whole ticks", () => {
-  const optimizers = { SGD: () => new tf.train.GradientDescentOptimizer(0.01) };
+test("a line that crosses another, or runs through its noise, is left whole", () => {
+  for (const other of [[1, -1], Array.from({ length: 5000 }, (_, at) => Math.sin(at))]) {
+    const figure = plotOf({ float32: other, float16: { x: [0, other.length], y: [0, 0] } });
+    expect([...linesOf(figure, "float32"), ...linesOf(figure, "float16")]).toHaveLength(2);
+  }
+});
+
+test("the paths of a race take turns too, and its few steps get whole ticks", () => {
+  const optimizers = { SGD: () => new tf.train.GradientDescentOptimizer(0.02) };
   viz.trajectories("bowl", { optimizers, dtypes: DTYPES, steps: 2 });
   const data = last().read(raceKind);
   const lanes = lanesOf(data, data.runs);
-  const frame = stageChart(data, PHONE);
-  expectRims(stageFigure({ frame, lanes, start: data.start, step: 2 }, PHONE));
+  const frame = stageChart(data, 640);
+  expectTurns(stageFigure({ frame, lanes, start: data.start, step: 2 }, 640));
   expect(textsOf(lossFigure(lanes, 2, 640)).slice(-4)).toEqual(["0", "1", "2", "step"]);
 });
 

@@ -1,21 +1,17 @@
-// Lines are opaque, so that two never mix into a third colour. One that lies under another is drawn
-// wider, and shows as a rim of its own colour.
+// A marker that lies under another is drawn larger, and shows as a rim of its own colour.
 import { range } from "d3-array";
-import { dashOf } from "./marks.ts";
-import type { Attributes } from "./svg.ts";
 
-/** A line's points in pixels. */
+/** A series' points in pixels. */
 export interface Trace {
   color: string;
   left: ArrayLike<number>;
   top: ArrayLike<number>;
 }
 
-const THINNEST = 1.75;
 const RIM = 1.5;
 const MOST_LAYERS = 4;
 
-/** Whether one would hide the other for half its length. */
+/** Whether one would hide the other at half its points. */
 function coincide(a: Trace, b: Trace): boolean {
   const length = Math.min(a.top.length, b.top.length);
   const samples = range(0, length, Math.ceil(length / 40));
@@ -40,14 +36,6 @@ export function layersOver(traces: Trace[]): number[] {
 
 /** How far a mark must reach past the topmost one to show under that many layers. */
 export const rimOf = (layers: number): number => RIM * Math.min(layers, MOST_LAYERS);
-
-export function lineStyle(layers: number, variant: number): Attributes {
-  const extra = 2 * rimOf(layers);
-  // Round ends would close the gaps of a wide line.
-  const dashes = dashOf(variant)?.split(" ");
-  const widened = dashes?.map((length, at) => Number(length) + (at % 2) * extra);
-  return { strokeWidth: THINNEST + extra, strokeDasharray: widened?.join(" ") };
-}
 
 /** The area of a marker that shows under that many layers. */
 export function markerArea(area: number, layers: number): number {

@@ -21,6 +21,8 @@ export interface Placed {
 /** Layout takes time by the ranks that all edges cross: about a second for this many. */
 const MOST_CROSSINGS = 3000;
 const MARGIN = 8;
+/** Enough for "SparseSoftmaxCrossEntropyWithLogits". */
+const WIDEST_BOX = 290;
 
 export const isCast = (node: GraphNode): boolean => roleOf(node) === "cast";
 
@@ -88,7 +90,10 @@ export function arrange(
   const visit = (item: Item, parent?: Item): void => {
     items.push(item);
     const [name, detail] = captionOf(nodes, item);
-    const width = Math.min(190, Math.max(textWidth(name, 12.5) + 12, textWidth(detail, 10)) + 20);
+    const width = Math.min(
+      WIDEST_BOX,
+      Math.max(textWidth(name, 12.5) + 12, textWidth(detail, 10)) + 20,
+    );
     graph.setNode(item.id, open.has(item.id) ? {} : { width, height: 34 });
     if (parent) graph.setParent(item.id, parent.id);
     if (open.has(item.id)) for (const child of item.children) visit(child, item);

@@ -10,6 +10,7 @@ import {
 import { MUTED, PAPER, RULE } from "../figure/colors.ts";
 import type { Figure, Probe } from "../figure/figure.ts";
 import { brief, clamp } from "../figure/format.ts";
+import { drawLines } from "../figure/lines.ts";
 import { dashOf, glyph, marker, seriesStyles } from "../figure/marks.ts";
 import type { Glyph, LegendItem, SeriesStyle } from "../figure/marks.ts";
 import { layersOver, markerArea } from "../figure/overlap.ts";
@@ -167,13 +168,12 @@ export function plotFigure(
   const points = data.mark === "points" || data.mark === "both";
 
   const layers = layersOver(placed);
-  const isAlone = layers.every((count) => count === 0);
   const bands = placed.flatMap((series) =>
     bandOf(series, (value) => bandHeight(value, data.yScale === "log", frame)),
   );
   const marks = [
     ...bands,
-    ...(lines ? placed.map((series, at) => lineOf(series, layers[at], isAlone)) : []),
+    ...(lines ? drawLines(placed.map(lineOf), box) : []),
     ...placed.flatMap((series, at) => [
       ...pointsOf(points ? series : lonePoints(series), layers[at]),
       ...(isPath ? endOf(series, layers[at]) : []),

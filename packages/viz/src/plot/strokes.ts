@@ -1,6 +1,7 @@
+import type { Line } from "../figure/lines.ts";
 import { marker, type SeriesStyle } from "../figure/marks.ts";
-import { lineStyle, markerArea, rimOf } from "../figure/overlap.ts";
-import { pathOf, pixel, shape, stroke, type Point, type Shape } from "../figure/svg.ts";
+import { markerArea, rimOf } from "../figure/overlap.ts";
+import { pathOf, shape, stroke, type Point, type Shape } from "../figure/svg.ts";
 import type { Series } from "./data.ts";
 import { thin } from "./thin.ts";
 
@@ -22,24 +23,17 @@ export function passesOf(order: Float64Array): Uint32Array {
 }
 
 const MOST_VERTICES = 5000;
-/** A hairline is far quicker to draw than anything wider. */
-const HAIRLINE_VERTICES = 600;
 
-export function lineOf(series: Placed, layers: number, isAlone: boolean): Shape {
-  const { left, top, passes, color, variant } = series;
+export function lineOf({ left, top, passes, color, variant }: Placed): Line {
   const kept = Array.from(thin(top, MOST_VERTICES, (at) => Math.floor(left[at]) || 0));
-  const commands = kept.map((at, index) => {
-    if (Number.isNaN(top[at])) return "";
+  const pieces: Point[][] = [];
+  kept.forEach((at, index) => {
+    if (Number.isNaN(top[at])) return;
     const before = kept[index - 1];
-    const place = `${pixel(left[at])} ${pixel(top[at])}`;
-    // "h0" leaves a dot where a point has no neighbour to join.
-    return passes[before] === passes[at] && !Number.isNaN(top[before])
-      ? `L${place}`
-      : `M${place}h0`;
+    if (passes[before] !== passes[at] || Number.isNaN(top[before])) pieces.push([]);
+    pieces[pieces.length - 1].push([left[at], top[at]]);
   });
-  const isHairline = isAlone && kept.length > HAIRLINE_VERTICES;
-  const style = { ...lineStyle(layers, variant), ...(isHairline && { strokeWidth: 1 }) };
-  return stroke(commands.join(""), color, style);
+  return { color, variant, pieces };
 }
 
 export function pointsOf({ left, top, color, variant }: Placed, layers: number): Shape[] {

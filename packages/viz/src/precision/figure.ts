@@ -37,6 +37,16 @@ export function shownOps({ ops }: PrecisionData, limit: number): number[] {
 export const errorText = (error: number): string =>
   Number.isFinite(error) ? brief(error, 2) : "∞";
 
+const placeOf = (op: Op): string => (op.line ? `line ${op.line}` : "");
+
+/** The op's name and place, on as many lines as they need. */
+function captionOf(op: Op, width: number): string[] {
+  const lines = wrapText(opName(op), width).slice(0, 3);
+  if (!op.line) return lines;
+  const joined = `${lines.at(-1)}, ${placeOf(op)}`;
+  return textWidth(joined) <= width ? lines.with(-1, joined) : [...lines, placeOf(op)];
+}
+
 export function opsFigure(
   data: PrecisionData,
   shown: number[],
@@ -51,12 +61,7 @@ export function opsFigure(
   const isStacked = width - margin < 300;
   const left = isStacked ? 8 : margin;
   const marksHeight = Math.max(24, 8 * runs.length + 6);
-  const placeOf = (op: Op): string => (op.line ? `line ${op.line}` : "");
-  const captions = ops.map((op) =>
-    isStacked
-      ? wrapText([opName(op), placeOf(op)].filter(Boolean).join(", "), width - 16).slice(0, 3)
-      : [],
-  );
+  const captions = ops.map((op) => (isStacked ? captionOf(op, width - 16) : []));
   const heights = captions.map((lines) => marksHeight + lines.length * NAME_LINE);
   const starts = ops.map((op, at) => at === 0 || ops[at - 1].phase !== op.phase);
   const bottoms = cumsum(heights, (height, row) => height + (starts[row] ? HEADING : 0));
@@ -79,7 +84,7 @@ export function opsFigure(
     log: true,
   };
   const x = scaleOf(axis, [left + 6, left + box.width - (anyLost ? 22 : 6)], 6);
-  const ticks = ticksOf(axis, x, box.width / 70);
+  const ticks = ticksOf(axis, x, box.width / 56);
 
   const rows = ops.flatMap((op, row): Shape[] => {
     const y = bottoms[row] - marksHeight / 2;

@@ -16,7 +16,7 @@ function endingAfter(x: number[], y = x.map(() => 0)) {
 const repeat = (values: number[], times: number) => Array(times).fill(values).flat();
 
 test("a run that flips between neighbours has stalled, and one that creeps has not", () => {
-  const flipping = "stalls at step 2, flipping between 2 points";
+  const flipping = "stalls at step 2, between 2 points";
   expect(endingAfter([9, 8, ...repeat([1, 2], 10)])).toBe(flipping);
   expect(endingAfter([9, 8, ...repeat([1, 1, 1, 2], 10)])).toBe(flipping);
   expect(endingAfter(repeat([1, 2], 10), repeat([1, 1, 2, 2], 5))).toMatch(/step 0, .* 4 points/);

@@ -1,14 +1,16 @@
 import { chart, domainOf, type Chart } from "../figure/axes.ts";
 import { INK, MUTED, PAPER, RULE } from "../figure/colors.ts";
+import { cut } from "../figure/cut.ts";
 import type { Figure, Probe } from "../figure/figure.ts";
 import { clamp } from "../figure/format.ts";
+import { drawLines } from "../figure/lines.ts";
 import { glyph, glyphs, marker } from "../figure/marks.ts";
-import { layersOver, lineStyle, markerArea } from "../figure/overlap.ts";
-import { clip, dot, HALO, label, line, pathOf, rect, RIGHT, stroke } from "../figure/svg.ts";
+import { layersOver, markerArea } from "../figure/overlap.ts";
+import { clip, dot, HALO, label, line, rect, RIGHT } from "../figure/svg.ts";
 import { textWidth, type Box, type Point, type Shape } from "../figure/svg.ts";
 import { plotFigure } from "../plot/figure.ts";
 import type { RaceData, Viewport } from "./data.ts";
-import { dtypesOf, stateAt, stepIn, type Lane } from "./lanes.ts";
+import { stateAt, stepIn, type Lane } from "./lanes.ts";
 import { SURFACES } from "./surfaces.ts";
 import { dtypeGrids, groundColor, terrainShapes, type Terrain } from "./terrain.ts";
 
@@ -63,42 +65,23 @@ function placesOf(lane: Lane, step: number, { x, y }: Chart): Point[] {
   return Array.from(lane.position.x.subarray(0, end), (at, i) => [x(at), y(lane.position.y[i])]);
 }
 
-/** The part of a segment that lies in the box. */
-function cut(from: Point, to: Point, box: Box): [Point, Point] | undefined {
-  let [enter, leave] = [0, 1];
-  for (const [side, low, size] of [
-    [0, box.x, box.width],
-    [1, box.y, box.height],
-  ]) {
-    const change = to[side] - from[side] || 1e-9;
-    const times = [low, low + size].map((edge) => (edge - from[side]) / change);
-    [enter, leave] = [Math.max(enter, Math.min(...times)), Math.min(leave, Math.max(...times))];
-  }
-  const along = (t: number): Point => [
-    from[0] + t * (to[0] - from[0]),
-    from[1] + t * (to[1] - from[1]),
-  ];
-  return enter < leave ? [enter === 0 ? from : along(enter), along(leave)] : undefined;
-}
-
 /**
  * Cuts the path to a margin around the box. Clamping each coordinate would bend a segment that
  * comes from far away, and a dashed line a million pixels long is slow to draw.
  */
-function pathWithin(places: Point[], box: Box): string {
+function piecesWithin(places: Point[], box: Box): Point[][] {
   const margin = { x: box.x - 20, y: box.y - 20, width: box.width + 40, height: box.height + 40 };
-  let d = "";
-  let pen: Point | undefined;
+  const pieces: Point[][] = [];
   for (let at = 1; at < places.length; at++) {
     const part = cut(places[at - 1], places[at], margin);
     if (part === undefined) continue;
     const [from, to] = part;
-    const joined = pen && from === places[at - 1];
-    if (pen && joined && Math.hypot(to[0] - pen[0], to[1] - pen[1]) < 0.7) continue;
-    d += joined ? `L${pathOf([to]).slice(1)}` : pathOf(part);
-    pen = to;
+    const piece = from === places[at - 1] ? pieces.at(-1) : undefined;
+    const pen = piece?.at(-1);
+    if (!piece || !pen) pieces.push(part);
+    else if (Math.hypot(to[0] - pen[0], to[1] - pen[1]) >= 0.7) piece.push(to);
   }
-  return d;
+  return pieces;
 }
 
 /** Where a path ends, or else where it last left the box. */
@@ -164,19 +147,6 @@ function probeOf(lanes: Lane[], paths: Point[][], box: Box): Probe {
   };
 }
 
-/** An optimizer's dtypes share a path until each stalls, however few steps that takes. */
-function layersOf(lanes: Lane[], { x, y }: Chart): number[] {
-  const dtypes = dtypesOf(lanes);
-  if (dtypes.length > 1) return lanes.map(({ dtype }) => dtypes.length - 1 - dtypes.indexOf(dtype));
-  return layersOver(
-    lanes.map(({ color, position }) => ({
-      color,
-      left: position.x.map(x),
-      top: position.y.map(y),
-    })),
-  );
-}
-
 export interface Stage {
   frame: Chart & { height: number };
   lanes: Lane[];
@@ -187,13 +157,22 @@ export interface Stage {
 export function stageFigure({ frame, lanes, start, step }: Stage, width: number): Figure {
   const { box, height } = frame;
   const paths = lanes.map((lane) => placesOf(lane, step, frame));
-  const layers = layersOf(lanes, frame);
-  const lines = lanes.map((lane, at) =>
-    stroke(pathWithin(paths[at], box), lane.color, lineStyle(layers[at], lane.variant)),
+  const lines = drawLines(
+    lanes.map(({ color, variant }, at) => ({
+      color,
+      variant,
+      pieces: piecesWithin(paths[at], box),
+    })),
+    box,
   );
+  const ends = lanes.map(({ color }, at) => {
+    const [left, top] = paths[at].at(-1) ?? [NaN, NaN];
+    return { color, left: [left], top: [top] };
+  });
+  const layers = layersOver(ends);
   const heads = lanes.flatMap((lane, at) => {
     const head = paths[at].at(-1);
-    return head ? [marker(head, lane.optimizer, lane.color, markerArea(72, layers[at]))] : [];
+    return head ? [marker(head, lane.optimizer, lane.color, markerArea(80, layers[at]))] : [];
   });
   const origin: Point = [frame.x(start[0]), frame.y(start[1])];
   const shapes = [

@@ -50,7 +50,7 @@ export function endingOf({ position, gradient }: Run): Ending | undefined {
     const step = stallAmong(position, points);
     if (step === undefined) continue;
     const isFlat = points === 1 && gradient.x.at(-1) === 0 && gradient.y.at(-1) === 0;
-    const flips = points > 1 ? `, flipping between ${points} points` : "";
+    const flips = points > 1 ? `, between ${points} points` : "";
     const text = `${isFlat ? "reaches zero gradient" : "stalls"} at step ${step}${flips}`;
     return { kind: "stall", step, text };
   }

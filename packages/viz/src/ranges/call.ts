@@ -1,9 +1,11 @@
 import { convertToTensor, errors, Tensor, type TensorLike } from "@halfstep/engine";
 import { formatOf } from "@halfstep/engine/formats";
+import { sum } from "d3-array";
 import * as v from "valibot";
-import { describe, isRecord, readOptions } from "../cells/arguments.ts";
+import { describe, isRecord, lengthOf, readOptions } from "../cells/arguments.ts";
 import type { Outputs } from "../cells/output.ts";
 import { refuseUnknown } from "../data/names.ts";
+import { whole } from "../figure/format.ts";
 import {
   MAX_LAYERS,
   QUANTITIES,
@@ -34,6 +36,23 @@ export interface RangesOptions {
 }
 
 const OPTIONS = { ...rangesSettings, learningRate: v.optional(v.pipe(v.number(), v.finite())) };
+
+/** Each list is copied and sorted, which for this many values takes several seconds. */
+const MOST_VALUES = 30_000_000;
+
+function checkSize(layers: object): void {
+  const partsOf = (given: unknown): unknown[] =>
+    Array.isArray(given) && given[0] instanceof Tensor ? given : [given];
+  const lists = Object.values(layers)
+    .filter(isRecord)
+    .flatMap((layer) => Object.values(layer));
+  const total = sum(lists.flatMap(partsOf), lengthOf);
+  if (total <= MOST_VALUES) return;
+  throw new errors.ValueError(
+    `viz.ranges measures at most ${whole(MOST_VALUES)} values, not ${whole(total)}. ` +
+      `Pass fewer layers, or a slice of each tensor.`,
+  );
+}
 
 function valuesOf(given: unknown): Float64Array {
   const several = Array.isArray(given) && given.some((item) => item instanceof Tensor);
@@ -85,6 +104,7 @@ export function ranges(outputs: Outputs, given: unknown, options?: unknown): voi
       `viz.ranges takes a loss function, or up to ${MAX_LAYERS} layers in a list or by name, not ${describe(layers)}.`,
     );
   }
+  checkSize(layers);
   const has = (quantity: Quantity, layer?: LayerTensors): boolean =>
     layer?.[quantity] !== undefined;
   const withGradients = Object.values(layers).filter((layer) => has("gradients", layer));

@@ -112,6 +112,7 @@ function ExactValue({ name, value, min = 0, max, disabled, onChange }: SliderPro
 
 export function Slider(props: SliderProps): ReactNode {
   const { name, text, caption = name, onChange, ...range } = props;
+  const reading = text ?? String(props.value);
   const isLong = range.max - (range.min ?? 0) > MOST_POSITIONS;
   return (
     <label className="hsv-field hsv-grow">
@@ -124,7 +125,7 @@ export function Slider(props: SliderProps): ReactNode {
         onChange={({ target }) => onChange(target.valueAsNumber)}
       />
       {isLong && <ExactValue {...props} />}
-      {(text ?? !isLong) && <span className="hsv-value">{text ?? props.value}</span>}
+      {(!isLong || reading !== String(props.value)) && <span className="hsv-value">{reading}</span>}
     </label>
   );
 }
