@@ -15,7 +15,10 @@ export interface LessonChecks {
   exercises: Record<string, Check>;
 }
 
-const CHECKS = import.meta.glob<LessonChecks>("./checks/*.ts", { eager: true, import: "checks" });
+const CHECKS = import.meta.glob<LessonChecks>("./checks/**/*.ts", {
+  eager: true,
+  import: "checks",
+});
 
 export const checksOf = (path: string): LessonChecks | undefined =>
   CHECKS[`./checks/${path.replace(/^lessons\//, "")}.ts`];
