@@ -131,6 +131,7 @@ export const STYLES = `
   .hsv-scroll, .hsv-wide { max-height: none; overflow: visible; }
   .hsv-picture > svg, .hsv-ground, .hsv-wide > .hsv-picture { max-width: 100%; height: auto; }
   .hsv-ground, .hsv-ground + .hsv-picture > svg { will-change: auto; }
+  .hsv-head { break-after: avoid; }
   .hsv-picture, .hsv-stage, .hsv tr { break-inside: avoid; }
   .hsv table { font-size: min(12px, 100cqi / var(--table-characters, 1) / 0.66); }
   .hsv .hsv-scroll table :is(th, td) { max-width: 60ch; padding-inline: 0.5em; font-size: inherit;
