@@ -1,8 +1,8 @@
 // Each of these took seconds or minutes to format. What is checked is that it is not attempted.
 import { describe, expect, test } from "vitest";
 import { formulaHtml } from "./formula.ts";
+import { highlighted } from "./highlight.ts";
 import { markup } from "./markup.ts";
-import { highlighted } from "./shared/highlight.ts";
 import { TOO_COMPLEX } from "./shared/limits.ts";
 import { applyReturns } from "./shared/text.ts";
 import { serialize } from "./tree.ts";

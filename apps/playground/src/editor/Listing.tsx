@@ -1,6 +1,6 @@
-import { highlightInto } from "@halfstep/export/shared";
 import { useLayoutEffect, useRef } from "react";
 import type { ReactNode } from "react";
+import { highlightInto } from "../markup/highlight.ts";
 
 interface Props {
   label: string;

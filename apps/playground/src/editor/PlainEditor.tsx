@@ -1,6 +1,6 @@
-import { highlightInto } from "@halfstep/export/shared";
 import { useImperativeHandle, useLayoutEffect, useRef } from "react";
 import type { CSSProperties, KeyboardEvent, ReactNode, Ref } from "react";
+import { highlightInto } from "../markup/highlight.ts";
 import { paced } from "../markup/paced.ts";
 import { keyName } from "../session/commands.ts";
 import type { EditorEvents, EditorHandle, Highlights } from "./editor.ts";

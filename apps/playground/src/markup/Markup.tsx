@@ -1,10 +1,4 @@
-import {
-  anchorOf,
-  decodeAddress,
-  highlightInto,
-  markupToHtml,
-  TOO_COMPLEX,
-} from "@halfstep/export/shared";
+import { anchorOf, decodeAddress, markupToHtml, TOO_COMPLEX } from "@halfstep/export/shared";
 import type { MimeBundle } from "@halfstep/kernel";
 import { printFit } from "@halfstep/viz/print";
 import "@halfstep/export/print.css";
@@ -12,6 +6,7 @@ import { memo, useLayoutEffect, useRef } from "react";
 import type { ReactNode } from "react";
 import { keepTrying } from "../loading/keep-trying.ts";
 import { useSessionState } from "../session/context.ts";
+import { highlightInto } from "./highlight.ts";
 import { paced } from "./paced.ts";
 import { sanitize } from "./sanitize.ts";
 

@@ -1,5 +1,4 @@
 // What the notebook's page and an exported page must agree on. The first screen loads all of it.
-export * from "./highlight.ts";
 export * from "./images.ts";
 export { TOO_COMPLEX } from "./limits.ts";
 export * from "./markdown.ts";

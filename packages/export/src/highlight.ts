@@ -21,10 +21,3 @@ export function highlighted(code: string, language: string): string | undefined 
   if (highlighter.getLanguage(language) === undefined) return undefined;
   return highlighter.highlight(code, { language, ignoreIllegals: true }).value;
 }
-
-/** Shows `code` in `element`, in colour if the language is known. */
-export function highlightInto(element: Element, code: string, language: string): void {
-  const html = highlighted(code, language);
-  if (html === undefined) element.textContent = code;
-  else element.innerHTML = html;
-}
