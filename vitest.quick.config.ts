@@ -1,0 +1,31 @@
+// `npm run test:quick`: the unit tests, less the slowest files, in under two minutes on two cores.
+import { mergeConfig } from "vitest/config";
+import everything from "./vitest.config.ts";
+
+const SLOW = [
+  // They train models, or run whole lessons and pages of the manual.
+  "apps/playground/test/lessons/part-*",
+  "packages/*/src/manual.test.ts",
+  "packages/engine/src/layers/layers.test.ts",
+  "packages/engine/src/optim/{behaviour,mnist}.test.ts",
+  "packages/engine/src/precision/{compare,healthy,training-faults}.test.ts",
+  // They sweep many values, shapes or programs.
+  "packages/engine/src/{equivalence,options}.test.ts",
+  "packages/engine/src/backends/wasm/**",
+  "packages/engine/src/compiler/functions.test.ts",
+  "packages/engine/src/io/arrays.test.ts",
+  "packages/engine/src/ops/{cast,limits,random,windows-back}.test.ts",
+  "packages/engine/src/state/variable.test.ts",
+  "packages/engine/src/trace/jit-differential.test.ts",
+  "packages/export/src/limits.test.ts",
+  "packages/viz/src/{views,race/race}.test.ts",
+  // They start many kernels or threads, or TypeScript's compiler.
+  "apps/cli/src/command/command.test.ts",
+  "apps/playground/src/language/**",
+  "apps/playground/src/session/{session,source-places,staleness}.test.ts",
+  "packages/engine/src/cluster/**",
+  "packages/kernel/src/{cells,cluster,precision,cells/options,modules/modules}.test.ts",
+  "scripts/{browsers,docs}.test.js",
+];
+
+export default mergeConfig(everything, { test: { exclude: SLOW } });
