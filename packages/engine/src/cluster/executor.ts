@@ -5,8 +5,8 @@ import type { Tensor } from "../core/tensor.ts";
 import { FailedPreconditionError } from "../numeric/errors.ts";
 import { concat } from "../ops/join.ts";
 import { pack, sizeInBytes, unpack } from "./packed.ts";
-import type { Handle, RunRequest, Outcome, Partition, Peer, Stage, Values } from "./protocol.ts";
-import { operationName, StageProgram, EAGER_CONTEXT } from "./stage-program.ts";
+import type { Handle, Outcome, Partition, Peer, RunRequest, Stage, Values } from "./protocol.ts";
+import { EAGER_CONTEXT, operationName, StageProgram } from "./stage-program.ts";
 
 /** What a run needs of the device that it is on. */
 export interface Host {

@@ -46,7 +46,8 @@ function connectAll(tasks: readonly TaskLink[]): Promise<unknown> {
   tasks.forEach((one, i) => {
     tasks.slice(0, i).forEach((other, j) => {
       const { port1, port2 } = new MessageChannel();
-      [ports[i][other.device], ports[j][one.device]] = [port1, port2];
+      ports[i][other.device] = port1;
+      ports[j][one.device] = port2;
     });
   });
   return Promise.all(

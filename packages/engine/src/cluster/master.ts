@@ -4,7 +4,7 @@ import { LOCAL_DEVICE } from "../graph/device-name.ts";
 import type { Meeting } from "../optim/sync-replicas.ts";
 import { bytesIn, Executor, type Host, packAll, unpackAll } from "./executor.ts";
 import type { Plan } from "./plan.ts";
-import type { RunRequest, Outcome, Values } from "./protocol.ts";
+import type { Outcome, RunRequest, Values } from "./protocol.ts";
 import { Rounds, type Ticket } from "./rounds.ts";
 import { isServer } from "./steps.ts";
 import type { TaskLink } from "./task-link.ts";

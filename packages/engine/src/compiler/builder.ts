@@ -34,8 +34,8 @@ export interface Part {
   readonly place: Layout;
 }
 
-/** Where a part may go: `narrow` this to get a `place`. */
-export function canvas(shape: Shape): Layout & { shape: Shape } {
+/** The layout of a whole dense array. `narrow` it to get the `place` of a part. */
+export function denseView(shape: Shape): Layout & { shape: Shape } {
   return { shape, ...denseLayout(shape) };
 }
 

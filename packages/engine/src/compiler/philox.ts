@@ -1,6 +1,6 @@
 // Philox4x32-10 (Salmon et al., 2011), keyed and counted as TensorFlow's stateless ops do it.
 import { type Shape, sizeOf } from "../numeric/shape.ts";
-import { type Builder, canvas } from "./builder.ts";
+import { type Builder, denseView } from "./builder.ts";
 import { narrow, type Value } from "./value.ts";
 
 const MULTIPLIERS = [0xd2511f53, 0xcd9e8d57];
@@ -48,7 +48,7 @@ export function drawRandom(
   const mixed = philox(b, seedWords(b, seed), constants);
   const blocks = Math.ceil(sizeOf(shape) / perBlock);
   const counter = [b.convert(b.iota([blocks]), "u32"), b.constant("u32", 0), mixed[2], mixed[3]];
-  const whole = canvas([blocks * perBlock]);
+  const whole = denseView([blocks * perBlock]);
   const parts = fromBlock(philox(b, counter, mixed.slice(0, 2))).map((value, i) => ({
     value,
     place: narrow(whole, 0, i, blocks, perBlock),

@@ -31,7 +31,8 @@ export class IndexedSlices {
     const dims = denseShape instanceof Tensor ? (staticIntegers(denseShape) ?? null) : denseShape;
     this.denseShape = toStaticShape("IndexedSlices", dims);
 
-    const [rows, picks] = [this.values.staticShape, this.indices.staticShape];
+    const rows = this.values.staticShape;
+    const picks = this.indices.staticShape;
     if (rows === null || picks === null) return;
     if (picks.length === 1 && rows.length > 0 && dimensionsAgree(rows[0], picks[0])) return;
     throw new ValueError(

@@ -1,5 +1,5 @@
 // Pack is in the core because a list that holds tensors converts to a tensor by it.
-import { canvas } from "../compiler/builder.ts";
+import { denseView } from "../compiler/builder.ts";
 import { narrow } from "../compiler/value.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
@@ -34,7 +34,7 @@ export const pack: Op<{ axis: number }> = defineOp({
   lower(b, inputs, { attrs, shape }) {
     const axis = normalizeAxis(attrs.axis, shape.length);
     const parts = inputs.map((input, i) => {
-      const place = narrow(canvas(shape), axis, i, 1);
+      const place = narrow(denseView(shape), axis, i, 1);
       return { value: b.reshape(input, place.shape), place };
     });
     return b.assemble(shape, parts);
@@ -75,7 +75,7 @@ const unpackOneGrad: Op<{ axis: number; index: number }> = defineOp({
   shapeOnly: [1],
   infer: ([dy, like]) => ({ dtype: dy.dtype, shape: like.staticShape }),
   lower(b, [dy], { attrs, shape }) {
-    const place = narrow(canvas(shape), normalizeAxis(attrs.axis, shape.length), attrs.index, 1);
+    const place = narrow(denseView(shape), normalizeAxis(attrs.axis, shape.length), attrs.index, 1);
     return b.assemble(
       shape,
       [{ value: b.reshape(dy, place.shape), place }],

@@ -34,9 +34,9 @@ function operationsIn(caller: string, items: unknown): GraphNode[] {
 /** The graph that is being built, or else the operations' own. */
 function graphFor(caller: string, operations: readonly GraphNode[]): GraphRecorder | undefined {
   const graph = context().recorder ?? operations[0]?.recorder;
-  const stranger = operations.find((operation) => operation.recorder !== graph);
-  if (stranger === undefined) return graph instanceof GraphRecorder ? graph : undefined;
-  throw new ValueError(`${caller}: "${stranger.name}" must be from the same graph as the rest.`);
+  const foreign = operations.find((operation) => operation.recorder !== graph);
+  if (foreign === undefined) return graph instanceof GraphRecorder ? graph : undefined;
+  throw new ValueError(`${caller}: "${foreign.name}" must be from the same graph as the rest.`);
 }
 
 /**

@@ -33,8 +33,9 @@ export function device<T>(nameOrFunction: string | DeviceFunction | null, callba
   const spec = isFunction ? { job: "ps" } : parseDevice(nameOrFunction ?? "");
   if (graph instanceof GraphRecorder) {
     const choose = isFunction ? nameOrFunction : fillingIn(spec);
-    const choosers = nameOrFunction === null ? [] : [choose, ...graph.placement.choosers];
-    return graph.placing({ choosers }, run);
+    const deviceFunctions =
+      nameOrFunction === null ? [] : [choose, ...graph.placement.deviceFunctions];
+    return graph.placing({ deviceFunctions }, run);
   }
   if (matchesDevice(LOCAL_DEVICE, spec)) return run();
   throw new InvalidArgumentError(

@@ -102,10 +102,8 @@ export function gradients<Result extends Gradient | null = Tensor>(
   } = settings;
   checkChoice("gradients", "unconnectedGradients", unconnectedGradients, ["none", "zero"]);
   checkAggregationMethod("gradients", settings.aggregationMethod);
-  const [results, sources] = [
-    toTensorList("ys", ys).map((y) => y.snapshot()),
-    toTensorList("xs", xs),
-  ];
+  const results = toTensorList("ys", ys).map((y) => y.snapshot());
+  const sources = toTensorList("xs", xs);
   const recorder = results.length > 0 ? recorderOf(results[0]) : undefined;
   if (recorder?.kind !== "graph" || results.some((y) => recorderOf(y) !== recorder)) {
     throw new TypeError(

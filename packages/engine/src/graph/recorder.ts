@@ -22,7 +22,7 @@ const MOST_SITES = 10_000;
 /** Where new operations go. */
 interface Placement {
   /** The device scopes, innermost first. */
-  readonly choosers: readonly ((operation: Operation) => string)[];
+  readonly deviceFunctions: readonly ((operation: Operation) => string)[];
   /** Overrides them. */
   readonly anchor?: GraphNode | undefined;
   readonly isImported?: boolean;
@@ -55,7 +55,7 @@ export class GraphRecorder implements Recorder, VariableHost {
   }
 
   get placement(): Placement {
-    return this.#placement.get() ?? { choosers: [] };
+    return this.#placement.get() ?? { deviceFunctions: [] };
   }
 
   #countUses(name: string, uses: number): void {
@@ -98,11 +98,12 @@ export class GraphRecorder implements Recorder, VariableHost {
 
   /** Gives a finished operation its device. One that reads or writes a variable goes where that is. */
   place(node: GraphNode): GraphNode {
-    const { choosers, anchor, isImported = false } = this.placement;
+    const { deviceFunctions, anchor, isImported = false } = this.placement;
     node.anchor = node.application?.op.variable ? (node.inputs[0].op as GraphNode) : anchor;
     node.isImported = isImported;
     if (node.anchor !== undefined) return node;
-    for (const choose of choosers) node.ownDevice = formatDevice(parseDevice(choose(node) ?? ""));
+    for (const choose of deviceFunctions)
+      node.ownDevice = formatDevice(parseDevice(choose(node) ?? ""));
     return node;
   }
 

@@ -114,7 +114,8 @@ function formatName(exponentBits: number, mantissaBits: number): DType {
 function parseCustom(dtype: unknown): DTypeInfo | undefined {
   const match = typeof dtype === "string" ? /^float\d+_e(\d+)m(\d+)$/.exec(dtype) : null;
   if (match === null) return undefined;
-  const [exponentBits, mantissaBits] = [Number(match[1]), Number(match[2])];
+  const exponentBits = Number(match[1]);
+  const mantissaBits = Number(match[2]);
   if (!isValidFormat(exponentBits, mantissaBits)) return undefined;
   if (formatName(exponentBits, mantissaBits) !== dtype) return undefined;
   const info = float(defineFormat(exponentBits, mantissaBits));

@@ -26,7 +26,8 @@ export function categorical(
   const result = [rows, typeof numSamples === "number" ? numSamples : null];
   return composite("categorical", { operands: [scores], result }, () => {
     checkRank(scores, "the logits", 2);
-    const [wide, dims] = [widened(scores), shapeOf(scores)];
+    const wide = widened(scores);
+    const dims = shapeOf(scores);
     // The greatest of the logits plus Gumbel noise. A draw of 0 would rule a class out.
     const unit = uniform([at(dims, 0), numSamples, at(dims, 1)], { minval: 2 ** -24, seed });
     const noisy = subtract(expandDims(wide, 1), cast(log(negative(log(unit))), wide.dtype));

@@ -69,9 +69,11 @@ function fromValues(
   pads: boolean,
 ): Tensor {
   const literal = parseLiteral(value);
-  const [chosen, shape] = [dtype ?? defaultDType(literal), target ?? literal.shape];
+  const chosen = dtype ?? defaultDType(literal);
+  const shape = target ?? literal.shape;
   const { storage, bits } = dtypeInfo(chosen);
-  const [count, size] = [sizeOf(literal.shape), sizeOf(shape)];
+  const count = sizeOf(literal.shape);
+  const size = sizeOf(shape);
   checkCount(count, shape, pads);
   if (context().recorder?.kind === "graph" && (size * bits) / 8 >= 2 ** 31) {
     throw new ValueError(

@@ -20,14 +20,14 @@ import {
   checkDataFormat,
   type Padding,
   type Spacing,
-  sweepsOver,
   toPadding,
   toPair,
   type WindowAttrs,
+  windowAxesOf,
   windowCounts,
   windowsOf,
 } from "./windows.ts";
-import { spreadBack } from "./windows-back.ts";
+import { foldWindows } from "./windows-back.ts";
 
 interface ConvAttrs extends WindowAttrs {
   readonly accumulate: DType | null;
@@ -65,7 +65,7 @@ const conv2dOp: Op<ConvAttrs> = defineOp({
     return { dtype, shape: [image[0], ...windowCounts(image, filters, attrs), filters[3]] };
   },
   lower(b, [image, filters], { attrs, shape }) {
-    const patches = windowsOf(b, image, sweepsOver(image.shape, filters.shape, attrs), 0);
+    const patches = windowsOf(b, image, windowAxesOf(image.shape, filters.shape, attrs), 0);
     return b.reshape(
       lowerProduct(b, asMatrix(b, patches), asMatrix(b, filters), attrs.accumulate),
       shape,
@@ -88,9 +88,9 @@ const imageGradOp: Op<ConvAttrs> = defineOp({
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy, , filters], { attrs, shape }) {
-    const sweeps = sweepsOver(shape, filters.shape, attrs);
+    const windowAxes = windowAxesOf(shape, filters.shape, attrs);
     const [row, column, input, output] = filters.strides;
-    return spreadBack(b, dy, sweeps, shape, (patches, part, down, across) => {
+    return foldWindows(b, dy, windowAxes, shape, (patches, part, down, across) => {
       const turned = viewOf(filters.node, [...patches.shape.slice(3), ...part.slice(3)], {
         offset: filters.offset + down.last * row + across.last * column,
         strides: [-down.period * row, -across.period * column, output, row, column, input],
@@ -119,7 +119,7 @@ const filterGradOp: Op<ConvAttrs> = defineOp({
   shapeOnly: [1],
   infer: shapedLikeSecond,
   lower(b, [dy, , image], { attrs, shape }) {
-    const patches = asMatrix(b, windowsOf(b, image, sweepsOver(image.shape, shape, attrs), 0));
+    const patches = asMatrix(b, windowsOf(b, image, windowAxesOf(image.shape, shape, attrs), 0));
     return b.reshape(
       lowerProduct(b, permute(patches, [1, 0]), asMatrix(b, dy), attrs.accumulate),
       shape,

@@ -18,7 +18,8 @@ const checkNumericsOp: Op<{ message: string }> = defineOp({
   infer: ([x]) => ({ dtype: checkKind(x.dtype, FLOATS), shape: x.staticShape }),
   lower(b, [x], { attrs: { message }, dtype }) {
     b.effect([x], (elements) => {
-      let [nans, infinities] = [0, 0];
+      let nans = 0;
+      let infinities = 0;
       for (const element of elements) {
         if (Number.isNaN(element)) nans++;
         else if (!Number.isFinite(element)) infinities++;

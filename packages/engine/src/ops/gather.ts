@@ -35,7 +35,8 @@ const gathering: Pick<Op<GatherAttrs>, "label" | "traits" | "exact" | "infer" | 
   infer([params, indices], { axis }) {
     checkIndexDType(indices);
     checkRank(params, "params", 1, Infinity);
-    const [table, picks] = [params.staticShape, indices.staticShape];
+    const table = params.staticShape;
+    const picks = indices.staticShape;
     const along = table && normalizeAxis(axis, table.length);
     return { dtype: params.dtype, shape: table && picks && table.toSpliced(along!, 1, ...picks) };
   },
@@ -93,7 +94,8 @@ export function gather(
   ...options: ShortOptions<GatherOptions, number>
 ): Tensor {
   const given = readShortOptions<GatherOptions>("gather", options, ["axis", "batchDims", "name"]);
-  const [table, picks] = [toOperand("gather", params), toIndexTensor("gather", indices)];
+  const table = toOperand("gather", params);
+  const picks = toIndexTensor("gather", indices);
   const batchDims = toInteger("gather", "batchDims", given.batchDims ?? 0);
   const axis = given.axis === undefined ? undefined : toInteger("gather", "axis", given.axis);
   if (batchDims !== 0) return gatherInBatches(table, picks, batchDims, axis, given.name);
@@ -126,7 +128,8 @@ const segmentSumOp: Op<undefined> = defineOp({
     const count = staticIntegers(segments)?.[0] ?? null;
     if (count !== null && count < 0)
       throw new ValueError(`numSegments must not be negative, but it is ${count}.`);
-    const [all, leading] = [data.staticShape, ids.staticShape];
+    const all = data.staticShape;
+    const leading = ids.staticShape;
     if (all === null || leading === null) return { dtype, shape: null };
     if (shapesAgree(all.slice(0, leading.length), leading))
       return { dtype, shape: [count, ...all.slice(leading.length)] };

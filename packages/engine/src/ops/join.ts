@@ -1,4 +1,4 @@
-import { canvas } from "../compiler/builder.ts";
+import { denseView } from "../compiler/builder.ts";
 import { narrow } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
 import { commonDType } from "../core/checks.ts";
@@ -50,7 +50,8 @@ function joinedShape(
           `Pick another axis, or reshape one of them.`,
       );
     }
-    const [a, b] = [all[joined], next[joined]];
+    const a = all[joined];
+    const b = next[joined];
     return mergeShapes(all, next)!.with(joined, a === null || b === null ? null : a + b);
   });
 }
@@ -75,7 +76,7 @@ const concatOp: Op<{ axis: number }> = defineOp({
     const axis = normalizeAxis(attrs.axis, shape.length);
     let end = 0;
     const parts = inputs.map((value) => {
-      const place = narrow(canvas(shape), axis, end, value.shape[axis]);
+      const place = narrow(denseView(shape), axis, end, value.shape[axis]);
       end += value.shape[axis];
       return { value, place };
     });

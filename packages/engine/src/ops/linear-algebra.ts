@@ -79,21 +79,23 @@ export function tensordot(
   const settings = readLastOptions("tensordot", options, ["accumulate", "name"]);
   const [x, y] = toOperands("tensordot", [a, b]);
   return composite("tensordot", { operands: [x, y] }, () => {
-    const [mine, theirs] = pairedAxes(axes).map((side, i) =>
+    const [leftAxes, rightAxes] = pairedAxes(axes).map((side, i) =>
       side.map((axis) => normalizeAxis(axis, [x, y][i].rank)),
     );
     const agree = (axis: number, i: number): boolean =>
-      dimensionsAgree(x.staticShape![axis], y.staticShape![theirs[i]]);
-    const areDistinct = [mine, theirs].every((side) => new Set(side).size === mine.length);
-    if (mine.length !== theirs.length || !areDistinct || !mine.every(agree)) {
+      dimensionsAgree(x.staticShape![axis], y.staticShape![rightAxes[i]]);
+    const areDistinct = [leftAxes, rightAxes].every(
+      (side) => new Set(side).size === leftAxes.length,
+    );
+    if (leftAxes.length !== rightAxes.length || !areDistinct || !leftAxes.every(agree)) {
       throw new ValueError(
-        `the axes ${describe(mine)} of ${formatShape(x.staticShape)} and ${describe(theirs)} of ` +
+        `the axes ${describe(leftAxes)} of ${formatShape(x.staticShape)} and ${describe(rightAxes)} of ` +
           `${formatShape(y.staticShape)} must pair off, with equal sizes.`,
       );
     }
     const left = allAxes(x.rank).map((axis) => LETTERS[axis]);
     const right = allAxes(y.rank).map(
-      (axis) => LETTERS[mine[theirs.indexOf(axis)] ?? x.rank + axis],
+      (axis) => LETTERS[leftAxes[rightAxes.indexOf(axis)] ?? x.rank + axis],
     );
     const kept = [...left, ...right].filter((one) => left.includes(one) !== right.includes(one));
     return einsum(`${left.join("")},${right.join("")}->${kept.join("")}`, x, y, settings);
@@ -119,7 +121,8 @@ function diagonalOf(caller: string, x: TensorLike, name?: string): Tensor {
   return composite(caller, { operands: [matrices] }, () => {
     checkRank(matrices, "the input", 2, Infinity);
     const dims = shapeOf(matrices);
-    const [rows, columns] = [at(dims, -2), at(dims, -1)];
+    const rows = at(dims, -2);
+    const columns = at(dims, -1);
     const flat = reshape(matrices, concat([at(dims, ":-2"), [multiply(rows, columns)]], 0));
     const places = multiply(iota(caller, minimum(rows, columns)), add(columns, 1));
     return gather(flat, places, { axis: -1, name });

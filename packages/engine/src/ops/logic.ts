@@ -40,7 +40,8 @@ function isEqual(b: Builder, x: Value, y: Value): Value {
   const shape = broadcastShapes(x.shape, y.shape);
   return b.host([broadcast(x, shape), broadcast(y, shape)], "bool", shape, (xs, ys, out) => {
     for (let i = 0; i < out.length; i++) {
-      const [p, q] = [xs[i], ys[i]] as (string | VariantValue)[];
+      const p = xs[i] as string | VariantValue;
+      const q = ys[i] as string | VariantValue;
       const areVariants = typeof p !== "string" && typeof q !== "string";
       out[i] = Number(
         areVariants ? p.typeName === q.typeName && Object.is(p.value, q.value) : p === q,

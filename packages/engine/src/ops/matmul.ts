@@ -133,7 +133,8 @@ export function matmul(
     "name",
   ]);
   const [left, right] = toOperands("matmul", [a, b]).map((x, i) => {
-    const [transpose, adjoint] = [`transpose${SIDES[i]}`, `adjoint${SIDES[i]}`] as const;
+    const transpose = `transpose${SIDES[i]}` as const;
+    const adjoint = `adjoint${SIDES[i]}` as const;
     const isTransposed = checkBoolean("matmul", transpose, given[transpose]);
     if (!checkBoolean("matmul", adjoint, given[adjoint])) return { x, isTransposed };
     if (isTransposed) throw new ValueError(`matmul: give ${transpose} or ${adjoint}, not both.`);

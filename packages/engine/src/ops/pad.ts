@@ -1,4 +1,4 @@
-import { canvas } from "../compiler/builder.ts";
+import { denseView } from "../compiler/builder.ts";
 import { narrow } from "../compiler/value.ts";
 import { apply, labelled } from "../core/apply.ts";
 import { checkRank, commonDType } from "../core/checks.ts";
@@ -48,7 +48,7 @@ const padOp: Op<{ paddings: Paddings }> = defineOp({
   lower(b, [x, filler], { attrs, shape }) {
     const place = attrs.paddings.reduce(
       (view, [before], axis) => narrow(view, axis, before, x.shape[axis]),
-      canvas(shape),
+      denseView(shape),
     );
     return b.assemble(shape, [{ value: x, place }], filler);
   },
@@ -126,7 +126,8 @@ export function pad(
     constantValues,
     name,
   } = readLastOptions("pad", options, ["mode", "constantValues", "name"]);
-  const [operand, widths] = [toOperand("pad", x).snapshot(), toPaddings(paddings)];
+  const operand = toOperand("pad", x).snapshot();
+  const widths = toPaddings(paddings);
   if (checkChoice("pad", "mode", mode, ["CONSTANT", "REFLECT", "SYMMETRIC"]) !== "CONSTANT") {
     // Ported calls spell out TensorFlow's default, 0.
     if (constantValues !== 0) {

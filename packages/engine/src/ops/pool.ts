@@ -19,14 +19,14 @@ import {
   type Padding,
   type Pair,
   type Spacing,
-  sweepsOver,
   toPadding,
   toPair,
   type WindowAttrs,
+  windowAxesOf,
   windowCounts,
   windowsOf,
 } from "./windows.ts";
-import { spreadBack } from "./windows-back.ts";
+import { foldWindows } from "./windows-back.ts";
 
 interface PoolAttrs extends WindowAttrs {
   readonly ksize: Pair;
@@ -51,11 +51,11 @@ function inferPool([x]: readonly Tensor[], attrs: PoolAttrs): Spec {
 }
 
 function poolWindows(b: Builder, image: Value, attrs: PoolAttrs, filler: number): Value {
-  return windowsOf(b, image, sweepsOver(image.shape, attrs.ksize, attrs), filler);
+  return windowsOf(b, image, windowAxesOf(image.shape, attrs.ksize, attrs), filler);
 }
 
 /** For each window, the flat position in the image of its first greatest element. */
-function winners(b: Builder, image: Value, attrs: PoolAttrs): Value {
+function maxPositions(b: Builder, image: Value, attrs: PoolAttrs): Value {
   const positions = poolWindows(b, b.iota(image.shape), attrs, 2 ** 31 - 1);
   return firstExtreme(b, "max", poolWindows(b, image, attrs, -Infinity), WINDOW_AXES, positions);
 }
@@ -80,7 +80,7 @@ const maxPoolGradOp: Op<PoolAttrs> = defineOp({
   },
   infer: shapedLikeSecond,
   lower: (b, [dy, image], { attrs, shape }) =>
-    b.reshape(addRows(b, [sizeOf(shape)], winners(b, image, attrs), dy), shape),
+    b.reshape(addRows(b, [sizeOf(shape)], maxPositions(b, image, attrs), dy), shape),
   gradient: (ddx, { inputs: [, image], attrs }) => [apply(maxPoolGradGradOp, [ddx, image], attrs)],
 });
 
@@ -95,7 +95,7 @@ const maxPoolGradGradOp: Op<PoolAttrs> = defineOp({
   exact: true,
   infer: inferPool,
   lower: (b, [ddx, image], { attrs }) =>
-    b.gather(b.reshape(ddx, [sizeOf(ddx.shape)]), winners(b, image, attrs)),
+    b.gather(b.reshape(ddx, [sizeOf(ddx.shape)]), maxPositions(b, image, attrs)),
   gradient: (dy, { inputs: [, image], attrs }) => [apply(maxPoolGradOp, [dy, image], attrs)],
 });
 
@@ -143,7 +143,7 @@ const avgPoolGradOp: Op<PoolAttrs> = defineOp({
   infer: shapedLikeSecond,
   lower(b, [dy], { attrs, shape }) {
     const shares = b.div(dy, b.convert(windowSizes(b, dy.type, shape, attrs), dy.type));
-    return spreadBack(b, shares, sweepsOver(shape, attrs.ksize, attrs), shape, (sources, part) =>
+    return foldWindows(b, shares, windowAxesOf(shape, attrs.ksize, attrs), shape, (sources, part) =>
       b.reshape(reduce(b, "sum", sources, WINDOW_AXES), part.toSpliced(3, 2, 1, 1)),
     );
   },

@@ -1,4 +1,4 @@
-import { type Builder, canvas, type Fold } from "../compiler/builder.ts";
+import { type Builder, denseView, type Fold } from "../compiler/builder.ts";
 import { foldFor, roundedSumFold } from "../compiler/folds.ts";
 import { flip, narrow, type Value } from "../compiler/value.ts";
 import { apply } from "../core/apply.ts";
@@ -45,7 +45,7 @@ function lowerScan(b: Builder, operands: Value[], attrs: ScanAttrs, fold: Fold):
   const length = Math.max(x.shape[axis] - 1, 0);
   const shifted = {
     value: narrow(totals, axis, 0, length),
-    place: narrow(canvas(x.shape), axis, 1, length),
+    place: narrow(denseView(x.shape), axis, 1, length),
   };
   return inOrder(b.assemble(x.shape, [shifted], b.constant(totals.type, fold.initial)));
 }

@@ -1,4 +1,4 @@
-import { canvas } from "../compiler/builder.ts";
+import { denseView } from "../compiler/builder.ts";
 import { flip, narrow, permute } from "../compiler/value.ts";
 import { apply, labelled } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
@@ -90,7 +90,10 @@ function measure(
       }
       const numbers = sizes.map((n) => b.full(zero.type, isScalar ? [] : [1], n!));
       if (isScalar) return numbers[0];
-      const parts = numbers.map((value, i) => ({ value, place: narrow(canvas(shape), 0, i, 1) }));
+      const parts = numbers.map((value, i) => ({
+        value,
+        place: narrow(denseView(shape), 0, i, 1),
+      }));
       return b.assemble(shape, parts, zero);
     },
     staticValue: ([x]) => read(x.staticShape) ?? undefined,
@@ -121,7 +124,8 @@ function reshaped(from: StaticShape, to: StaticShape): StaticShape {
     throw new ValueError(`only one size may be -1, but the shape is ${formatShape(to)}.`);
   }
   if (!isFullyKnown(from) || !isFullyKnown(given)) return to.map((n) => (n === -1 ? null : n));
-  const [total, known] = [sizeOf(from), sizeOf(given)];
+  const total = sizeOf(from);
+  const known = sizeOf(given);
   const result = to.map((n) => (n === -1 ? total / known : n!));
   if (result.every(Number.isInteger) && sizeOf(result) === total) return result;
   throw new ValueError(

@@ -1,4 +1,4 @@
-import { canvas } from "../compiler/builder.ts";
+import { denseView } from "../compiler/builder.ts";
 import { apply } from "../core/apply.ts";
 import { defineOp, type Op, type OpDefinition } from "../core/op.ts";
 import { staticIntegers } from "../core/static-value.ts";
@@ -27,7 +27,7 @@ const sliceOp: Op<SliceAttrs> = defineOp({
   staticValue([x], { entries }) {
     const values = x.staticShape?.length === 1 ? staticIntegers(x) : undefined;
     if (values === undefined || entries.includes("newAxis")) return undefined;
-    const { offset, strides, shape } = sliceView(entries, canvas([values.length]));
+    const { offset, strides, shape } = sliceView(entries, denseView([values.length]));
     return Array.from({ length: shape[0] ?? 1 }, (_, i) => values[offset + i * (strides[0] ?? 0)]);
   },
 });
@@ -41,7 +41,7 @@ const sliceGradOp: Op<SliceAttrs> = defineOp({
   lower: (b, [dy], { attrs, shape }) =>
     b.assemble(
       shape,
-      [{ value: dy, place: sliceView(attrs.entries, canvas(shape)) }],
+      [{ value: dy, place: sliceView(attrs.entries, denseView(shape)) }],
       b.constant(dy.type, 0),
     ),
   gradient: (dy, { attrs }) => [apply(sliceOp, [dy], attrs)],

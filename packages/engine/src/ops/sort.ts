@@ -68,7 +68,8 @@ const argsortOp: Op<{ axis: number; isDescending: boolean }> = defineOp({
     return { dtype: "int32", shape: x.staticShape };
   },
   lower(b, [x], { attrs, shape }) {
-    const [axis, last] = [normalizeAxis(attrs.axis, shape.length), shape.length - 1];
+    const axis = normalizeAxis(attrs.axis, shape.length);
+    const last = shape.length - 1;
     if (shape[axis] > MOST_SORTED && sizeOf(shape) > 0) {
       throw pastLimit(b.userCall, `to sort ${shape[axis]} elements along one axis`, MOST_SORTED);
     }

@@ -117,7 +117,8 @@ export function split(
   ...options: ShortOptions<AxisOptions, number>
 ): Tensor[] {
   const given = readShortOptions<AxisOptions>("split", options, ["axis", "name"]);
-  const [axis, name] = [toInteger("split", "axis", given.axis ?? 0), given.name ?? "split"];
+  const axis = toInteger("split", "axis", given.axis ?? 0);
+  const name = given.name ?? "split";
   const operand = toOperand("split", x).snapshot();
   const isList =
     numOrSizeSplits instanceof Tensor ? numOrSizeSplits.rank > 0 : Array.isArray(numOrSizeSplits);

@@ -90,7 +90,8 @@ export function moments(
   ...options: LastOptions<NameOption & { keepdims?: boolean }>
 ): NamedPair<"mean", Tensor, "variance", Tensor> {
   const { keepdims, name = "moments" } = readLastOptions("moments", options, ["keepdims", "name"]);
-  const [operand, axis] = [toOperand("moments", x).snapshot(), toAxisList("moments", axes)];
+  const operand = toOperand("moments", x).snapshot();
+  const axis = toAxisList("moments", axes);
   const spread = sumViaWide("moments", operand, `${name}/variance`, (wide) =>
     variance(wide, { axis, keepdims }),
   );

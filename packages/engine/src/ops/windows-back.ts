@@ -1,9 +1,9 @@
 // From the results of windows back to the image. At a stride of 4 an element is met by one tap in
 // 16, so elements are grouped by the taps that meet them, and no group sums over the other taps.
-import { type Builder, canvas } from "../compiler/builder.ts";
+import { type Builder, denseView } from "../compiler/builder.ts";
 import { broadcast, narrow, type Value } from "../compiler/value.ts";
 import type { Shape } from "../numeric/shape.ts";
-import { reachOf, type Sweep, windowsIn, windowsOf } from "./windows.ts";
+import { reachOf, type WindowAxis, windowsIn, windowsOf } from "./windows.ts";
 
 /** Along one direction, neighbouring taps that each share their elements with equally many more. */
 interface Group {
@@ -11,18 +11,18 @@ interface Group {
   readonly last: number;
   readonly period: number;
   /** The elements that the group meets, which begin at `start` in the padded image. */
-  readonly elements: Sweep;
+  readonly elements: WindowAxis;
   readonly start: number;
   /** For each window of those elements, the results that they took part in. */
-  readonly sources: Sweep;
+  readonly sources: WindowAxis;
 }
 
 function greatestCommonDivisor(a: number, b: number): number {
   return b === 0 ? a : greatestCommonDivisor(b, a % b);
 }
 
-function groupsOf(sweep: Sweep): Group[] {
-  const { size, window, stride, dilation, before } = sweep;
+function groupsOf(windowAxis: WindowAxis): Group[] {
+  const { size, window, stride, dilation, before } = windowAxis;
   const period = stride / greatestCommonDivisor(stride, dilation);
   const gap = (period * dilation) / stride;
   const bounds = [0, window % period, Math.min(period, window)];
@@ -35,10 +35,10 @@ function groupsOf(sweep: Sweep): Group[] {
     return {
       last: first + (taps - 1) * period,
       period,
-      elements: { ...sweep, window: end - first, count },
+      elements: { ...windowAxis, window: end - first, count },
       start: skipped * stride + first * dilation,
       sources: {
-        size: sweep.count,
+        size: windowAxis.count,
         window: taps,
         stride: 1,
         dilation: gap,
@@ -53,18 +53,18 @@ function groupsOf(sweep: Sweep): Group[] {
  * An image of `shape`, in which each element is made from the results whose windows hold it.
  * `combine` gets those, last tap first, and gives [batch, rows, columns, height, width, channels].
  */
-export function spreadBack(
+export function foldWindows(
   b: Builder,
   results: Value,
-  sweeps: readonly Sweep[],
+  windowAxes: readonly WindowAxis[],
   shape: Shape,
   combine: (sources: Value, shape: Shape, down: Group, across: Group) => Value,
 ): Value {
-  const groups = sweeps.map(groupsOf);
-  const sides = sweeps.map(({ before, size }, i) =>
+  const groups = windowAxes.map(groupsOf);
+  const sides = windowAxes.map(({ before, size }, i) =>
     Math.max(before + size, ...groups[i].map(({ start, elements }) => start + reachOf(elements))),
   );
-  const padded = canvas(shape.toSpliced(1, 2, ...sides));
+  const padded = denseView(shape.toSpliced(1, 2, ...sides));
   const parts = groups[0].flatMap((down) =>
     groups[1].map((across) => {
       const corner = narrow(narrow(padded, 1, down.start, 1), 2, across.start, 1);
@@ -74,9 +74,9 @@ export function spreadBack(
     }),
   );
   const value = parts[0]?.value ?? results;
-  if (parts.length > 0 && sweeps.every(({ stride }) => stride === 1))
+  if (parts.length > 0 && windowAxes.every(({ stride }) => stride === 1))
     return b.reshape(value, shape);
-  return sweeps.reduce(
+  return windowAxes.reduce(
     (image, { before, size }, i) => narrow(image, i + 1, before, size),
     b.assemble(padded.shape, parts, b.constant(value.type, 0)),
   );

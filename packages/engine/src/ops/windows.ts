@@ -1,5 +1,5 @@
 // The geometry that convolution and pooling share. Images are [batch, height, width, channels].
-import { type Builder, canvas } from "../compiler/builder.ts";
+import { type Builder, denseView } from "../compiler/builder.ts";
 import { narrow, type Value } from "../compiler/value.ts";
 import type { Layout } from "../ir/layout.ts";
 import { describe } from "../numeric/describe.ts";
@@ -59,7 +59,7 @@ export function checkDataFormat(caller: string, dataFormat: unknown = "NHWC"): v
 }
 
 /** How windows lie along one direction. */
-export interface Sweep {
+export interface WindowAxis {
   readonly size: number;
   readonly window: number;
   readonly stride: number;
@@ -69,7 +69,12 @@ export interface Sweep {
   readonly count: number;
 }
 
-function sweepAlong(direction: number, size: number, window: number, attrs: WindowAttrs): Sweep {
+function windowAxisAlong(
+  direction: number,
+  size: number,
+  window: number,
+  attrs: WindowAttrs,
+): WindowAxis {
   const stride = attrs.strides[direction];
   const dilation = attrs.dilations[direction];
   const span = (window - 1) * dilation + 1;
@@ -95,9 +100,9 @@ function sweepAlong(direction: number, size: number, window: number, attrs: Wind
   };
 }
 
-export function sweepsOver(image: Shape, window: Shape, attrs: WindowAttrs): Sweep[] {
+export function windowAxesOf(image: Shape, window: Shape, attrs: WindowAttrs): WindowAxis[] {
   return [0, 1].map((direction) =>
-    sweepAlong(direction, image[direction + 1], window[direction], attrs),
+    windowAxisAlong(direction, image[direction + 1], window[direction], attrs),
   );
 }
 
@@ -112,14 +117,14 @@ export function windowCounts(
     const extent = window[direction];
     return size === null || extent === null
       ? null
-      : sweepAlong(direction, size, extent, attrs).count;
+      : windowAxisAlong(direction, size, extent, attrs).count;
   });
 }
 
 /** The windows of an image that holds them all: [batch, rows, columns, height, width, channels]. */
 export function windowsIn(
   { shape, offset, strides: [image, row, column, channel] }: Layout & { shape: Shape },
-  [down, across]: readonly Sweep[],
+  [down, across]: readonly WindowAxis[],
 ): Layout & { shape: Shape } {
   return {
     shape: [shape[0], down.count, across.count, down.window, across.window, shape[3]],
@@ -136,23 +141,23 @@ export function windowsIn(
 }
 
 /** From the start of the first window to the end of the last. */
-export const reachOf = ({ count, stride, window, dilation }: Sweep): number =>
+export const reachOf = ({ count, stride, window, dilation }: WindowAxis): number =>
   Math.max((count - 1) * stride + (window - 1) * dilation + 1, 0);
 
 /** Every window, as a view. Beyond the image lies `filler`. */
 export function windowsOf(
   b: Builder,
   image: Value,
-  sweeps: readonly Sweep[],
+  windowAxes: readonly WindowAxis[],
   filler: number,
 ): Value {
-  const reach = sweeps.map(reachOf);
+  const reach = windowAxes.map(reachOf);
   let padded = image;
-  if (sweeps.some(({ before, size }, i) => before !== 0 || reach[i] > size)) {
+  if (windowAxes.some(({ before, size }, i) => before !== 0 || reach[i] > size)) {
     let value = image;
-    let place = canvas(image.shape.toSpliced(1, 2, ...reach));
+    let place = denseView(image.shape.toSpliced(1, 2, ...reach));
     const { shape } = place;
-    sweeps.forEach(({ before, size }, i) => {
+    windowAxes.forEach(({ before, size }, i) => {
       const first = Math.max(-before, 0);
       const length = Math.max(Math.min(size, reach[i] - before) - first, 0);
       value = narrow(value, i + 1, first, length);
@@ -160,5 +165,5 @@ export function windowsOf(
     });
     padded = b.assemble(shape, [{ value, place }], b.constant(image.type, filler));
   }
-  return { ...padded, ...windowsIn(padded, sweeps) };
+  return { ...padded, ...windowsIn(padded, windowAxes) };
 }

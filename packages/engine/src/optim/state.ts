@@ -27,7 +27,7 @@ export function makeState(
   return withContext({ namePrefix: "", tapes: [], autocast: undefined }, () =>
     home === undefined
       ? eagerly(make)
-      : home.placing({ choosers: [], anchor: owner?.op as GraphNode }, () =>
+      : home.placing({ deviceFunctions: [], anchor: owner?.op as GraphNode }, () =>
           home.recordAfter([], make),
         ),
   );

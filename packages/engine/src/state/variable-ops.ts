@@ -1,5 +1,5 @@
 // Each takes the variable as its first input. A write yields the variable's whole new value.
-import { type Builder, canvas } from "../compiler/builder.ts";
+import { type Builder, denseView } from "../compiler/builder.ts";
 import { broadcast, type Value } from "../compiler/value.ts";
 import { checkRank, commonDType, NUMBERS } from "../core/checks.ts";
 import { defineOp, type Op, type Spec } from "../core/op.ts";
@@ -105,7 +105,7 @@ export const assignSliceOp: Op<SliceAttrs> = defineOp({
     );
   },
   lower(b, [old, value], { attrs, shape }) {
-    const place = sliceView(attrs.entries, canvas(shape));
+    const place = sliceView(attrs.entries, denseView(shape));
     return b.assemble(shape, [{ value: broadcast(value, place.shape), place }], old);
   },
 });

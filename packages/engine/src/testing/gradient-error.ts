@@ -64,7 +64,8 @@ interface Probe {
 
 function* probesOf(inputs: readonly Tensor[], delta: number): Generator<Probe> {
   for (const [input, x] of inputs.entries()) {
-    const [values, format] = [numbersOf(x), formatOf(x.dtype)];
+    const values = numbersOf(x);
+    const format = formatOf(x.dtype);
     for (const [element, value] of values.entries()) {
       const step = Math.max(delta, unitInLastPlace(format, value));
       const moved = [value + step, value - step].map((end) => roundTo(format, end));
@@ -139,7 +140,8 @@ async function errorInGraph(
     );
   }
   const listed = <T>(value: unknown): T[] => (x instanceof Tensor ? [value] : value) as T[];
-  const [xs, shapes] = [listed<Tensor>(x), listed<Shape>(xShape)];
+  const xs = listed<Tensor>(x);
+  const shapes = listed<Shape>(xShape);
   checkFloats(xs);
   const inputs = xs.map(({ dtype }, i) => {
     const first = listed<TensorLike | undefined>(xInitValue)?.[i];

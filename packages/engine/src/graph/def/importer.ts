@@ -120,9 +120,12 @@ export class Importer {
     // Reserved first, so that no op made on the way takes the name of a later node.
     for (const node of ordered) this.#names.set(node, this.#graph.uniqueName(prefix + node.name));
     for (const node of ordered) {
-      const choosers = [fillingIn(parseDevice(node.device)), ...this.#graph.placement.choosers];
+      const deviceFunctions = [
+        fillingIn(parseDevice(node.device)),
+        ...this.#graph.placement.deviceFunctions,
+      ];
       node.reading(() =>
-        this.#graph.placing({ choosers, isImported: true }, () => this.#add(node)),
+        this.#graph.placing({ deviceFunctions, isImported: true }, () => this.#add(node)),
       );
     }
     for (const node of ordered) this.#linkInitializer(node);
