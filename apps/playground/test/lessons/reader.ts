@@ -45,7 +45,7 @@ export class Reader {
   }
 
   get #dependencies() {
-    return findDependencies(this.#cells, new Map(), analyzeCell);
+    return findDependencies(this.#cells, analyzeCell);
   }
 
   #outdate(id: string) {

@@ -34,7 +34,9 @@ export function numberLine(data: BitsData, width: number): Figure {
   };
 
   const rows = dtypes.flatMap((dtype, row): Shape[] => {
-    const [format, color, y] = [formatOf(dtype), dtypeColor(dtype), middleOf(row)];
+    const format = formatOf(dtype);
+    const color = dtypeColor(dtype);
+    const y = middleOf(row);
     const stored = roundTo(format, value);
     const marks = valuesBetween(format, ends, box.width / 3);
     const textY = narrow ? y - 16 : y;

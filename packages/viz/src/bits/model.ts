@@ -88,7 +88,8 @@ const superscript = (exponent: number): string =>
 export function describeFields(data: BitsData): Field[] {
   const format = formatOf(data.dtype);
   const [sign, exponent, mantissa] = fieldsOf(format, codeOf(data));
-  const [biased, fraction] = [parseInt(exponent, 2), parseInt(mantissa, 2)];
+  const biased = parseInt(exponent, 2);
+  const fraction = parseInt(mantissa, 2);
   const stored = storedValue(data);
   const lead = biased === 0 ? 0 : 1;
   const scale = `2${superscript(Math.max(biased, 1) - 1 + format.minExponent)}`;
@@ -98,7 +99,8 @@ export function describeFields(data: BitsData): Field[] {
         `× (${lead} + ${fraction}/${powerOfTwo(format.mantissaBits)})`,
       ]
     : ["all ones", Number.isNaN(stored) ? "not zero: NaN" : "zero: Infinity"];
-  const [signTop, mantissaTop] = [format.bits - 1, format.mantissaBits - 1];
+  const signTop = format.bits - 1;
+  const mantissaTop = format.mantissaBits - 1;
   return [
     { name: "sign", bits: sign, top: signTop, meaning: sign === "1" ? "−1" : "+1", hue: 1 },
     { name: "exponent", bits: exponent, top: signTop - 1, meaning: meanings[0], hue: 0 },

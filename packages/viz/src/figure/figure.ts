@@ -44,7 +44,8 @@ const MARGIN = 12;
 const LINE = 20;
 
 function legendShapes(items: LegendItem[], width: number): { shapes: Shape[]; height: number } {
-  let [x, y] = [0, 0];
+  let x = 0;
+  let y = 0;
   const shapes = items.map((item) => {
     const name = fitText(item.name, width - SWATCH_WIDTH - 6);
     const itemWidth = SWATCH_WIDTH + 6 + textWidth(name);
@@ -128,7 +129,9 @@ export function stack(upper: Figure, lower: Figure): Figure {
 
 /** Sets figures side by side, wrapping at `width`. */
 export function tile(figures: Figure[], width: number, gap: number): Figure {
-  let [x, y, height] = [0, 0, 0];
+  let x = 0;
+  let y = 0;
+  let height = 0;
   const shapes = figures.map((figure) => {
     if (x > 0 && x + figure.width > width) [x, y] = [0, height + 12];
     const transform = `translate(${x} ${y})`;

@@ -130,13 +130,15 @@ export function heatFigure(heat: Heat, width: number): Figure {
     : Math.min(tallest / rows.cells, Math.max(side, 24 / rows.cells, 4));
   const skew = Math.abs(rows.cells * rows.step - columns.cells * columns.step);
   const squared = skew < Math.max(rows.step, columns.step) && !written;
-  const [boxWidth, boxHeight] = [cellWidth * columns.cells, cellHeight * rows.cells];
+  const boxWidth = cellWidth * columns.cells;
+  const boxHeight = cellHeight * rows.cells;
   const square = Math.min(boxWidth, boxHeight);
   const box = squared
     ? { x: left, y: 38, width: square, height: square }
     : { x: left, y: columns.title ? 38 : 0, width: boxWidth, height: boxHeight };
   if (!columns.title) box.y = 0;
-  const [across, down] = [box.width / columns.cells, box.height / rows.cells];
+  const across = box.width / columns.cells;
+  const down = box.height / rows.cells;
   const cellBox = ([column, row]: Cell): Box => {
     return { x: box.x + column * across, y: box.y + row * down, width: across, height: down };
   };

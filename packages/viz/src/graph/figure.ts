@@ -83,7 +83,8 @@ export function graphFigure(
   const { placed, edges, leftOut, ...size } = arrange(nodes, roots, open);
   const scale = Math.max(SMALLEST_SCALE, Math.min(1, room / size.width));
   const width = Math.max(room, Math.floor(size.width * scale));
-  const [left, top] = [(width - size.width * scale) / 2, 8];
+  const left = (width - size.width * scale) / 2;
+  const top = 8;
   const scaled = ({ x, y, width, height }: Box): Box => {
     return {
       x: left + x * scale,

@@ -56,7 +56,8 @@ function edgesBetween(
   const rankOf = (id: string): number => ranks.get(id) ?? 0;
   nodes.forEach(({ inputs, after }, at) => {
     [...inputs, ...after].forEach((source, index) => {
-      const [from, to] = [ownerOf.get(source)!, ownerOf.get(at)!];
+      const from = ownerOf.get(source)!;
+      const to = ownerOf.get(at)!;
       const edge = { from, to, dtype: index < inputs.length ? nodes[source].dtype : undefined };
       const key = JSON.stringify(edge);
       if (from === to || all.has(key)) return;

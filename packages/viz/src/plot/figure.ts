@@ -47,7 +47,8 @@ function axisOf(data: PlotData, side: "x" | "y", shown: Series[]): Axis {
 }
 
 function place(series: Drawn, data: PlotData, { x, y }: Chart, isPath: boolean): Placed {
-  const [logX, logY] = [data.xScale === "log", data.yScale === "log"];
+  const logX = data.xScale === "log";
+  const logY = data.yScale === "log";
   const left = series.x.map((value) => (fitsAxis(value, logX) ? x(value) : NaN));
   const top = series.y.map((value, at) =>
     fitsAxis(value, logY) && !Number.isNaN(left[at]) ? clamp(y(value), -1e6, 1e6) : NaN,
@@ -98,7 +99,8 @@ function offAxisMarks(series: Placed, { box }: Chart): { name: Glyph; mark: Shap
 }
 
 function nearest(length: number, distanceOf: (index: number) => number): [number, number] {
-  let [best, least] = [0, Infinity];
+  let best = 0;
+  let least = Infinity;
   for (let at = 0; at < length; at++) {
     const distance = distanceOf(at);
     if (distance < least) [best, least] = [at, distance];

@@ -8,7 +8,9 @@ function extremes(indices: Values, y: Values, bucketOf: (position: number) => nu
   const kept: number[] = [];
   for (let start = 0, end = 0; start < indices.length; start = end) {
     const bucket = bucketOf(start);
-    let [low, high, gap] = [-1, -1, -1];
+    let low = -1;
+    let high = -1;
+    let gap = -1;
     do {
       const at = indices[end++];
       if (!Number.isFinite(y[at])) {

@@ -90,7 +90,8 @@ export function opsFigure(
     const y = bottoms[row] - marksHeight / 2;
     const marks = op.errors.flatMap((errors, at) => {
       if (errors === null) return [];
-      const [color, top] = [dtypeColor(runs[at].dtype), y + (at - (runs.length - 1) / 2) * 7];
+      const color = dtypeColor(runs[at].dtype);
+      const top = y + (at - (runs.length - 1) / 2) * 7;
       const [own, inherited] = [errors.own, errors.inherited].map((error) =>
         error > 0 && error < Infinity ? Math.min(x(error), left + box.width) : undefined,
       );

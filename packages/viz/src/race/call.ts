@@ -142,11 +142,9 @@ function storeRace(outputs: Outputs, given: unknown, options: unknown): StoredRa
   const runAll = (setup: Setup): Run[] =>
     teams.flatMap((team, optimizer) =>
       team.map((runner, at) => {
-        const [own, first, wanted] = [
-          firstRates[optimizer][at],
-          rates[optimizer],
-          setup.rates[optimizer],
-        ];
+        const own = firstRates[optimizer][at];
+        const first = rates[optimizer];
+        const wanted = setup.rates[optimizer];
         if (typeof own === "number" && first && wanted) {
           runner.optimizer.learningRate = own === first ? wanted : own * (wanted / first);
         }

@@ -87,7 +87,8 @@ function piecesWithin(places: Point[], box: Box): Point[][] {
 /** Where a path ends, or else where it last left the box. */
 function lastSeen(places: Point[], box: Box): Point | undefined {
   const last = places.findLastIndex((place) => inBox(place, box));
-  const [from, to] = [places[last], places[last + 1]];
+  const from = places[last];
+  const to = places[last + 1];
   if (last < 0 || to === undefined) return from;
   const inner = { x: box.x + 1, y: box.y + 1, width: box.width - 2, height: box.height - 2 };
   return cut(from, to, inner)?.[1] ?? from;

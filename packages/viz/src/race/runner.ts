@@ -5,7 +5,9 @@ import type { Run, Setup } from "./data.ts";
 export type Loss = (x: tf.Tensor, y: tf.Tensor) => tf.Tensor;
 
 // A step's record: the position, the loss, the gradient, and then two numbers for each slot.
-const [LOSS_AT, GRADIENT_AT, SLOTS_AT] = [2, 3, 5];
+const LOSS_AT = 2;
+const GRADIENT_AT = 3;
+const SLOTS_AT = 5;
 
 /** One optimizer in one dtype. It compiles its step once, and then races from any start. */
 export class Runner {

@@ -85,7 +85,8 @@ export function dtypeGrids(
       const values = valuesBetween(formatOf(dtype), [low, high], size / CLOSEST_LINES) ?? [];
       return values.map((value) => pixel(scale(value)));
     };
-    const [xs, ys] = [linesOf(x, box.width), linesOf(y, box.height)];
+    const xs = linesOf(x, box.width);
+    const ys = linesOf(y, box.height);
     return xs.length + ys.length > 0 ? [{ dtype, color: dtypeColor(dtype), xs, ys }] : [];
   });
   return {

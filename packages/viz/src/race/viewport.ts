@@ -22,7 +22,8 @@ export function zoom(viewport: Viewport, by: number, about: Point): Viewport {
     at + (low - at) / by,
     at + (high - at) / by,
   ];
-  const [xDomain, yDomain] = [scale(viewport.xDomain, about[0]), scale(viewport.yDomain, about[1])];
+  const xDomain = scale(viewport.xDomain, about[0]);
+  const yDomain = scale(viewport.yDomain, about[1]);
   return checked({ xDomain, yDomain }, viewport);
 }
 

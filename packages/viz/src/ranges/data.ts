@@ -89,7 +89,8 @@ export type Shares = { underflow: number; overflow: number; lost?: number };
 /** As shares of the elements that are not zero, which no format can harm. */
 export function sharesOf(row: Row, dtypeIndex: number, shift: number): Shares {
   const { underflow, overflow, lost } = row.fates[dtypeIndex];
-  const [at, total] = [shiftOf(row, shift), Math.max(1, row.size - row.zero)];
+  const at = shiftOf(row, shift);
+  const total = Math.max(1, row.size - row.zero);
   return {
     underflow: (underflow[at] ?? 0) / total,
     overflow: (overflow[at] ?? 0) / total,

@@ -49,7 +49,8 @@ export function measure(
       ...(weights && { lost: countLost(format, weights, values) }),
     };
   });
-  const [zero, broken] = [finite.length - sizes.length, values.length - finite.length];
+  const zero = finite.length - sizes.length;
+  const broken = values.length - finite.length;
   return { quantity, size: values.length, zero, broken, lowest, bins: storeNumbers(bins), fates };
 }
 

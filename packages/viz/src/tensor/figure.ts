@@ -158,9 +158,11 @@ function images(scene: Scene, batch: Batch, width: number): Figure {
       columns: perRow * page.width,
       rows: lines * page.height,
       locate([x, y]) {
-        const [column, row] = [Math.floor((x % pitch) / size), Math.floor((y % rowPitch) / size)];
+        const column = Math.floor((x % pitch) / size);
+        const row = Math.floor((y % rowPitch) / size);
         if (Math.min(x, y) < 0 || column >= page.width || row >= page.height) return undefined;
-        const [across, down] = [Math.floor(x / pitch), Math.floor(y / rowPitch)];
+        const across = Math.floor(x / pitch);
+        const down = Math.floor(y / rowPitch);
         return [across * page.width + column, down * page.height + row];
       },
       read([column, row]) {

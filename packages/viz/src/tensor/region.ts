@@ -65,7 +65,8 @@ export function gridOf(shape: Shape, region: Region): Grid {
     const span = Math.min(size, wanted);
     const step = Math.ceil(span / limit);
     if (axis >= 0) start[axis] = Math.min(start[axis], size - span);
-    const [first, stride] = [start[axis] ?? 0, strides[axis] ?? 0];
+    const first = start[axis] ?? 0;
+    const stride = strides[axis] ?? 0;
     return { axis, start: first, span, step, cells: Math.ceil(span / step), stride };
   });
   const origin = start.reduce((sum, index, axis) => sum + index * strides[axis], 0);
@@ -73,7 +74,8 @@ export function gridOf(shape: Shape, region: Region): Grid {
 }
 
 export function offsetOfCell({ rows, columns, origin }: Grid, cell: number): number {
-  const [row, column] = [Math.floor(cell / columns.cells), cell % columns.cells];
+  const row = Math.floor(cell / columns.cells);
+  const column = cell % columns.cells;
   return origin + row * rows.step * rows.stride + column * columns.step * columns.stride;
 }
 
@@ -123,7 +125,8 @@ export interface Batch {
 
 /** Reads a shape as images: [n, h, w, channels], [h, w, 3 or 4], [n, h, w] or flat squares. */
 export function batchOf(shape: Shape): Batch | undefined {
-  const [first, last] = [shape[0], shape.at(-1) ?? 0];
+  const first = shape[0];
+  const last = shape.at(-1) ?? 0;
   const side = Math.sqrt(last);
   let sizes: Shape | undefined;
   if (shape.length === 4 && [1, 3, 4].includes(last)) sizes = shape;
@@ -138,7 +141,8 @@ export function batchOf(shape: Shape): Batch | undefined {
 /** A page of images, each thinned by `step` to the size at which it is drawn. */
 export function pageOf(batch: Batch, region: Region): Batch & { first: number; step: number } {
   const step = Math.ceil(Math.max(batch.height, batch.width) / (batch.count > 4 ? 64 : 128));
-  const [height, width] = [Math.ceil(batch.height / step), Math.ceil(batch.width / step)];
+  const height = Math.ceil(batch.height / step);
+  const width = Math.ceil(batch.width / step);
   const fitting = clamp(Math.floor(50_000 / (height * width * batch.channels)), 1, 24);
   const count = Math.min(batch.count, fitting);
   const first = clamp(Math.floor(region.start[0]) || 0, 0, batch.count - count);

@@ -62,7 +62,8 @@ function integerBits(text: string, bits: number): string | undefined {
 /** The index, the exact value and the bits of one element. */
 export function readElement(scene: Scene, at: number): Pick<Reading, "heading" | "lines"> {
   const { format, bits: width } = dtypeInfo(scene.data.dtype);
-  const [value, text] = [scene.shown.values[at], textAt(scene, at)];
+  const value = scene.shown.values[at];
+  const text = textAt(scene, at);
   const bits = format ? bitsText(format, value) : width > 0 && integerBits(text, width);
   const exact = format ? exactDecimal(value) : text;
   return {
