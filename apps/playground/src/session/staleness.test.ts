@@ -74,6 +74,14 @@ test("a result made from a stale input is marked", async () => {
   expect(await marked(session)).toEqual([1, 2]);
 });
 
+test("a result made from what a failed input had left is marked", async () => {
+  const session = await ran(...CHAIN);
+  await rerun(session, 0, "const a = null.x");
+  await rerun(session, 1);
+  expect(shown(session.state)[1]).toBe("2");
+  expect(await marked(session)).toEqual([1, 2]);
+});
+
 test.each([
   ["deleting its input", "D D", [0, 1]],
   ["moving its input below it", "Mod+Shift+ArrowDown", [0, 2]],

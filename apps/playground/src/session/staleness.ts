@@ -43,7 +43,9 @@ function findOutdatedRuns(state: SessionState, analyze: Analyze): Set<Run> {
     if (run === undefined) continue;
     const hasChanged = (id: string): boolean => {
       const input = state.runs.get(id);
-      return input !== undefined && (found.has(input) || input.order > run.order);
+      if (input === undefined) return false;
+      // An input that failed has left the values of an earlier run in the kernel.
+      return found.has(input) || input.order > run.order || input.isIncomplete;
     };
     const isEdited = !isSameInputs(run, presentInputs(cell, state.fileVersions), analyze);
     if (isEdited || [...dependencies.get(cell.id)!].some(hasChanged)) found.add(run);
