@@ -107,7 +107,7 @@ test("pictures and helpers come from the folder once it is allowed", async ({
   await folder.write([
     markdown("![Square](a%20b.svg) ![Secret](.hidden.svg)"),
     'import { two } from "./helper"; [two.add(tf.constant(1)).item(), ...await files.list()].sort().join()',
-    "await files.text('../secret')",
+    { ...GOOD, source: "await files.text('../shared.csv')" },
   ]);
   await app.visit(await folder.start());
   await expect(app.button("Allow this folder")).toBeVisible();
@@ -122,6 +122,8 @@ test("pictures and helpers come from the folder once it is allowed", async ({
   await app.runAll();
   await expect(app.outputs(1)).toHaveText("'3,a b.svg,helper.ts,my.ipynb'");
   await expect(app.outputs(2)).toContainText("outside the notebook's folder");
+  await app.saved();
+  expect(await folder.notebook()).toContain("good result");
   const download = page.waitForEvent("download");
   await app.menu("Download as a web page");
   expect(await readFile(await (await download).path(), "utf8")).toContain(btoa(square(100)));
@@ -170,6 +172,7 @@ test("another program's change is shown, and loading it can be undone", async ({
   await app.button("Overwrite the file").click();
   await expect.poll(() => folder.notebook()).toContain("'typed'");
   await rm(folder.at("my.ipynb"));
+  await expect(page.locator(".saving")).not.toHaveText(/^Sav/);
   await app.button("Save it again").click();
   await expect.poll(() => existsSync(folder.at("my.ipynb"))).toBe(true);
   await expect(page.getByRole("alert")).toHaveCount(0);

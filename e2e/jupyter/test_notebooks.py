@@ -49,6 +49,16 @@ class Notebooks(unittest.TestCase):
         for data in ("user", "env/share/jupyter"):
             self.assertTrue((folder / data / "kernels/halfstep/kernel.json").exists())
 
+    def test_a_cell_imports_a_helper_from_the_notebooks_folder(self):
+        folder = new_folder()
+        helper = 'import { constant, Tensor } from "halfstep"; export const two: Tensor = constant(2)'
+        (folder / "helper.ts").write_text(helper)
+        cell = nbformat.v4.new_code_cell('import { two } from "./helper"; tf.square(two).item()')
+        nbformat.write(nbformat.v4.new_notebook(cells=[cell]), folder / "a.ipynb")
+        kernel = "--ExecutePreprocessor.kernel_name=halfstep"
+        run("jupyter", "nbconvert", "--execute", "--inplace", kernel, folder / "a.ipynb")
+        self.assertEqual(texts_of(read_valid(folder / "a.ipynb")), ["4"])
+
     def test_every_lesson_is_valid_and_names_the_kernel(self):
         names = [file.name for file in LESSONS.glob("*.ipynb")]
         self.assertGreater(len(names), 8)

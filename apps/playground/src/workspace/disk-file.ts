@@ -22,6 +22,8 @@ export interface DiskFileHost {
   serialize(work: Work): string;
   /** Counts the notebook as changed, so that it is saved. */
   touch(): void;
+  /** Keeps the page from saying "Saved" while there is no file. */
+  showMissing(isMissing: boolean): void;
   /** Saves now, and gives whether that worked. */
   flush(): Promise<boolean>;
   /** Shows this version as a step that can be undone, and counts it as saved. */
@@ -137,6 +139,7 @@ class DiskFile implements Destination {
   }
 
   #showChange(version: FileVersion | undefined): void {
+    this.#host.showMissing(version === null);
     if (version === undefined) {
       dismiss(this.#host.session.store, CHANGE_NOTICE);
     } else if (version === null) {

@@ -7,10 +7,15 @@ import { FolderPermission } from "./disk-permission.ts";
 import { DiskPictures } from "./disk-pictures.ts";
 import type { EarlierResults } from "./disk-results.ts";
 
+const MAX_NAME_LENGTH = 40;
 /** Stands in for a cell's id when a picture is read. */
 const PICTURES = "(pictures)";
 const REFUSED =
   'This notebook may not read its folder. Choose "Allow this folder", and run it again.';
+
+/** A stranger chooses the name, and must not be able to write the question with it. */
+const quoted = (name: string): string =>
+  JSON.stringify(name.length > MAX_NAME_LENGTH ? `…${name.slice(-MAX_NAME_LENGTH)}` : name);
 
 /** The files beside a notebook on the disk, for its cells and its pictures. */
 export class DiskFolder {
@@ -28,7 +33,9 @@ export class DiskFolder {
     this.#results = results;
     this.#permission = new FolderPermission(session.store, id, () => this.#pictures.retry());
     this.#pictures = new DiskPictures(session.store, async (name) =>
-      (await this.#permission.request(`show "${name}"`)) ? this.#fetch(name, PICTURES) : undefined,
+      (await this.#permission.request(`show ${quoted(name)}`))
+        ? this.#fetch(name, PICTURES)
+        : undefined,
     );
   }
 
@@ -71,7 +78,7 @@ export class DiskFolder {
   async #read(name: string): Promise<Uint8Array | undefined> {
     const inside = (): Uint8Array | undefined => embeddedFiles(this.#session.state).get(name);
     const { runningId } = this.#session.state;
-    const wish = `read "${name}"`;
+    const wish = `read ${quoted(name)}`;
     if (!this.#permission.isGranted && inside() !== undefined) {
       // The notebook's own copy needs no permission, unless the folder has one to go before it.
       const [version] = await this.#folder.versions([name]).catch(() => [null]);
@@ -92,6 +99,7 @@ export class DiskFolder {
       return result;
     } catch (error) {
       if (!(error instanceof CommandGoneError)) unblock();
+      this.#results.noteRefusedFile();
       throw error;
     }
   }

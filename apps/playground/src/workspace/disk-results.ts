@@ -3,10 +3,15 @@ import type { Cell, CodeCell } from "@halfstep/kernel/notebook";
 import { findCell } from "../session/state.ts";
 import type { SessionState, SessionStore } from "../session/state.ts";
 
+const hasFailed = (cell: Cell | undefined): boolean =>
+  cell?.cell_type === "code" && cell.outputs.some(({ output_type }) => output_type === "error");
+
 interface EarlierResult {
   cell: CodeCell;
   /** How many of the latest run's reads have not got through to the folder. */
   blockedReads: number;
+  /** The command would not serve a file, such as "../data.csv", that `halfstep run` can read. */
+  wasRefusedFile: boolean;
 }
 
 /**
@@ -23,9 +28,17 @@ export class EarlierResults {
     this.close = store.subscribe((state, before) => this.#follow(state, before));
   }
 
+  get #running(): EarlierResult | undefined {
+    return this.#results.get(this.#store.getState().runningId ?? "");
+  }
+
+  noteRefusedFile(): void {
+    if (this.#running) this.#running.wasRefusedFile = true;
+  }
+
   /** Counts a read of the running cell as blocked, until the function that it gives is called. */
   block(): () => void {
-    const result = this.#results.get(this.#store.getState().runningId ?? "");
+    const result = this.#running;
     if (result === undefined) return () => undefined;
     result.blockedReads++;
     return () => result.blockedReads--;
@@ -49,11 +62,14 @@ export class EarlierResults {
   #follow({ runningId }: SessionState, before: SessionState): void {
     if (runningId === before.runningId) return;
     const ended = before.runningId ?? "";
-    if (this.#results.get(ended)?.blockedReads === 0) this.#results.delete(ended);
+    const { blockedReads, wasRefusedFile } = this.#results.get(ended) ?? {};
+    const isKept = blockedReads || (wasRefusedFile && hasFailed(findCell(before, ended)));
+    if (!isKept) this.#results.delete(ended);
     const present = findCell(before, runningId ?? "");
     const cell = present && this.restore(present);
     if (cell?.cell_type !== "code") return;
-    if (hasResult(cell)) this.#results.set(cell.id, { cell, blockedReads: 0 });
+    if (hasResult(cell) && !hasFailed(cell))
+      this.#results.set(cell.id, { cell, blockedReads: 0, wasRefusedFile: false });
     else this.#results.delete(cell.id);
   }
 }

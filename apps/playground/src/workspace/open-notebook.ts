@@ -271,6 +271,10 @@ export class OpenNotebook {
       session: this.session,
       serialize: (work) => serializeNotebook(this.#forJupyter(work)),
       touch: () => this.keep(),
+      showMissing: (isMissing) => {
+        if (this.#autosave!.isSaved)
+          this.status.setState({ saving: isMissing ? "failed" : "saved" });
+      },
       flush: () => this.flush(),
       adopt: (notebook) => {
         this.session.editing.replace(notebook);
