@@ -86,6 +86,15 @@ export function unlessMapped<Trailing extends readonly unknown[]>(
   return trailing.length === 2 && followElement(element, trailing) ? [] : trailing;
 }
 
+/** What a scope hands its callback, as in `graph.asDefault(tf.globalVariablesInitializer)`. */
+function isGraphOrScope(value: unknown): boolean {
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    ("asDefault" in value || "reuseVariables" in value)
+  );
+}
+
 /** For a function that does not end in `LastOptions`: refuses any arguments beyond its parameters. */
 export function checkArity(
   caller: string,
@@ -96,6 +105,7 @@ export function checkArity(
   const all = Array.from(args);
   const surplus = all.slice(parameters.length).find(isGiven);
   if (surplus === undefined || followElement(all.at(-3), all.slice(-2))) return;
+  if (parameters.length === 0 && all.length === 1 && isGraphOrScope(surplus)) return;
   const takes = parameters.length === 0 ? "no arguments" : `(${parameters.join(", ")})`;
   throw tooManyArguments(caller, surplus, `It takes ${takes}.`);
 }
