@@ -4,7 +4,7 @@ import { FailedPreconditionError } from "../numeric/errors.ts";
 import type { Dimension } from "../numeric/shape.ts";
 import type { Op, Spec } from "./op.ts";
 import type { Operation } from "./operation.ts";
-import type { SettingTracker } from "./setting.ts";
+import type { Tracker } from "./tracked-value.ts";
 import type { Tensor } from "./tensor.ts";
 
 /** Something that records ops in place of running them: a trace or a graph. */
@@ -17,7 +17,7 @@ export interface Recorder {
   uniqueName?(name: string): string;
   /** Has what is being compiled traced again once `holds` is false. */
   assume?(holds: () => boolean): void;
-  readonly settings?: SettingTracker | undefined;
+  readonly tracker?: Tracker | undefined;
   /** Makes a variable from outside one that each session keeps for itself, from `initial`. */
   keepPerSession?(variable: Tensor, initial: Tensor): void;
 }

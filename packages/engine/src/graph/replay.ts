@@ -4,7 +4,7 @@ import { isObserving, replayAnnotations } from "../core/observer.ts";
 import type { Application } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
 import { withOrigin } from "../core/origin.ts";
-import { assume } from "../core/setting.ts";
+import { assume } from "../core/tracked-value.ts";
 import { VariableStorage } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { asPartOf } from "../core/user-call.ts";

@@ -58,7 +58,8 @@ export function isNumber(cell: string): boolean {
 /** The decimal mark that a cell proves, or "either" for one like 1,234 that both would read. */
 export function markOf(cell: string): DecimalMark | "either" | undefined {
   if (!/[.,]/.test(cell)) return undefined;
-  const [point, comma] = [plainNumber(cell, "."), plainNumber(cell, ",")];
+  const point = plainNumber(cell, ".");
+  const comma = plainNumber(cell, ",");
   if (point !== undefined) return comma === undefined ? "." : "either";
   return comma === undefined ? undefined : ",";
 }

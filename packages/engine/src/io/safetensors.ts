@@ -83,7 +83,8 @@ function readEntry(name: string, fields: unknown): Entry {
         `Save it as one of ${Object.values(CODES).join(", ")}.`,
     );
   }
-  const [shape, offsets] = [checkStoredShape(fields.shape), fields.data_offsets];
+  const shape = checkStoredShape(fields.shape);
+  const offsets = fields.data_offsets;
   const needed = sizeOf(shape) * itemSizeOf(dtype);
   const isPair = Array.isArray(offsets) && offsets.length === 2 && offsets.every(Number.isInteger);
   const [start, end] = isPair ? (offsets as number[]) : [];

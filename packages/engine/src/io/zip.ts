@@ -22,7 +22,8 @@ export interface ZipEntry {
 }
 
 const SIGNATURE = { entry: 0x02014b50, end: 0x06054b50, zip64Locator: 0x07064b50 };
-const [STORED, DEFLATED] = [0, 8];
+const STORED = 0;
+const DEFLATED = 8;
 /** In a 32-bit field, it means that the value is in the entry's zip64 record. */
 const SEE_ZIP64 = 0xffffffff;
 /** Deflate expands at most 1,032 times, so one piece gives 17 MB at most. */
@@ -69,7 +70,8 @@ function extentsOf(read: Read, at: number): number[] {
 }
 
 export function listZip(bytes: Uint8Array): ZipEntry[] {
-  const [read, utf8] = [readerOf(bytes), new TextDecoder()];
+  const read = readerOf(bytes);
+  const utf8 = new TextDecoder();
   const { count, start } = findDirectory(bytes, read);
   checkLimit("the archive has", count, MAX_TENSORS, "entries");
   const entries: ZipEntry[] = [];

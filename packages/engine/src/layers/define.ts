@@ -2,7 +2,7 @@
 import { labelled } from "../core/apply.ts";
 import { checkKind, FLOATS } from "../core/checks.ts";
 import { context } from "../core/context.ts";
-import { assume, localityCheck, Setting } from "../core/setting.ts";
+import { assume, localityCheck, TrackedValue } from "../core/tracked-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import { isPlainObject } from "../numeric/describe.ts";
 import { type DType, isFloat } from "../numeric/dtype.ts";
@@ -113,9 +113,9 @@ export function defineLayer<Name extends string = never>(
   options: WeightedLayerOptions,
   definition: Definition<Name>,
 ): Layer & Readonly<Record<Name, Variable>> {
-  const trainable = new Setting(checkBoolean(kind, "trainable", options.trainable ?? true));
+  const trainable = new TrackedValue(checkBoolean(kind, "trainable", options.trainable ?? true));
   const { takesIndices = false } = definition;
-  let chosen = options.dtype;
+  let ownDType = options.dtype;
   let weights: Record<Name, Variable> | undefined;
   const isLocal = localityCheck();
   /** A trace that finds the layer unbuilt serves only until it is built, unless it made the layer. */
@@ -161,19 +161,18 @@ export function defineLayer<Name extends string = never>(
 
   const body: Body = {
     name: nameFor(kind, options),
-    offerDType: (dtype) => void (chosen ??= body.isBuilt() ? undefined : dtype),
-    inputDType: () => (takesIndices ? "int32" : (chosen ?? body.variables()[0]?.dtype)),
+    setDefaultDType: (dtype) => void (ownDType ??= body.isBuilt() ? undefined : dtype),
+    inputDType: () => (takesIndices ? "int32" : (ownDType ?? body.variables()[0]?.dtype)),
     trainable,
-    parts: () => [],
+    sublayers: () => [],
     isBuilt: () => builtWeights() !== undefined || definition.weightsFor === undefined,
     variables: () => Object.values(builtWeights() ?? {}),
-    build: (shape) => void (weights = builtWeights() ?? build(shape, chosen ?? "float32")),
+    build: (shape) => void (weights = builtWeights() ?? build(shape, ownDType ?? "float32")),
     forward(input, training) {
       // Indices must stay whole, and under autocast an input is narrow only because a product made it so.
-      const isLeftAlone =
-        takesIndices || (context().autocast !== undefined && isFloat(input.dtype));
-      const x = isLeftAlone ? input : cast(input, chosen ?? input.dtype);
-      const dtype = chosen ?? (isLeftAlone ? "float32" : x.dtype);
+      const keepsDType = takesIndices || (context().autocast !== undefined && isFloat(input.dtype));
+      const x = keepsDType ? input : cast(input, ownDType ?? input.dtype);
+      const dtype = ownDType ?? (keepsDType ? "float32" : x.dtype);
       const own = (weights = builtWeights() ?? build(x.staticShape, dtype));
       checkFits(x, own);
       return nameScope(body.name, () => definition.forward(x, own, training));

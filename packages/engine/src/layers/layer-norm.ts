@@ -51,8 +51,8 @@ export function layerNorm(...args: unknown[]): LayerNormLayer {
   checkBoolean(kind, "scale", scale);
   if (!center) checkUnset(kind, "betaInitializer", options.betaInitializer, "center is false");
   if (!scale) checkUnset(kind, "gammaInitializer", options.gammaInitializer, "scale is false");
-  const firstGamma = toInitializer(kind, "gammaInitializer", options.gammaInitializer ?? "ones");
-  const firstBeta = toInitializer(kind, "betaInitializer", options.betaInitializer ?? "zeros");
+  const initialGamma = toInitializer(kind, "gammaInitializer", options.gammaInitializer ?? "ones");
+  const initialBeta = toInitializer(kind, "betaInitializer", options.betaInitializer ?? "zeros");
   const listed = toAxisList(kind, axis);
   const axesOf = (shape: StaticShape): number[] =>
     shape ? normalizeAxes(listed, shape.length) : [-1];
@@ -61,8 +61,8 @@ export function layerNorm(...args: unknown[]): LayerNormLayer {
     weightsFor(inputShape) {
       const shape = axesOf(inputShape).map((each) => knownSize(inputShape, each));
       return {
-        gamma: scale && { shape, initializer: firstGamma },
-        beta: center && { shape, initializer: firstBeta },
+        gamma: scale && { shape, initializer: initialGamma },
+        beta: center && { shape, initializer: initialBeta },
       };
     },
     forward(x, { gamma, beta }) {

@@ -1,7 +1,7 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { toOperand } from "../core/convert.ts";
 import { currentRun } from "../core/run.ts";
-import type { Setting } from "../core/setting.ts";
+import type { TrackedValue } from "../core/tracked-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
@@ -63,14 +63,14 @@ export const LAYER_OPTIONS = ["name", "dtype", "inputShape"] as const;
 /** What one kind of layer does. */
 export interface Body {
   readonly name: string;
-  /** An enclosing model's dtype, which serves unless the layer has one or is built. */
-  offerDType(dtype: DType): void;
-  /** What plain values become as its input, where it has a preference. */
+  /** Takes an enclosing model's dtype, unless the layer has its own or is built. */
+  setDefaultDType(dtype: DType): void;
+  /** The dtype to which plain values are converted as its input, if it has one. */
   inputDType(): DType | undefined;
   isBuilt(): boolean;
-  readonly trainable: Setting<boolean>;
+  readonly trainable: TrackedValue<boolean>;
   /** The layers inside it. */
-  parts(): Body[];
+  sublayers(): Body[];
   variables(): Variable[];
   build(inputShape: readonly Dimension[]): void;
   forward(x: Tensor, training: boolean | Tensor): Tensor;
@@ -104,7 +104,7 @@ export function nameFor(kind: string, { name, dtype }: LayerOptions): string {
 
 export function setTrainable(body: Body, trainable: boolean): void {
   body.trainable.set(trainable);
-  for (const part of body.parts()) setTrainable(part, trainable);
+  for (const sublayer of body.sublayers()) setTrainable(sublayer, trainable);
   for (const variable of body.variables()) variable.trainable = trainable;
 }
 

@@ -66,15 +66,15 @@ function kernelLayer(
   checkBoolean(kind, "useBias", useBias);
   if (!useBias) checkUnset(kind, "biasInitializer", options.biasInitializer, "useBias is false");
   const activate = toActivation(kind, options.activation);
-  const firstKernel = toInitializer(kind, "kernelInitializer", kernelInitializer, options.seed);
-  const firstBias = toInitializer(kind, "biasInitializer", biasInitializer);
+  const initialKernel = toInitializer(kind, "kernelInitializer", kernelInitializer, options.seed);
+  const initialBias = toInitializer(kind, "biasInitializer", biasInitializer);
   return defineLayer(kind, options, {
     weightNames: ["kernel", "bias"],
     weightsFor(inputShape) {
       const shape = kernelShapeFor(inputShape);
       return {
-        kernel: { shape, initializer: firstKernel },
-        bias: useBias && { shape: shape.slice(-1), initializer: firstBias },
+        kernel: { shape, initializer: initialKernel },
+        bias: useBias && { shape: shape.slice(-1), initializer: initialBias },
       };
     },
     forward(x, { kernel, bias }) {

@@ -46,7 +46,8 @@ export function narrowed(caller: string, result: Tensor, dtype: DType): Tensor {
 
 function toWeights(given: TensorLike, losses: Tensor): Tensor {
   const weights = cast(given, losses.dtype);
-  const [own, wanted] = [weights.staticShape, losses.staticShape];
+  const own = weights.staticShape;
+  const wanted = losses.staticShape;
   const isRankRight = own === null || wanted === null || [0, wanted.length].includes(own.length);
   if (isRankRight && broadcastsTo(own, wanted)) return broadcastLike(weights, losses);
   throw new ValueError(

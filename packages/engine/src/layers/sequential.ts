@@ -1,4 +1,4 @@
-import { Setting } from "../core/setting.ts";
+import { TrackedValue } from "../core/tracked-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import type { Dimension } from "../numeric/shape.ts";
@@ -56,25 +56,25 @@ export function sequential(...layers: Step[]): Sequential;
 export function sequential(...args: unknown[]): Sequential {
   const { layers, ...options } = readSteps(args);
   const name = nameFor("sequential", options);
-  const steps = new Setting(layers.map((layer) => checkStep(name, layer)));
-  let chosen = options.dtype;
-  const parts = (): Body[] => steps.get().flatMap((step) => bodyOf(step) ?? []);
+  const steps = new TrackedValue(layers.map((layer) => checkStep(name, layer)));
+  let ownDType = options.dtype;
+  const sublayers = (): Body[] => steps.get().flatMap((step) => bodyOf(step) ?? []);
   const body: Body = {
     name,
-    trainable: new Setting(checkBoolean(name, "trainable", options.trainable ?? true)),
-    parts,
-    offerDType(dtype) {
-      chosen ??= dtype;
-      for (const part of parts()) part.offerDType(chosen);
+    trainable: new TrackedValue(checkBoolean(name, "trainable", options.trainable ?? true)),
+    sublayers,
+    setDefaultDType(dtype) {
+      ownDType ??= dtype;
+      for (const sublayer of sublayers()) sublayer.setDefaultDType(ownDType);
     },
     // A leading function may take anything, such as indices that a narrow float would round.
     inputDType: () =>
       bodyOf(steps.get()[0]) &&
-      parts()
-        .map((part) => part.inputDType())
+      sublayers()
+        .map((sublayer) => sublayer.inputDType())
         .find(Boolean),
-    isBuilt: () => parts().every((part) => part.isBuilt()),
-    variables: () => [...new Set(parts().flatMap((part) => part.variables()))],
+    isBuilt: () => sublayers().every((sublayer) => sublayer.isBuilt()),
+    variables: () => [...new Set(sublayers().flatMap((sublayer) => sublayer.variables()))],
     build(shape) {
       // A plain function tells its output's shape only by running.
       const sizes = shape.map((size) => size ?? 1);
@@ -84,9 +84,10 @@ export function sequential(...args: unknown[]): Sequential {
   };
   /** Hands the model's dtype and frozen state to new layers, and builds them if the input's shape is known. */
   const adopt = (added: readonly Step[]): Sequential => {
-    if (chosen !== undefined) body.offerDType(chosen);
+    if (ownDType !== undefined) body.setDefaultDType(ownDType);
     if (!body.trainable.get()) {
-      for (const part of added.flatMap((step) => bodyOf(step) ?? [])) setTrainable(part, false);
+      for (const sublayer of added.flatMap((step) => bodyOf(step) ?? []))
+        setTrainable(sublayer, false);
     }
     const shape: readonly Dimension[] | undefined = options.inputShape
       ? [null, ...options.inputShape]

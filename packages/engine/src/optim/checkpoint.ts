@@ -15,7 +15,7 @@ import { behindView } from "../state/bfloat16-scope.ts";
 import { checkVariable } from "../state/scatter.ts";
 import type { Variable } from "../state/variable.ts";
 import { checkOptimizer, type Optimizer } from "./optimizer.ts";
-import { homeOf } from "./state.ts";
+import { graphOfVariables } from "./state.ts";
 
 const VERSION = 1;
 const VERSION_KEY = "halfstep_checkpoint_version";
@@ -37,7 +37,7 @@ export interface CheckpointOptions {
 /** A variable, or the random stream. */
 type State = typeof randomState;
 
-interface Subject {
+interface Target {
   readonly variables: ReadonlyMap<string, Variable>;
   readonly optimizer: Optimizer | undefined;
   readonly session: Session | undefined;
@@ -52,7 +52,7 @@ function variablesIn(caller: string, tree: unknown, path: string): [string, Vari
   );
 }
 
-function readSubject(caller: string, options: CheckpointOptions): Subject {
+function readTarget(caller: string, options: CheckpointOptions): Target {
   const { variables, optimizer, session } = readOptions(caller, options, [
     "variables",
     "optimizer",
@@ -75,7 +75,7 @@ const slotKey = (optimizer: Optimizer, path: string, slot: string): string =>
   `${optimizer.driver.rule.name}/${path}/${slot}`;
 const rateKey = (optimizer: Optimizer): string => `${optimizer.driver.rule.name}/learning_rate`;
 
-function stateOf({ variables, optimizer }: Subject): Map<string, State> {
+function stateOf({ variables, optimizer }: Target): Map<string, State> {
   const state = new Map<string, State>(variables);
   if (optimizer === undefined) return state;
   const { driver } = optimizer;
@@ -83,9 +83,9 @@ function stateOf({ variables, optimizer }: Subject): Map<string, State> {
     for (const [name, slot] of driver.madeSlots(variable) ?? [])
       state.set(slotKey(optimizer, path, name), slot);
   }
-  const shared = optimizer.sharedState(homeOf([...variables.values()]));
+  const shared = optimizer.sharedState(graphOfVariables([...variables.values()]));
   for (const [name, each] of Object.entries(shared)) state.set(`${driver.rule.name}/${name}`, each);
-  if (driver.rate.isPlain) state.set(rateKey(optimizer), driver.rate.held);
+  if (driver.rate.isPlain) state.set(rateKey(optimizer), driver.rate.variable);
   return state.set("random_state", randomState);
 }
 
@@ -99,10 +99,10 @@ function inGraphOf<T>(session: Session | undefined, callback: () => T): T {
 /** All that a run needs to resume with the same bits. Later steps do not change it. */
 export async function saveCheckpoint(options: CheckpointOptions): Promise<Checkpoint> {
   checkArity("saveCheckpoint", arguments, ["options"]);
-  const subject = readSubject("saveCheckpoint", options);
-  const { session } = subject;
+  const target = readTarget("saveCheckpoint", options);
+  const { session } = target;
   const reads = inGraphOf(session, () =>
-    Object.fromEntries([...stateOf(subject)].map(([key, state]) => [key, state.readValue()])),
+    Object.fromEntries([...stateOf(target)].map(([key, state]) => [key, state.readValue()])),
   );
   const values = session ? await session.run(reads) : reads;
   // Encoding a file cannot wait for the GPU.
@@ -128,7 +128,10 @@ function checkVersion(checkpoint: unknown): void {
 }
 
 /** The checkpoint, with what it may leave out: slots not yet made, and a rate that was scheduled. */
-function completed(checkpoint: Checkpoint, { variables, optimizer }: Subject): Map<string, Tensor> {
+function withDefaults(
+  checkpoint: Checkpoint,
+  { variables, optimizer }: Target,
+): Map<string, Tensor> {
   const values = new Map(Object.entries(checkpoint));
   values.delete(VERSION_KEY);
   if (optimizer === undefined) return values;
@@ -138,13 +141,13 @@ function completed(checkpoint: Checkpoint, { variables, optimizer }: Subject): M
     if (keys.some((key) => values.has(key))) driver.slotsOf(variable);
     else if (values.has(path)) {
       for (const name of driver.madeSlots(variable)?.keys() ?? []) {
-        values.set(slotKey(optimizer, path, name), driver.firstValue(name, values.get(path)!));
+        values.set(slotKey(optimizer, path, name), driver.initialValue(name, values.get(path)!));
       }
     }
   }
   if (!driver.rate.isPlain) values.delete(rateKey(optimizer));
   else if (!values.has(rateKey(optimizer)))
-    values.set(rateKey(optimizer), driver.rate.held.readValue());
+    values.set(rateKey(optimizer), driver.rate.variable.readValue());
   return values;
 }
 
@@ -169,11 +172,11 @@ export async function restoreCheckpoint(
   options: CheckpointOptions,
 ): Promise<void> {
   checkArity("restoreCheckpoint", arguments, ["checkpoint", "options"]);
-  const subject = readSubject("restoreCheckpoint", options);
-  const { session, optimizer } = subject;
+  const target = readTarget("restoreCheckpoint", options);
+  const { session, optimizer } = target;
   checkVersion(checkpoint);
-  const values = inGraphOf(undefined, () => completed(checkpoint, subject));
-  const state = stateOf(subject);
+  const values = inGraphOf(undefined, () => withDefaults(checkpoint, target));
+  const state = stateOf(target);
   const writes = [...state].map(
     ([key, each]) => [each, checkFit(key, values.get(key), each)] as const,
   );

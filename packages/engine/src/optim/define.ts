@@ -124,7 +124,7 @@ export function defineOptimizer<Name extends string = never, Slot extends string
       `${CALLER}: give a name and a step, as in { name: "Mine", step: ({ grad }) => ({ update: grad }) }.`,
     );
   }
-  const firstValues = checkDefaults("slots", slots, [MASTER, COMPENSATION]);
+  const initialValues = checkDefaults("slots", slots, [MASTER, COMPENSATION]);
   const className = `${name}Optimizer`;
   const rule: Rule = {
     name,
@@ -133,13 +133,13 @@ export function defineOptimizer<Name extends string = never, Slot extends string
       ...COMMON_OPTIONS,
     ]),
     touchesAllRows: checkBoolean(CALLER, "touchesAllRows", touchesAllRows),
-    slots: () => firstValues,
-    step: (inputs, held) =>
+    slots: () => initialValues,
+    step: (inputs, slotValues) =>
       checkOutcome(
         className,
-        callSynchronously(className, step, inputs, held),
+        callSynchronously(className, step, inputs, slotValues),
         inputs.weight,
-        held,
+        slotValues,
       ),
   };
   class Defined extends Optimizer {

@@ -2,7 +2,7 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { toTensor } from "../core/convert.ts";
 import { inUpdateOf } from "../core/observer.ts";
-import { localityCheck } from "../core/setting.ts";
+import { localityCheck } from "../core/tracked-value.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { colocatedWith } from "../graph/device.ts";
 import type { DType } from "../numeric/dtype.ts";
@@ -11,13 +11,20 @@ import { cast } from "../ops/cast.ts";
 import { fill } from "../ops/fill.ts";
 import { stack } from "../ops/join.ts";
 import type { Variable } from "../state/variable.ts";
-import { type LearningRate, RateHolder } from "./learning-rate.ts";
+import { type LearningRate, LearningRateState } from "./learning-rate.ts";
 import { type Configuration, configure } from "./options.ts";
 import type { Pair } from "./pairs.ts";
 import { dtypesFor, type Remedies } from "./remedies.ts";
 import type { Rule } from "./rule.ts";
-import { bareName, type Home, homeOf, makeState, PerHome, retraceNextCall } from "./state.ts";
-import { COMPENSATION, MASTER, reconciled, updateVariable, type Write } from "./update.ts";
+import {
+  opNameOf,
+  type GraphOrEager,
+  graphOfVariables,
+  makeState,
+  PerGraph,
+  retraceNextCall,
+} from "./state.ts";
+import { COMPENSATION, MASTER, syncedMaster, updateVariable, type Write } from "./update.ts";
 
 export type { Write };
 
@@ -42,14 +49,14 @@ export class Driver {
   readonly name: string;
   readonly remedies: Remedies;
   readonly given: Configuration["given"];
-  readonly rate: RateHolder;
+  readonly rate: LearningRateState;
   /** `iterations`, and the rule's products. */
-  readonly shared: PerHome<Record<string, Variable>> = new PerHome((home) =>
-    this.#makeShared(home),
+  readonly shared: PerGraph<Record<string, Variable>> = new PerGraph((graph) =>
+    this.#makeShared(graph),
   );
   readonly #slots = new WeakMap<Variable, ReadonlyMap<string, Variable>>();
   readonly #isLocal = localityCheck();
-  readonly #firstValues: Readonly<Record<string, number>>;
+  readonly #initialValues: Readonly<Record<string, number>>;
 
   constructor(rule: Rule, learningRate: LearningRate | undefined, options: LastOptions<object>) {
     const caller = `${rule.name}Optimizer`;
@@ -59,8 +66,8 @@ export class Driver {
     this.name = name;
     this.remedies = remedies;
     this.given = given;
-    this.rate = new RateHolder(caller, (learningRate ?? rule.learningRate)!);
-    this.#firstValues = (rule.slots?.(given) ?? {}) as Record<string, number>;
+    this.rate = new LearningRateState(caller, (learningRate ?? rule.learningRate)!);
+    this.#initialValues = (rule.slots?.(given) ?? {}) as Record<string, number>;
     const isStateless =
       this.slotNames().length === 0 &&
       typeof learningRate !== "function" &&
@@ -68,7 +75,7 @@ export class Driver {
     if (!isStateless) retraceNextCall();
   }
 
-  /** For a use of the rate or the step count as state, which starts afresh if a traced function made the optimizer. */
+  /** An optimizer that a function makes starts afresh at each call, which a reused trace would not show. */
   retraceIfLocal(): void {
     if (this.#isLocal()) retraceNextCall();
   }
@@ -80,7 +87,7 @@ export class Driver {
   slotNames(): string[] {
     const { masterWeights, kahan } = this.remedies;
     const extra = [...(masterWeights ? [MASTER] : []), ...(kahan ? [COMPENSATION] : [])];
-    return [...Object.keys(this.#firstValues), ...extra].sort();
+    return [...Object.keys(this.#initialValues), ...extra].sort();
   }
 
   madeSlots(variable: Variable): ReadonlyMap<string, Variable> | undefined {
@@ -88,27 +95,27 @@ export class Driver {
   }
 
   /** A slot's value before the first step, for a variable that is now `weight`. */
-  firstValue(slot: string, weight: Tensor): Tensor {
+  initialValue(slot: string, weight: Tensor): Tensor {
     const dtypes = dtypesFor(weight.dtype, this.remedies);
     if (slot === MASTER) return cast(weight, dtypes.weight);
     if (slot === COMPENSATION) return fill(weight.shape, 0, { dtype: dtypes.weight });
-    return fill(weight.shape, this.#firstValues[slot], { dtype: dtypes.slots });
+    return fill(weight.shape, this.#initialValues[slot], { dtype: dtypes.slots });
   }
 
   slotsOf(variable: Variable): ReadonlyMap<string, Variable> {
     const made = this.#slots.get(variable);
     if (made !== undefined) return made;
-    const home = homeOf([variable]);
+    const graph = graphOfVariables([variable]);
     const names = Object.keys(this.rule.slots?.(this.given, variable) ?? {});
     if (dtypesFor(variable.dtype, this.remedies).weight !== variable.dtype) names.push(MASTER);
     if (this.remedies.kahan) names.push(COMPENSATION);
     // A graph's variable may not have its value yet when its slots get theirs.
-    const weight = home === undefined ? variable : variable.initializer.inputs[1];
+    const weight = graph === undefined ? variable : variable.initializer.inputs[1];
     const make = (name: string): Variable =>
       makeState(
-        home,
-        `${bareName(variable)}/${this.name}/${name}`,
-        () => this.firstValue(name, weight),
+        graph,
+        `${opNameOf(variable)}/${this.name}/${name}`,
+        () => this.initialValue(name, weight),
         variable,
       );
     const slots = new Map(names.map((name) => [name, make(name)]));
@@ -119,23 +126,23 @@ export class Driver {
   /** The whole weight, with every bit that a master copy has of it. */
   fullWeight(variable: Variable): Tensor {
     const master = this.slotsOf(variable).get(MASTER);
-    return master === undefined ? variable : reconciled(master, variable);
+    return master === undefined ? variable : syncedMaster(master, variable);
   }
 
-  /** What each product is multiplied by to take in a step. */
+  /** The factor that one step contributes to a running product, such as beta1 for beta1^t. */
   #factor(product: string, step: () => Tensor): Tensor {
     return this.rule.products![product]((name) =>
       cast(name === "step" ? step() : this.given[name], "float32"),
     );
   }
 
-  #makeShared(home: Home): Record<string, Variable> {
+  #makeShared(graph: GraphOrEager): Record<string, Variable> {
     const make = (name: string, initial: () => Tensor): Variable =>
-      makeState(home, `${this.name}/${name}`, initial);
+      makeState(graph, `${this.name}/${name}`, initial);
     const zero = toTensor(0, "int32");
     const iterations = make("iterations", () => zero);
     // TensorFlow's gradient descent has no state, so its programs may never initialise this.
-    home?.keepPerSession(iterations, zero);
+    graph?.keepPerSession(iterations, zero);
     return {
       iterations,
       ...mapValues(this.rule.products ?? {}, (_, name) =>
@@ -144,8 +151,8 @@ export class Driver {
     };
   }
 
-  rateIn(home: Home): Tensor {
-    const { iterations } = this.shared.in(home);
+  rateIn(graph: GraphOrEager): Tensor {
+    const { iterations } = this.shared.in(graph);
     return this.rate.evaluate(() => iterations);
   }
 
@@ -157,12 +164,14 @@ export class Driver {
   }
 
   plan({ pairs, rate, globalStep }: Step): Write[] {
-    const { iterations, ...products } = this.shared.in(homeOf(pairs.map(([, each]) => each)));
+    const { iterations, ...products } = this.shared.in(
+      graphOfVariables(pairs.map(([, each]) => each)),
+    );
     const count = iterations.add(1);
-    const clock = this.rule.clock?.(this.given);
+    const stepCounter = this.rule.stepCounter?.(this.given);
     const stepContext = {
       rate: rate.snapshot(),
-      step: clock === undefined ? count : clock.reshape([]).add(1),
+      step: stepCounter === undefined ? count : stepCounter.reshape([]).add(1),
       products: mapValues(products, (product) => product.snapshot()),
     };
     const writes = pairs.flatMap(([gradient, variable], position) =>
@@ -170,7 +179,7 @@ export class Driver {
         const slots = this.slotsOf(variable);
         const roundingSeed = this.#roundingSeedFor(iterations, position);
         const target = { gradient, variable, slots, roundingSeed };
-        return inUpdateOf(bareName(variable), () => updateVariable(this, stepContext, target));
+        return inUpdateOf(opNameOf(variable), () => updateVariable(this, stepContext, target));
       }),
     );
     for (const [name, variable] of Object.entries(products)) {

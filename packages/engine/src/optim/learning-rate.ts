@@ -1,7 +1,7 @@
 import { recorderOf } from "../core/apply.ts";
 import { context, eagerly, withContext } from "../core/context.ts";
 import { toTensor } from "../core/convert.ts";
-import { Setting } from "../core/setting.ts";
+import { TrackedValue } from "../core/tracked-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import { callSynchronously } from "../numeric/options.ts";
 import { cast } from "../ops/cast.ts";
@@ -23,15 +23,15 @@ function isPlain(rate: LearningRate): rate is Hyperparameter {
 }
 
 /** A learning rate that can be changed under compiled steps. A plain one is kept in a variable. */
-export class RateHolder {
-  readonly held: Variable = makeState(undefined, "learning_rate", () => toTensor(0));
+export class LearningRateState {
+  readonly variable: Variable = makeState(undefined, "learning_rate", () => toTensor(0));
   /** Lets a number take over in a graph, which cannot be traced again. */
-  readonly #isHeld = makeState(undefined, "learning_rate_is_plain", () => toTensor(true));
+  readonly #usesVariable = makeState(undefined, "learning_rate_is_plain", () => toTensor(true));
   readonly #caller: string;
   /** A step does not read this, so a new number needs no new trace. */
-  readonly #given = new Setting<LearningRate>(0);
+  readonly #given = new TrackedValue<LearningRate>(0);
   /** The rate, unless it is plain. */
-  readonly #source = new Setting<Tensor | Schedule | undefined>(undefined);
+  readonly #source = new TrackedValue<Tensor | Schedule | undefined>(undefined);
 
   constructor(caller: string, rate: LearningRate) {
     this.#caller = caller;
@@ -51,18 +51,18 @@ export class RateHolder {
   set(rate: LearningRate): void {
     if (typeof rate !== "function") this.#check(rate);
     const source = isPlain(rate) ? undefined : (rate as Tensor | Schedule);
-    const hold = (): void => {
-      if (source === undefined) this.held.assign(cast(rate as Hyperparameter, "float32"));
-      this.#isHeld.assign(source === undefined);
+    const store = (): void => {
+      if (source === undefined) this.variable.assign(cast(rate as Hyperparameter, "float32"));
+      this.#usesVariable.assign(source === undefined);
     };
     // A compiled function that sets the rate sets it at every call; a graph, once and now.
-    if (context().recorder?.kind === "trace") hold();
-    else eagerly(hold);
+    if (context().recorder?.kind === "trace") store();
+    else eagerly(store);
     this.#given.set(rate);
     this.#source.set(source);
   }
 
-  /** Takes note that a checkpoint has put this number in `held`. A rate that rounds to it keeps its digits. */
+  /** Takes note that a checkpoint has put this number in `variable`. A rate that rounds to it keeps its digits. */
   noteRestored(restored: number): void {
     const given = this.#given.get();
     if (typeof given !== "number" || Math.fround(given) !== restored) this.#given.set(restored);
@@ -75,7 +75,7 @@ export class RateHolder {
   /** The rate for the next step. */
   evaluate(stepsTaken: () => Tensor): Tensor {
     const source = this.#source.get();
-    if (source === undefined) return this.held;
+    if (source === undefined) return this.variable;
     const fromSchedule = (schedule: Schedule): Tensor =>
       withContext({ autocast: undefined }, () => {
         const step = cast(stepsTaken(), "float32");
@@ -84,6 +84,6 @@ export class RateHolder {
     const rate = source instanceof Tensor ? source : fromSchedule(source);
     if (context().recorder?.kind !== "graph") return rate;
     const wide = rate.dtype === "float64" ? rate.dtype : "float32";
-    return where(this.#isHeld, cast(this.held, wide), cast(rate, wide));
+    return where(this.#usesVariable, cast(this.variable, wide), cast(rate, wide));
   }
 }

@@ -20,7 +20,13 @@ import type { Step, Write } from "./driver.ts";
 import type { Optimizer } from "./optimizer.ts";
 import { checkNumber } from "./options.ts";
 import { readRows } from "./rows.ts";
-import { type Home, homeOf, makeState, PerHome, retraceNextCall } from "./state.ts";
+import {
+  type GraphOrEager,
+  graphOfVariables,
+  makeState,
+  PerGraph,
+  retraceNextCall,
+} from "./state.ts";
 import { WrappingOptimizer } from "./wrapper.ts";
 
 export interface LossScaleOptions {
@@ -35,7 +41,7 @@ export interface LossScaleOptions {
 /** float16's smallest normal number. Halved without end, the scale would reach 0 and stay there. */
 const LEAST_SCALE = 2 ** -14;
 
-function hasOnlyFinite({ pairs }: Step): Tensor {
+function areGradientsFinite({ pairs }: Step): Tensor {
   return pairs
     .map(([each, variable]) =>
       colocatedWith(variable, () =>
@@ -56,7 +62,7 @@ function isScaling(optimizer: Optimizer): boolean {
  * non-finite gradient halves the scale, and changes no weight, slot or step count.
  */
 export class LossScaleOptimizer extends WrappingOptimizer {
-  readonly #state: PerHome<{ loss_scale: Variable; good_steps: Variable }>;
+  readonly #state: PerGraph<{ loss_scale: Variable; good_steps: Variable }>;
   readonly #leastScale: number;
   /** Undefined for a fixed scale. */
   readonly #growthSteps: number | undefined;
@@ -82,9 +88,9 @@ export class LossScaleOptimizer extends WrappingOptimizer {
     if (dynamic) retraceNextCall();
     else checkUnset(caller, "growthSteps", growthSteps, "dynamic is false");
     this.#leastScale = Math.min(initialScale, LEAST_SCALE);
-    this.#state = new PerHome((home) => ({
-      loss_scale: makeState(home, "loss_scale", () => toTensor(initialScale)),
-      good_steps: makeState(home, "good_steps", () => toTensor(0, "int32")),
+    this.#state = new PerGraph((graph) => ({
+      loss_scale: makeState(graph, "loss_scale", () => toTensor(initialScale)),
+      good_steps: makeState(graph, "good_steps", () => toTensor(0, "int32")),
     }));
   }
 
@@ -94,47 +100,53 @@ export class LossScaleOptimizer extends WrappingOptimizer {
   }
 
   /** @internal */
-  override scaleIn(home: Home): Tensor {
-    return this.#state.in(home).loss_scale.snapshot();
+  override scaleIn(graph: GraphOrEager): Tensor {
+    return this.#state.in(graph).loss_scale.snapshot();
   }
 
   /** @internal */
-  override sharedState(home: Home): Record<string, Variable> {
-    return { ...super.sharedState(home), ...this.#state.in(home) };
+  override sharedState(graph: GraphOrEager): Record<string, Variable> {
+    return { ...super.sharedState(graph), ...this.#state.in(graph) };
   }
 
-  #adjust(home: Home, isGood: Tensor): Write[] {
-    const state = this.#state.in(home);
+  #adjust(graph: GraphOrEager, isFiniteStep: Tensor): Write[] {
+    const state = this.#state.in(graph);
     const before = state.loss_scale.snapshot();
     if (this.#growthSteps === undefined) {
       // A session would never compute the read of a fixed scale, on which nothing depends.
-      annotate<FixedScaleStepAnnotation>(isGood, { type: "fixedScaleStep" });
+      annotate<FixedScaleStepAnnotation>(isFiniteStep, { type: "fixedScaleStep" });
       return [];
     }
     const run = state.good_steps.add(1);
     const isDue = greaterEqual(run, this.#growthSteps);
     const doubled = before.mul(2);
     const grown = where(logicalAnd(isDue, isFinite(doubled)), doubled, before);
-    const after = where(isGood, grown, maximum(before.div(2), this.#leastScale));
+    const after = where(isFiniteStep, grown, maximum(before.div(2), this.#leastScale));
     annotate<DynamicScaleStepAnnotation>(after, {
       type: "dynamicScaleStep",
       before,
-      isFinite: isGood,
+      isFinite: isFiniteStep,
     });
     return [
       { variable: state.loss_scale, value: after },
-      { variable: state.good_steps, value: where(logicalAnd(isGood, logicalNot(isDue)), run, 0) },
+      {
+        variable: state.good_steps,
+        value: where(logicalAnd(isFiniteStep, logicalNot(isDue)), run, 0),
+      },
     ];
   }
 
   /** @internal */
-  override permit(step: Step, plan: () => Write[]): Write[] {
-    const isGood = hasOnlyFinite(step);
-    const own = this.#adjust(homeOf(step.pairs.map(([, variable]) => variable)), isGood);
+  override gateWrites(step: Step, plan: () => Write[]): Write[] {
+    const isFiniteStep = areGradientsFinite(step);
+    const own = this.#adjust(
+      graphOfVariables(step.pairs.map(([, variable]) => variable)),
+      isFiniteStep,
+    );
     const kept = plan().map(({ variable, rows, value }) => ({
       variable,
       rows,
-      value: colocatedWith(variable, () => where(isGood, value, readRows(variable, rows))),
+      value: colocatedWith(variable, () => where(isFiniteStep, value, readRows(variable, rows))),
     }));
     return [...kept, ...own];
   }

@@ -5,7 +5,7 @@ import { IndexedSlices } from "../core/indexed-slices.ts";
 import { inPhase } from "../core/observer.ts";
 import type { Gradient } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import { assume } from "../core/setting.ts";
+import { assume } from "../core/tracked-value.ts";
 import { Tensor } from "../core/tensor.ts";
 import { leavesOf } from "../core/tree.ts";
 import { controlDependencies, group } from "../graph/control.ts";
@@ -36,8 +36,8 @@ import {
 import type { Driver, Step, Write } from "./driver.ts";
 import type { LearningRate } from "./learning-rate.ts";
 import { type GradientAndVariable, noGradients, type Pair, readPairs } from "./pairs.ts";
-import { type Home, homeOf, settle } from "./state.ts";
-import { overWire } from "./wire.ts";
+import { type GraphOrEager, graphOfVariables, colocateState } from "./state.ts";
+import { castForTransfer } from "./wire.ts";
 
 export interface ApplyOptions extends NameOption {
   /** A variable that rises by one with each step. */
@@ -73,7 +73,7 @@ export function checkOptimizer(caller: string, value: unknown): Optimizer {
 }
 
 /** Runs the callback in the graph of the tensors, if they have one, and out of autocast. */
-function beside<T>(caller: string, tree: unknown, callback: () => T): T {
+function inGraphOf<T>(caller: string, tree: unknown, callback: () => T): T {
   const tensors = leavesOf(tree).filter((leaf) => leaf instanceof Tensor);
   const recorder = labelled(caller, () => recorderFor(tensors));
   return withContext({ recorder, autocast: undefined }, callback);
@@ -149,35 +149,35 @@ export abstract class Optimizer {
     return this.driver.plan(step);
   }
 
-  /** @internal The plan's writes, as far as the step is to be taken at all. */
-  permit(_step: Step, plan: () => Write[]): Write[] {
+  /** @internal The plan's writes. A wrapper overrides this to skip a step. */
+  gateWrites(_step: Step, plan: () => Write[]): Write[] {
     return plan();
   }
 
   /** @internal What the loss is multiplied by for the backward pass. */
-  scaleIn(_home: Home): Tensor | undefined {
+  scaleIn(_home: GraphOrEager): Tensor | undefined {
     return undefined;
   }
 
   /** @internal The state that belongs to no one variable, by name. */
-  sharedState(home: Home): Record<string, Variable> {
-    return this.driver.shared.in(home);
+  sharedState(graph: GraphOrEager): Record<string, Variable> {
+    return this.driver.shared.in(graph);
   }
 
   #take(step: Step): Tensor[] {
-    return this.permit(step, () => this.plan(step)).map(({ variable, rows, value }) =>
+    return this.gateWrites(step, () => this.plan(step)).map(({ variable, rows, value }) =>
       rows === undefined ? variable.assign(value) : scatterUpdate(variable, rows, value),
     );
   }
 
-  /** In a graph, returns the writes. All of a step runs beside its variables, and so is atomic there. */
+  /** In a graph, returns the writes. All of a step runs on its variables' device, and so is atomic there. */
   #step(pairs: readonly Pair[], globalStep: Variable | undefined): Tensor[] | undefined {
     const variables = pairs.map(([, variable]) => variable);
-    const home = homeOf(variables);
-    const stepFor = (): Step => ({ pairs, rate: this.driver.rateIn(home), globalStep });
+    const graph = graphOfVariables(variables);
+    const stepFor = (): Step => ({ pairs, rate: this.driver.rateIn(graph), globalStep });
     if (context().recorder?.kind === "graph") {
-      const state = this.sharedState(home);
-      settle(Object.values(state), variables);
+      const state = this.sharedState(graph);
+      colocateState(Object.values(state), variables);
       return colocatedWith(state.iterations, () => this.#take(stepFor()));
     }
     this.#compiledStep(stepFor());
@@ -205,7 +205,7 @@ export abstract class Optimizer {
       caller,
       loss,
       options,
-      (variables) => (scale = this.scaleIn(homeOf(variables))),
+      (variables) => (scale = this.scaleIn(graphOfVariables(variables))),
     );
     if (scale === undefined) return { value, gradients };
     const unscale = ([gradient, variable]: (typeof gradients)[0]): (typeof gradients)[0] => [
@@ -214,7 +214,7 @@ export abstract class Optimizer {
     ];
     return {
       value,
-      gradients: beside(caller, value, () => inPhase("backward", () => gradients.map(unscale))),
+      gradients: inGraphOf(caller, value, () => inPhase("backward", () => gradients.map(unscale))),
     };
   }
 
@@ -248,12 +248,12 @@ export abstract class Optimizer {
     if (wireDtype !== undefined) labelled(`${caller}: wireDtype`, () => formatOf(wireDtype));
     const pairs = readPairs(gradientsAndVariables, (each) => this.driver.arithmeticOf(each));
     const apply = (scope: string): Operation | undefined => {
-      const sent = wireDtype ? pairs.map((pair) => overWire(pair, wireDtype)) : pairs;
+      const sent = wireDtype ? pairs.map((pair) => castForTransfer(pair, wireDtype)) : pairs;
       const writes = this.aggregate(sent, (agreed) => this.#step(agreed, globalStep));
       return writes && group(writes, { name: scope });
     };
     const update = (): Operation | undefined => withoutTapes(() => nameScope(name, apply));
-    return beside(caller, [pairs, globalStep], () => inPhase("update", update))!;
+    return inGraphOf(caller, [pairs, globalStep], () => inPhase("update", update))!;
   }
 
   /** Takes one step down the loss, and returns the loss as it was before the step. */

@@ -13,7 +13,7 @@ import { cast } from "../ops/cast.ts";
 import { behindView, Bfloat16View } from "../state/bfloat16-scope.ts";
 import { checkVariable } from "../state/scatter.ts";
 import type { Variable } from "../state/variable.ts";
-import { bareName } from "./state.ts";
+import { opNameOf } from "./state.ts";
 
 export type Pair = readonly [Gradient, Variable];
 
@@ -24,12 +24,12 @@ export function checkTrainable(caller: string, value: unknown): Variable {
   const variable = checkVariable(caller, behindView(value));
   if (isFloat(variable.dtype)) return variable;
   throw new TypeError(
-    `${caller}: only floats can be trained, but the variable "${bareName(variable)}" is ${variable.dtype}.`,
+    `${caller}: only floats can be trained, but the variable "${opNameOf(variable)}" is ${variable.dtype}.`,
   );
 }
 
 export function noGradients(caller: string, variables: readonly Variable[]): ValueError {
-  const names = variables.map((variable) => `"${bareName(variable)}"`).join(", ");
+  const names = variables.map((variable) => `"${opNameOf(variable)}"`).join(", ");
   return new ValueError(
     `${caller}: No gradients for any of the variables ${names}. ` +
       `Compute the loss from them, with ops that have gradients.`,
@@ -73,7 +73,8 @@ function withShape(gradient: Tensor, expected: Expected, indices?: Tensor): Tens
 }
 
 function toGradient(given: TensorLike | IndexedSlices, target: Variable, wide: DType): Gradient {
-  const [variable, shape] = [bareName(target), target.shape];
+  const variable = opNameOf(target);
+  const shape = target.shape;
   const gradient =
     given instanceof IndexedSlices ? given : toOperand("applyGradients", given, wide).snapshot();
   if (gradient.dtype !== target.dtype && gradient.dtype !== wide) {
@@ -117,7 +118,7 @@ export function readPairs(given: unknown, arithmeticOf: (variable: Variable) => 
     const gradient = forVariableBehind(item as GradientAndVariable);
     if (variables.has(variable)) {
       throw new ValueError(
-        `${caller}: the variable "${bareName(variable)}" is listed twice. Add its gradients up first.`,
+        `${caller}: the variable "${opNameOf(variable)}" is listed twice. Add its gradients up first.`,
       );
     }
     variables.add(variable);

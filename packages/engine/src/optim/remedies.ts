@@ -67,8 +67,8 @@ export function dtypesFor(variable: DType, { masterWeights, slotDtype }: Remedie
 
 /** The rule's last step, in the dtype of `weight`. */
 function finishIn(weight: Tensor, outcome: Outcome): Tensor {
-  const lift = (x: Tensor): Tensor => cast(x, weight.dtype);
-  return "update" in outcome ? weight.sub(lift(outcome.update)) : outcome.finish(weight, lift);
+  const widen = (x: Tensor): Tensor => cast(x, weight.dtype);
+  return "update" in outcome ? weight.sub(widen(outcome.update)) : outcome.finish(weight, widen);
 }
 
 /** A dtype with at least 13 bits to spare below the last of `dtype`, where there is one. */

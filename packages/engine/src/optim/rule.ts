@@ -16,9 +16,9 @@ export type Tensors<Name extends string> = Readonly<Record<Name, Tensor>>;
 
 /**
  * The last step of a rule that gives the new weight. A remedy for lost updates runs it in a wider
- * dtype than the rest, so it passes every other tensor that it uses through `lift`.
+ * dtype than the rest, so it passes every other tensor that it uses through `widen`.
  */
-export type Finish = (weight: Tensor, lift: (x: Tensor) => Tensor) => Tensor;
+export type Finish = (weight: Tensor, widen: (x: Tensor) => Tensor) => Tensor;
 
 export type Outcome<Slot extends string = string> = (
   { readonly update: Tensor } | { readonly finish: Finish }
@@ -42,23 +42,23 @@ export interface Rule<
   Product extends string = string,
 > {
   readonly name: string;
-  /** What stands for a learning rate that is left out. */
+  /** The default learning rate. */
   readonly learningRate?: number;
   /** Defaults of the options that reach `step` as tensors. */
   readonly hyperparameters?: Readonly<Record<Name, number>>;
-  /** Defaults of the other options: flags, counts and slots' first values. */
+  /** Defaults of the other options: flags, counts and slots' initial values. */
   readonly settings?: Settings;
   readonly limits?: Readonly<Partial<Record<NoInfer<Name | keyof Settings>, Limit>>>;
   /** Whether a sparse gradient changes every row, and not only its own. */
   readonly touchesAllRows?: boolean;
-  /** The first value of each slot that a variable has, or that any has. */
+  /** The initial value of each slot of this variable; without a variable, of every slot. */
   slots?(settings: Settings, variable?: Tensor): Readonly<Partial<Record<Slot, number>>>;
   /** Float32 scalars that all variables share: the product of a factor over the steps up to this one. */
   readonly products?: Readonly<
     Record<Product, (inFloat32: (name: NoInfer<Name> | "step") => Tensor) => Tensor>
   >;
   /** What counts the steps taken, in place of the optimizer's own count. */
-  clock?(settings: Settings): Tensor | undefined;
+  stepCounter?(settings: Settings): Tensor | undefined;
   step(
     inputs: RuleInputs & Tensors<Name>,
     slots: Tensors<Slot>,
@@ -66,7 +66,7 @@ export interface Rule<
   ): Outcome<NoInfer<Slot>>;
 }
 
-/** Ties a rule's names together for the type checker, and then forgets them. */
+/** Has the type checker match a rule's names with their uses, and erases the type parameters. */
 export function defineRule<
   Name extends string = never,
   Settings = object,

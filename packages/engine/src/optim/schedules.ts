@@ -27,19 +27,19 @@ const toFloat = (x: Hyperparameter): Tensor =>
   cast(x instanceof Tensor ? x : toOperand("schedule", x), "float32");
 
 /** Takes TensorFlow's `globalStep` off the arguments, if it is there. */
-function splitClock<Rest>(args: unknown[]): [Tensor | undefined, Rest] {
+function splitGlobalStep<Rest>(args: unknown[]): [Tensor | undefined, Rest] {
   return args[0] instanceof Tensor ? [args[0], args.slice(1) as Rest] : [undefined, args as Rest];
 }
 
 function schedule(
   caller: string,
-  { clock, name }: { clock?: Tensor | undefined; name?: string | undefined },
+  { globalStep, name }: { globalStep?: Tensor | undefined; name?: string | undefined },
   rateAt: (step: Tensor) => Tensor,
 ): BuiltInSchedule {
   labelled(caller, () => checkName(name));
   return (...args) => {
     checkArity(caller, args, ["step"]);
-    const count = clock ?? args[0];
+    const count = globalStep ?? args[0];
     if (typeof count === "number" || count instanceof Tensor) {
       const rate = rateAt(toFloat(count));
       return name === undefined ? rate : identity(rate, { name });
@@ -70,13 +70,14 @@ export function exponentialDecay(
   ...args: ExponentialArguments | [globalStep: Tensor, ...ExponentialArguments]
 ): BuiltInSchedule {
   const caller = "exponentialDecay";
-  const [clock, [decaySteps, decayRate, ...options]] = splitClock<ExponentialArguments>(args);
+  const [globalStep, [decaySteps, decayRate, ...options]] =
+    splitGlobalStep<ExponentialArguments>(args);
   checkHyperparameter(caller, "the learning rate", learningRate);
   checkNumber(caller, "decaySteps", decaySteps, "positive");
   checkNumber(caller, "decayRate", decayRate, "at least 0");
   const { staircase, name } = readLastOptions(caller, options, ["staircase", "name"]);
   checkBoolean(caller, "staircase", staircase);
-  return schedule(caller, { clock, name }, (step) => {
+  return schedule(caller, { globalStep, name }, (step) => {
     const periods = step.div(decaySteps);
     return toFloat(learningRate).mul(pow(decayRate, staircase ? floor(periods) : periods));
   });
@@ -96,7 +97,7 @@ export function piecewiseConstant(
   ...args: PiecewiseArguments | [globalStep: Tensor, ...PiecewiseArguments]
 ): BuiltInSchedule {
   const caller = "piecewiseConstant";
-  const [clock, [boundaries, values, ...options]] = splitClock<PiecewiseArguments>(args);
+  const [globalStep, [boundaries, values, ...options]] = splitGlobalStep<PiecewiseArguments>(args);
   const name = readName(caller, options);
   if (
     !Array.isArray(boundaries) ||
@@ -113,7 +114,7 @@ export function piecewiseConstant(
   if (ends.some((end, i) => end <= ends[i - 1])) {
     throw new ValueError(`${caller}: the boundaries must rise, but they are ${ends.join(", ")}.`);
   }
-  return schedule(caller, { clock, name }, (step) =>
+  return schedule(caller, { globalStep, name }, (step) =>
     ends.reduceRight(
       (later, end, i) => where(lessEqual(step, end), toFloat(rates[i]), later),
       toFloat(rates.at(-1)!),
@@ -137,12 +138,12 @@ export function cosineDecay(
   ...args: CosineArguments | [globalStep: Tensor, ...CosineArguments]
 ): BuiltInSchedule {
   const caller = "cosineDecay";
-  const [clock, [decaySteps, ...options]] = splitClock<CosineArguments>(args);
+  const [globalStep, [decaySteps, ...options]] = splitGlobalStep<CosineArguments>(args);
   checkHyperparameter(caller, "the learning rate", learningRate);
   checkNumber(caller, "decaySteps", decaySteps, "positive");
   const { alpha = 0, name } = readLastOptions(caller, options, ["alpha", "name"]);
   checkNumber(caller, "alpha", alpha, "at least 0");
-  return schedule(caller, { clock, name }, (step) => {
+  return schedule(caller, { globalStep, name }, (step) => {
     const wave = cos(minimum(step, decaySteps).div(decaySteps).mul(Math.PI)).add(1).div(2);
     return toFloat(learningRate).mul(wave.mul(1 - alpha).add(alpha));
   });

@@ -19,7 +19,7 @@ import { reduceSum } from "../ops/reduce.ts";
 import { expandDims, identity } from "../ops/shape.ts";
 import type { Optimizer } from "./optimizer.ts";
 import type { Pair } from "./pairs.ts";
-import { bareName } from "./state.ts";
+import { opNameOf } from "./state.ts";
 import { mapGradient } from "./wire.ts";
 import { WrappingOptimizer } from "./wrapper.ts";
 
@@ -36,7 +36,7 @@ export interface SyncReplicasOptions extends NameOption {
   useLocking?: boolean;
 }
 
-/** The terms on which replicas meet. `key` lists the variables that they train, set apart by spaces. */
+/** The barrier at which replicas wait for each other. `key` lists their variables, separated by spaces. */
 export interface Meeting {
   readonly key: string;
   readonly needed: number;
@@ -74,7 +74,7 @@ export const joinReplicasOp: Op<{ key: string; needed: number }> = defineOp({
  * weights, and another optimizer applies their mean, once. A gradient that comes too late is dropped.
  */
 export class SyncReplicasOptimizer extends WrappingOptimizer {
-  readonly #terms: Omit<Meeting, "key">;
+  readonly #barrier: Omit<Meeting, "key">;
 
   constructor(inner: Optimizer, ...options: ShortOptions<SyncReplicasOptions, number>) {
     const {
@@ -96,7 +96,7 @@ export class SyncReplicasOptimizer extends WrappingOptimizer {
     }
     checkBoolean(CALLER, "useLocking", useLocking);
     const needed = checkInteger(CALLER, "replicasToAggregate", replicasToAggregate, 1);
-    this.#terms = {
+    this.#barrier = {
       needed,
       total: checkInteger(CALLER, "totalNumReplicas", totalNumReplicas, needed),
       timeoutInMs: checkInteger(CALLER, "timeoutInMs", timeoutInMs, 1),
@@ -105,26 +105,31 @@ export class SyncReplicasOptimizer extends WrappingOptimizer {
 
   /** @internal */
   override aggregate<T>(pairs: readonly Pair[], update: (pairs: readonly Pair[]) => T): T {
-    const offers = pairs.map(([gradient, variable]) =>
+    const contributions = pairs.map(([gradient, variable]) =>
       colocatedWith(variable, () =>
         gradient instanceof IndexedSlices
           ? mapGradient(gradient, identity, identity)
           : expandDims(gradient, 0),
       ),
     );
-    const names = pairs.map(([, variable]) => bareName(variable));
-    const terms = { ...this.#terms, key: names.toSorted().join(" ") };
-    const meeting = controlDependencies(offers as Tensor[], () => apply(meetReplicasOp, [], terms));
+    const names = pairs.map(([, variable]) => opNameOf(variable));
+    const terms = { ...this.#barrier, key: names.toSorted().join(" ") };
+    const barrier = controlDependencies(contributions as Tensor[], () =>
+      apply(meetReplicasOp, [], terms),
+    );
     const mean = ([, variable]: Pair, i: number): Pair => {
       const join = (x: Tensor, part: string): Tensor =>
         apply(joinReplicasOp, [x], { key: names[i] + part, needed: terms.needed });
       const average = (x: Tensor): Tensor => {
         const all = cast(join(x, ":values"), widerFloat(x.dtype, "float32"));
-        return cast((x === offers[i] ? reduceSum(all, 0) : all).div(terms.needed), x.dtype);
+        return cast((x === contributions[i] ? reduceSum(all, 0) : all).div(terms.needed), x.dtype);
       };
       const indices = (x: Tensor): Tensor => join(x, ":indices");
-      return [colocatedWith(variable, () => mapGradient(offers[i], average, indices)), variable];
+      return [
+        colocatedWith(variable, () => mapGradient(contributions[i], average, indices)),
+        variable,
+      ];
     };
-    return controlDependencies([meeting], () => update(pairs.map(mean)));
+    return controlDependencies([barrier], () => update(pairs.map(mean)));
   }
 }

@@ -13,7 +13,7 @@ import type { Configuration } from "./options.ts";
 import { dtypesFor, nextWeight } from "./remedies.ts";
 import { readRows, summedRows } from "./rows.ts";
 import type { Hyperparameter, Outcome, Rule, RuleInputs, Tensors } from "./rule.ts";
-import { bareName } from "./state.ts";
+import { opNameOf } from "./state.ts";
 
 export const MASTER = "master";
 export const COMPENSATION = "compensation";
@@ -73,7 +73,7 @@ function runRule(
 }
 
 /** The master copy, except where the weight has been assigned to since the last step. */
-export function reconciled(master: Tensor, weight: Tensor): Tensor {
+export function syncedMaster(master: Tensor, weight: Tensor): Tensor {
   return where(equal(cast(master, weight.dtype), weight), master, cast(weight, master.dtype));
 }
 
@@ -89,11 +89,12 @@ export function updateVariable(
     gradient instanceof IndexedSlices
       ? summedRows(gradient, variable, arithmetic, rule.touchesAllRows ?? false)
       : { grad: cast(gradient, arithmetic), rows: undefined };
-  const held = new Map([...slots].map(([name, slot]) => [name, readRows(slot, rows)]));
-  const [master, compensation] = [held.get(MASTER), held.get(COMPENSATION)];
+  const slotValues = new Map([...slots].map(([name, slot]) => [name, readRows(slot, rows)]));
+  const master = slotValues.get(MASTER);
+  const compensation = slotValues.get(COMPENSATION);
   const stored = readRows(variable, rows);
-  const before = master === undefined ? stored : reconciled(master, stored);
-  const ruleSlots = [...held].filter(([name]) => name !== MASTER && name !== COMPENSATION);
+  const before = master === undefined ? stored : syncedMaster(master, stored);
+  const ruleSlots = [...slotValues].filter(([name]) => name !== MASTER && name !== COMPENSATION);
   const outcome = runRule(setup, stepContext, {
     weight: cast(before, arithmetic),
     grad,
@@ -119,7 +120,7 @@ export function updateVariable(
   annotate<WeightAnnotation>(next.weight, {
     type: "weight",
     optimizer: rule.name,
-    variableName: bareName(variable),
+    variableName: opNameOf(variable),
     variable: variable.source,
     before,
     update: "update" in outcome ? outcome.update : undefined,

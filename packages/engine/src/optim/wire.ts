@@ -19,8 +19,8 @@ export function mapGradient(
   return new IndexedSlices(values(gradient.values), indices(gradient.indices), { denseShape });
 }
 
-/** Under 16 bits a format spans too few binades, so a scale goes along. */
-export function overWire([gradient, variable]: Pair, wire: DType): Pair {
+/** A format of under 16 bits has too small a range, so the gradient is sent with a scale. */
+export function castForTransfer([gradient, variable]: Pair, wire: DType): Pair {
   const { bits } = formatOf(wire);
   if (bits >= formatOf(gradient.dtype).bits) return [gradient, variable];
   const send = (x: Tensor): Tensor => {

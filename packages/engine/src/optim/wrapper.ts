@@ -4,7 +4,7 @@ import type { Variable } from "../state/variable.ts";
 import type { Step, Write } from "./driver.ts";
 import { checkOptimizer, Optimizer } from "./optimizer.ts";
 import type { Pair } from "./pairs.ts";
-import type { Home } from "./state.ts";
+import type { GraphOrEager } from "./state.ts";
 
 /** An optimizer that alters another's steps. The two share their slots, rate and step count. */
 export abstract class WrappingOptimizer extends Optimizer {
@@ -29,17 +29,17 @@ export abstract class WrappingOptimizer extends Optimizer {
   }
 
   /** @internal */
-  override permit(step: Step, plan: () => Write[]): Write[] {
-    return this.inner.permit(step, plan);
+  override gateWrites(step: Step, plan: () => Write[]): Write[] {
+    return this.inner.gateWrites(step, plan);
   }
 
   /** @internal */
-  override scaleIn(home: Home): Tensor | undefined {
-    return this.inner.scaleIn(home);
+  override scaleIn(graph: GraphOrEager): Tensor | undefined {
+    return this.inner.scaleIn(graph);
   }
 
   /** @internal */
-  override sharedState(home: Home): Record<string, Variable> {
-    return this.inner.sharedState(home);
+  override sharedState(graph: GraphOrEager): Record<string, Variable> {
+    return this.inner.sharedState(graph);
   }
 }

@@ -1,6 +1,6 @@
 import { checkName, labelled } from "../core/apply.ts";
 import { context, ContextVariable, withContext } from "../core/context.ts";
-import { assume } from "../core/setting.ts";
+import { assume } from "../core/tracked-value.ts";
 import type { Recorder } from "../core/source.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";

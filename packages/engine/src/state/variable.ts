@@ -5,7 +5,7 @@ import { toOperand } from "../core/convert.ts";
 import type { IndexedSlices } from "../core/indexed-slices.ts";
 import type { Op } from "../core/op.ts";
 import type { Operation } from "../core/operation.ts";
-import { Setting } from "../core/setting.ts";
+import { TrackedValue } from "../core/tracked-value.ts";
 import { type Index, Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { type DType, dtypeInfo } from "../numeric/dtype.ts";
@@ -99,7 +99,7 @@ export interface Variable extends ScatterMethods {}
  * read is a snapshot, and every write yields the whole new value.
  */
 export class Variable extends Tensor {
-  readonly #trainable: Setting<boolean>;
+  readonly #trainable: TrackedValue<boolean>;
   readonly #initializer: Operation | undefined;
 
   constructor(
@@ -117,7 +117,7 @@ export class Variable extends Tensor {
     const host = hostOf(labelled("Variable", () => recorderFor([value])));
     const declared = host.declare(value, context().namePrefix + name);
     super(value.dtype, value.shape, declared.source, declared.name);
-    this.#trainable = new Setting(trainable);
+    this.#trainable = new TrackedValue(trainable);
     this.#initializer = host.initialize(this, value);
   }
 

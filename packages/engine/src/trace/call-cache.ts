@@ -29,7 +29,7 @@ interface Variant {
   readonly apply: CallEffects["apply"];
 }
 
-/** The traces for one signature. They differ in what they read: a setting, a field, a size. */
+/** The traces for one signature. They differ in what they read: a tracked value, a field, a size. */
 interface Entry {
   variants: readonly Variant[];
   readonly budget: TraceBudget;

@@ -123,8 +123,8 @@ export function effectsOf(tracer: CallTracer, result: unknown): CallEffects {
     for (const key of deleted) writes.push(deleter(instance, key));
     for (const [key, value] of assigned) writes.push(assigner(instance, key, refer(value)));
   }
-  for (const [setting, value] of tracer.settingChanges) {
-    writes.push(assigner(setting, "current", refer(value)));
+  for (const [tracked, value] of tracer.trackedWrites) {
+    writes.push(assigner(tracked, "current", refer(value)));
   }
   return { outputs, apply: applier(makers, writes, refer(result)) };
 }

@@ -1,7 +1,7 @@
-// What a function sees of its arguments, `this` and the settings while it is traced. Nothing real is
-// changed: reads become guards and inputs, and writes are kept for `CallEffects` to repeat.
+// What a function sees of its arguments, `this` and the tracked values while it is traced. Nothing real is
+// changed: reads become guards and inputs, and writes are kept for `effectsOf`.
 import { context } from "../core/context.ts";
-import type { Setting, SettingTracker } from "../core/setting.ts";
+import type { TrackedValue, Tracker } from "../core/tracked-value.ts";
 import type { Store } from "../ir/store.ts";
 import { Tensor } from "../core/tensor.ts";
 import { type Container, containerOf } from "./containers.ts";
@@ -56,12 +56,12 @@ function hasBytes(array: Uint8Array, expected: Uint8Array): boolean {
   return true;
 }
 
-export class CallTracer implements SettingTracker {
+export class CallTracer implements Tracker {
   readonly trace: Trace;
   readonly guards: InputGuard[] = [];
   readonly copies: Copy[] = [];
   readonly fieldChanges = new Map<object, FieldChanges>();
-  readonly settingChanges = new Map<Setting<unknown>, unknown>();
+  readonly trackedWrites = new Map<TrackedValue<unknown>, unknown>();
   /** The position among the call's objects of what each stand-in stands for. */
   readonly positions = new Map<unknown, number>();
   /** Whether the function reached state that cannot be watched, so that the trace serves only once. */
@@ -69,7 +69,7 @@ export class CallTracer implements SettingTracker {
   readonly #inputs: CallInputs;
   readonly #stores: Store[] = [];
   readonly #standIns = new Map<object, unknown>();
-  readonly #settingsRead = new Map<Setting<unknown>, unknown>();
+  readonly #trackedReads = new Map<TrackedValue<unknown>, unknown>();
   readonly #cleanUps: (() => void)[] = [];
 
   constructor(inputs: CallInputs, mayMakeVariables: boolean) {
@@ -154,19 +154,19 @@ export class CallTracer implements SettingTracker {
     return this.#remember(value, value);
   }
 
-  read<Value>(setting: Setting<Value>): Value {
-    if (this.settingChanges.has(setting)) return this.settingChanges.get(setting) as Value;
-    if (this.#settingsRead.has(setting)) return this.#settingsRead.get(setting) as Value;
-    const value = setting.current;
+  read<Value>(tracked: TrackedValue<Value>): Value {
+    if (this.trackedWrites.has(tracked)) return this.trackedWrites.get(tracked) as Value;
+    if (this.#trackedReads.has(tracked)) return this.#trackedReads.get(tracked) as Value;
+    const value = tracked.current;
     let seen: unknown = value;
-    if (isInputTensor(value)) seen = this.#guarded(value, () => setting.current);
-    else this.guards.push(() => Object.is(setting.current, value));
-    this.#settingsRead.set(setting, seen);
+    if (isInputTensor(value)) seen = this.#guarded(value, () => tracked.current);
+    else this.guards.push(() => Object.is(tracked.current, value));
+    this.#trackedReads.set(tracked, seen);
     return seen as Value;
   }
 
-  write<Value>(setting: Setting<Value>, value: Value): void {
-    this.settingChanges.set(setting, value);
+  write<Value>(tracked: TrackedValue<Value>, value: Value): void {
+    this.trackedWrites.set(tracked, value);
   }
 
   /** Puts every watched object back as it was, however the function ended. */

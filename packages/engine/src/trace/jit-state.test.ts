@@ -179,6 +179,13 @@ const SCENARIOS: Record<string, (jit: any) => unknown> = {
     const x = scalar(2);
     return thrice(() => [direct(cell, x), nested(outer, x), own.stepHere(x)]);
   },
+  "a training step that finds private fields halfway"(jit) {
+    const model = dense(1);
+    const adam = new tf.train.AdamOptimizer(0.1);
+    const holder = Object.assign(new Cell(), { inner: new PrivateCell() });
+    const step = jit((c) => c.inner.step(adam.minimize(() => model(c.h.reshape([1, 1])).sum())));
+    return thrice(() => [step(holder), model.variables]);
+  },
   "getters, dates and symbols"(jit) {
     const date = new Date(0);
     const [double, time] = [jit((s) => ((s.h = s.h.add(1)), s.twice)), jit((d) => scalar(+d))];
@@ -277,6 +284,11 @@ describe("compiles", () => {
     const [cell, state] = [Object.assign(new Cell(), { log: [] }), { h: scalar(0) }];
     const step = tf.jit((c, s) => void (s.h = c.step(s.h).neg()));
     expect(compilations(20, (i) => (cell.log.push(i), step(cell, state)))).toBe(1);
+  });
+
+  test("once for each of 64 shapes", () => {
+    const negate = tf.jit((x) => x.neg());
+    expect(compilations(128, (i) => negate(tf.ones([i % 64])))).toBe(64);
   });
 
   test("seldom for a number that changes at every call, and again once it stops", () => {

@@ -18,7 +18,7 @@ function identityOf(value: WeakKey): string {
 export const isObject = (value: unknown): value is object =>
   typeof value === "object" && value !== null;
 
-/** For an object of the engine's, all of whose mutable state is in variables and settings. */
+/** For an object of the engine's, all of whose mutable state is in variables and tracked values. */
 export function compareByIdentity(value: object): void {
   selfTracking.add(value);
 }

@@ -3,7 +3,7 @@ import type { Value } from "../compiler/value.ts";
 import { activeBackend, onCpu } from "../core/backend.ts";
 import { context } from "../core/context.ts";
 import { lowerOp, type Op, type Spec } from "../core/op.ts";
-import type { SettingTracker } from "../core/setting.ts";
+import type { Tracker } from "../core/tracked-value.ts";
 import { type Recorder, type Source, type Traced, VariableStorage } from "../core/source.ts";
 import { toWholeNumbers } from "../core/static-value.ts";
 import { Tensor } from "../core/tensor.ts";
@@ -23,7 +23,7 @@ export class Trace implements Recorder, VariableHost {
   readonly guards: Guard[] = [];
   /** Making a variable is not part of the program, so a trace that did serves for one call only. */
   madeVariables: boolean = false;
-  readonly settings: SettingTracker | undefined;
+  readonly tracker: Tracker | undefined;
   readonly #args: readonly Store[];
   readonly #mayMakeVariables: boolean;
   readonly #recording = {
@@ -34,8 +34,8 @@ export class Trace implements Recorder, VariableHost {
   readonly #written = new Map<VariableStorage, Value>();
   readonly #tensors: Tensor[] = [];
 
-  constructor(args: readonly Store[], mayMakeVariables: boolean, settings?: SettingTracker) {
-    this.settings = settings;
+  constructor(args: readonly Store[], mayMakeVariables: boolean, tracker?: Tracker) {
+    this.tracker = tracker;
     this.#args = args;
     this.#mayMakeVariables = mayMakeVariables;
   }

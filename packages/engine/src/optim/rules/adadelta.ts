@@ -8,7 +8,7 @@ import { defineRule, type Hyperparameter } from "../rule.ts";
 import { inverseRoot } from "./moments.ts";
 
 export interface AdadeltaOptions extends OptimizerOptions {
-  /** How slowly both averages forget. 0.95 by default. */
+  /** The decay rate of both moving averages. 0.95 by default. */
   rho?: Hyperparameter;
   /** Added under both roots. 1e-8 by default, which is 0 in float16. */
   epsilon?: Hyperparameter;

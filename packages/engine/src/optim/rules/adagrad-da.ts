@@ -31,7 +31,7 @@ const rule = defineRule({
     gradient_accumulator: 0,
     gradient_squared_accumulator: settings.initialGradientSquaredAccumulatorValue,
   }),
-  clock: ({ globalStep }) => globalStep,
+  stepCounter: ({ globalStep }) => globalStep,
   step(inputs, slots, { given }) {
     const {
       grad,
@@ -51,7 +51,7 @@ const rule = defineRule({
             .mul(excessOver(sum, step.mul(l1)));
     const divisor = l2.mul(step.mul(learningRate)).add(sqrt(squares));
     return {
-      finish: (_weight, lift) => lift(dividend).div(lift(divisor)),
+      finish: (_weight, widen) => widen(dividend).div(widen(divisor)),
       slots: { gradient_accumulator: sum, gradient_squared_accumulator: squares },
     };
   },

@@ -9,7 +9,7 @@ import {
   BETA_LIMITS,
   BETA_POWERS,
   nextMoments,
-  RELATIVES_DEFAULTS,
+  KERAS_ADAM_DEFAULTS,
   type WeightDecayOptions,
   withDecay,
 } from "./moments.ts";
@@ -19,7 +19,7 @@ export interface AdamWOptions extends AdamOptions, WeightDecayOptions {}
 const rule = defineRule({
   name: "AdamW",
   learningRate: 0.001,
-  hyperparameters: { ...RELATIVES_DEFAULTS, weightDecay: 0.004 },
+  hyperparameters: { ...KERAS_ADAM_DEFAULTS, weightDecay: 0.004 },
   limits: BETA_LIMITS,
   touchesAllRows: true,
   slots: () => ({ m: 0, v: 0 }),

@@ -8,19 +8,19 @@ import {
   type AdamOptions,
   BETA_LIMITS,
   BETA_POWERS,
-  blend,
-  RELATIVES_DEFAULTS,
+  movingAverage,
+  KERAS_ADAM_DEFAULTS,
 } from "./moments.ts";
 
 const rule = defineRule({
   name: "Adamax",
   learningRate: 0.001,
-  hyperparameters: RELATIVES_DEFAULTS,
+  hyperparameters: KERAS_ADAM_DEFAULTS,
   limits: BETA_LIMITS,
   slots: () => ({ m: 0, v: 0 }),
   products: { beta1_power: BETA_POWERS.beta1_power },
   step({ grad, learningRate, beta1, beta2, epsilon }, slots, { products }) {
-    const m = blend(slots.m, grad, beta1);
+    const m = movingAverage(slots.m, grad, beta1);
     const v = maximum(slots.v.mul(beta2), abs(grad));
     // Keras multiplies the divisor by the correction, which takes epsilon to 0 in float16.
     const rate = learningRate.div(subtract(1, products.beta1_power));

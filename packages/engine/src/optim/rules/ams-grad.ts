@@ -10,13 +10,13 @@ import {
   BETA_LIMITS,
   BETA_POWERS,
   nextMoments,
-  RELATIVES_DEFAULTS,
+  KERAS_ADAM_DEFAULTS,
 } from "./moments.ts";
 
 const rule = defineRule({
   name: "AMSGrad",
   learningRate: 0.001,
-  hyperparameters: RELATIVES_DEFAULTS,
+  hyperparameters: KERAS_ADAM_DEFAULTS,
   limits: BETA_LIMITS,
   touchesAllRows: true,
   slots: () => ({ m: 0, v: 0, vhat: 0 }),

@@ -58,7 +58,7 @@ const rule = defineRule({
     const dividend = where(isActive, clipByValue(linear, l1.neg(), l1).sub(linear), 0);
     const divisor = where(isActive, scale.div(learningRate).add(l2.mul(2)), 1);
     return {
-      finish: (_weight, lift) => lift(dividend).div(lift(divisor)),
+      finish: (_weight, widen) => widen(dividend).div(widen(divisor)),
       slots: { accum, linear },
     };
   },

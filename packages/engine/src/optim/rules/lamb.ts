@@ -12,14 +12,14 @@ import {
   BETA_POWERS,
   decayOf,
   nextMoments,
-  RELATIVES_DEFAULTS,
+  KERAS_ADAM_DEFAULTS,
   withDecay,
 } from "./moments.ts";
 
 const rule = defineRule({
   name: "LAMB",
   learningRate: 0.001,
-  hyperparameters: { ...RELATIVES_DEFAULTS, weightDecay: 0 },
+  hyperparameters: { ...KERAS_ADAM_DEFAULTS, weightDecay: 0 },
   limits: BETA_LIMITS,
   touchesAllRows: true,
   slots: () => ({ m: 0, v: 0 }),
@@ -31,9 +31,10 @@ const rule = defineRule({
     const direction = m.div(subtract(1, products.beta1_power)).div(size);
     // Keras decays the weight first, and measures what is left.
     const decayed = given.weightDecay === 0 ? weight : weight.sub(decayOf(inputs));
-    const [reach, length] = [norm(decayed), norm(direction)];
-    const isFlat = logicalOr(equal(reach, 0), equal(length, 0));
-    const trust = where(isFlat, 1, reach).div(where(isFlat, 1, length));
+    const weightNorm = norm(decayed);
+    const updateNorm = norm(direction);
+    const hasZeroNorm = logicalOr(equal(weightNorm, 0), equal(updateNorm, 0));
+    const trust = where(hasZeroNorm, 1, weightNorm).div(where(hasZeroNorm, 1, updateNorm));
     return {
       update: withDecay(direction.mul(trust.mul(learningRate)), inputs, given),
       slots: { m, v },

@@ -5,12 +5,12 @@ import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
 import type { OptimizerOptions } from "../options.ts";
 import { defineRule, type Hyperparameter } from "../rule.ts";
-import { BETA_LIMITS, blend, type WeightDecayOptions, withDecay } from "./moments.ts";
+import { BETA_LIMITS, movingAverage, type WeightDecayOptions, withDecay } from "./moments.ts";
 
 export interface LionOptions extends OptimizerOptions, WeightDecayOptions {
   /** The mean gradient's share in the direction. 0.9 by default. */
   beta1?: Hyperparameter;
-  /** How slowly the mean gradient forgets. 0.99 by default. */
+  /** The decay rate of the mean gradient. 0.99 by default. */
   beta2?: Hyperparameter;
 }
 
@@ -22,8 +22,11 @@ const rule = defineRule({
   slots: () => ({ m: 0 }),
   step(inputs, { m }, { given }) {
     const { grad, learningRate, beta1, beta2 } = inputs;
-    const update = sign(blend(m, grad, beta1)).mul(learningRate);
-    return { update: withDecay(update, inputs, given), slots: { m: blend(m, grad, beta2) } };
+    const update = sign(movingAverage(m, grad, beta1)).mul(learningRate);
+    return {
+      update: withDecay(update, inputs, given),
+      slots: { m: movingAverage(m, grad, beta2) },
+    };
   },
 });
 

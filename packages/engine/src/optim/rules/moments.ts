@@ -1,15 +1,15 @@
-// What the adaptive rules share: Adam and its relatives above all.
+// What the adaptive rules share: Adam and its variants above all.
 import type { Tensor } from "../../core/tensor.ts";
 import { reciprocal, sqrt, subtract } from "../../ops/arithmetic.ts";
 import type { OptimizerOptions } from "../options.ts";
 import type { Hyperparameter, Tensors } from "../rule.ts";
 
 export interface AdamOptions extends OptimizerOptions {
-  /** How slowly the mean of the gradients forgets. 0.9 by default. */
+  /** The decay rate of the gradients' moving average. 0.9 by default. */
   beta1?: Hyperparameter;
-  /** How slowly their size is forgotten. 0.999 by default, which is 1 in bfloat16. */
+  /** The decay rate of the average of their squares. 0.999 by default, which is 1 in bfloat16. */
   beta2?: Hyperparameter;
-  /** Added to the divisor. 1e-8 for Adam, which is 0 in float16, and 1e-7 for its relatives. */
+  /** Added to the divisor. 1e-8 for Adam, which is 0 in float16, and 1e-7 for its variants. */
   epsilon?: Hyperparameter;
 }
 
@@ -18,8 +18,8 @@ export interface WeightDecayOptions {
   weightDecay?: Hyperparameter;
 }
 
-/** Keras's defaults, which Adam's relatives have. */
-export const RELATIVES_DEFAULTS = { beta1: 0.9, beta2: 0.999, epsilon: 1e-7 } as const;
+/** The defaults of Adam's variants, which follow Keras. */
+export const KERAS_ADAM_DEFAULTS = { beta1: 0.9, beta2: 0.999, epsilon: 1e-7 } as const;
 
 export const BETA_LIMITS = { beta1: "from 0 to 1", beta2: "from 0 to 1" } as const;
 
@@ -31,7 +31,7 @@ export const BETA_POWERS: Record<"beta1_power" | "beta2_power", Power> = {
 };
 
 /** A moving average, in the order of TensorFlow's dense kernels. */
-export function blend(average: Tensor, sample: Tensor, decay: Tensor): Tensor {
+export function movingAverage(average: Tensor, sample: Tensor, decay: Tensor): Tensor {
   return average.add(sample.sub(average).mul(subtract(1, decay)));
 }
 
@@ -44,7 +44,7 @@ export function nextMoments(
   { grad, beta1, beta2 }: Tensors<"grad" | "beta1" | "beta2">,
   { m, v }: Tensors<"m" | "v">,
 ): Tensors<"m" | "v"> {
-  return { m: blend(m, grad, beta1), v: blend(v, grad.square(), beta2) };
+  return { m: movingAverage(m, grad, beta1), v: movingAverage(v, grad.square(), beta2) };
 }
 
 export function adamUpdate(

@@ -17,7 +17,7 @@ import {
   BETA_LIMITS,
   BETA_POWERS,
   nextMoments,
-  RELATIVES_DEFAULTS,
+  KERAS_ADAM_DEFAULTS,
   withDecay,
 } from "./moments.ts";
 
@@ -34,8 +34,10 @@ export interface MuonOptions extends AdamWOptions {
   exclude?: readonly Variable[];
 }
 
-/** Of the quintic that takes every singular value to about 1 in the fewest iterations. */
-const [LINEAR, CUBIC, QUINTIC] = [3.4445, -4.775, 2.0315];
+// The coefficients of the quintic that takes every singular value to about 1 in the fewest iterations.
+const LINEAR = 3.4445;
+const CUBIC = -4.775;
+const QUINTIC = 2.0315;
 
 function orthogonalize(matrix: Tensor, iterations: number): Tensor {
   if (matrix.shape[0] > matrix.shape[1])
@@ -51,7 +53,7 @@ function orthogonalize(matrix: Tensor, iterations: number): Tensor {
 const rule = defineRule({
   name: "Muon",
   learningRate: 0.001,
-  hyperparameters: { momentum: 0.95, rmsRate: 0.2, weightDecay: 0.004, ...RELATIVES_DEFAULTS },
+  hyperparameters: { momentum: 0.95, rmsRate: 0.2, weightDecay: 0.004, ...KERAS_ADAM_DEFAULTS },
   settings: { useNesterov: true, nsSteps: 5, exclude: [] as readonly Tensor[] },
   limits: BETA_LIMITS,
   touchesAllRows: true,

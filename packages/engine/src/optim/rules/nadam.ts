@@ -12,7 +12,7 @@ import {
   BETA_LIMITS,
   BETA_POWERS,
   nextMoments,
-  RELATIVES_DEFAULTS,
+  KERAS_ADAM_DEFAULTS,
 } from "./moments.ts";
 
 /** The momentum warms up from about half of beta1, on Keras's schedule. */
@@ -23,7 +23,7 @@ function momentumAt(step: Tensor, beta1: Tensor): Tensor {
 const rule = defineRule({
   name: "Nadam",
   learningRate: 0.001,
-  hyperparameters: RELATIVES_DEFAULTS,
+  hyperparameters: KERAS_ADAM_DEFAULTS,
   limits: BETA_LIMITS,
   touchesAllRows: true,
   slots: () => ({ m: 0, v: 0 }),

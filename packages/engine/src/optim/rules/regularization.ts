@@ -40,9 +40,9 @@ export function proximalStep(
   const threshold =
     given.l1RegularizationStrength !== 0 && rate.mul(inputs.l1RegularizationStrength);
   const decay = inputs.l2RegularizationStrength.mul(rate);
-  return (weight, lift) => {
-    const moved = weight.sub(lift(update));
-    const shrunk = threshold ? sign(moved).mul(excessOver(moved, lift(threshold))) : moved;
-    return shrunk.div(add(1, lift(decay)));
+  return (weight, widen) => {
+    const moved = weight.sub(widen(update));
+    const shrunk = threshold ? sign(moved).mul(excessOver(moved, widen(threshold))) : moved;
+    return shrunk.div(add(1, widen(decay)));
   };
 }

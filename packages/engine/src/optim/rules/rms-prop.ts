@@ -5,10 +5,10 @@ import type { LearningRate } from "../learning-rate.ts";
 import { Optimizer } from "../optimizer.ts";
 import type { OptimizerOptions } from "../options.ts";
 import { defineRule, type Hyperparameter } from "../rule.ts";
-import { blend } from "./moments.ts";
+import { movingAverage } from "./moments.ts";
 
 export interface RMSPropOptions extends OptimizerOptions {
-  /** How slowly the mean square forgets. 0.9 by default. */
+  /** The decay rate of the mean square. 0.9 by default. */
   decay?: Hyperparameter;
   /** The share of the last update that each step keeps. 0 by default. */
   momentum?: Hyperparameter;
@@ -25,8 +25,8 @@ const rule = defineRule({
   limits: { decay: "from 0 to 1" },
   slots: ({ centered }) => ({ rms: 1, momentum: 0, ...(centered && { mg: 0 }) }),
   step({ grad, learningRate, decay, momentum, epsilon }, slots, { given }) {
-    const rms = blend(slots.rms, grad.square(), decay);
-    const mg = given.centered ? blend(slots.mg, grad, decay) : undefined;
+    const rms = movingAverage(slots.rms, grad.square(), decay);
+    const mg = given.centered ? movingAverage(slots.mg, grad, decay) : undefined;
     const spread = mg === undefined ? rms : rms.sub(mg.square());
     const update = slots.momentum
       .mul(momentum)

@@ -1,16 +1,16 @@
 import { context } from "./context.ts";
 
-/** Stands between a function that is being traced and the settings that it reads and writes. */
-export interface SettingTracker {
-  read<Value>(setting: Setting<Value>): Value;
-  write<Value>(setting: Setting<Value>, value: Value): void;
+/** Stands between a function that is being traced and the tracked values that it reads and writes. */
+export interface Tracker {
+  read<Value>(tracked: TrackedValue<Value>): Value;
+  write<Value>(tracked: TrackedValue<Value>, value: Value): void;
 }
 
 /**
  * Mutable state that is not a variable, such as whether a variable is trainable. A compiled function
- * is reused only while the settings that it read are unchanged, and repeats its writes at every call.
+ * is reused only while the tracked values that it read are unchanged, and repeats its writes at every call.
  */
-export class Setting<Value> {
+export class TrackedValue<Value> {
   /** The value outside any trace. Replace it whole: a change inside it would go unseen. */
   current: Value;
 
@@ -19,12 +19,12 @@ export class Setting<Value> {
   }
 
   get(): Value {
-    const tracker = context().recorder?.settings;
+    const tracker = context().recorder?.tracker;
     return tracker === undefined ? this.current : tracker.read(this);
   }
 
   set(value: Value): void {
-    const tracker = context().recorder?.settings;
+    const tracker = context().recorder?.tracker;
     if (tracker === undefined) this.current = value;
     else tracker.write(this, value);
   }
