@@ -189,14 +189,6 @@ const loose = tf as any;
 test.each([
   [() => x.cast("float16", { seed: 1 }), /cast: seed would have no effect.*rounding: "stochastic"/],
   [() => new tf.train.AdamOptimizer(0.1, { seed: 1 }), /AdamOptimizer: seed would have no effect/],
-  [
-    () =>
-      new tf.train.LossScaleOptimizer(new tf.train.AdamOptimizer(), {
-        dynamic: false,
-        growthSteps: 5,
-      }),
-    /growthSteps.*dynamic is false/,
-  ],
   [() => tf.pad(x, [[1, 1]], { mode: "REFLECT", constantValues: 1 }), /constantValues/],
   [() => tf.range(0, 5, { limit: 9 }), /give the limit as an argument or as an option.*5 and 9/],
   [() => tf.range(0, 5, 1, { delta: 2 } as any), /give delta as an argument or as an option/],

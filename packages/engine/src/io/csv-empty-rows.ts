@@ -18,14 +18,15 @@ function isWrittenOut({ text, cells }: Row, { separator, width }: Layout): boole
   return isBare && text !== "" && cells.length === width;
 }
 
-/**
- * A spreadsheet ends a file with empty rows if cells below the table were ever formatted. It writes the
- * number three as 3, where pandas writes 3.0 in a column that has a missing value.
- */
+/** A spreadsheet writes at most 15 digits, and three as 3. In a column with gaps, pandas writes 3.0. */
+const isFromPandas = (cell: string): boolean =>
+  /^-?\d+[.,]0$/.test(cell) || /[1-9]\d{15}/.test(cell.replace(/[.,]/, ""));
+
+/** A spreadsheet ends a file with empty rows if cells below the table were ever formatted. */
 function endsInPadding(rows: readonly Row[], end: number): boolean {
   if (rows[end].text.includes('"')) return false;
   const cells = rows.slice(0, SAMPLE_ROWS).flatMap((row) => row.cells);
-  if (cells.some((cell) => /^-?\d+[.,]0$/.test(cell))) return false;
+  if (cells.some(isFromPandas)) return false;
   if (cells.some((cell) => /^-?\d+$/.test(cell))) return true;
   throw new ValueError(
     `from line ${rows[end].line} on, the rows are empty. They could be missing values or a spreadsheet's ` +

@@ -29,6 +29,7 @@ const FILES = {
     ["x y z\n1.5  2.0\n1.0 2.0 3.0\n", { x: [1.5, 1], y: [NaN, 2], z: [2, 3] }],
     ["x,y\n,\n1.5,2.0\n,\n", { x: [NaN, 1.5, NaN], y: [NaN, 2, NaN] }],
     ["x,y\n1.5,2.0\n,\n,\n", { x: [1.5, NaN, NaN], y: [2, NaN, NaN] }],
+    ["x,y\n0.5,0.25000000000000006\n,\n", { x: [0.5, NaN], y: [0.25, NaN] }],
     [",\n1.5,2.0\n", { column1: [NaN, 1.5], column2: [NaN, 2] }],
     ["ok,s\nTrue,a\n,\nFalse,b\n", { ok: [1, NaN, 0], s: ["a", "", "b"] }],
     ["0,1\n1.5,2.0\n-3.0,40.0\n", { 0: XY.x, 1: XY.y }],

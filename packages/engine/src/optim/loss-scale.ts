@@ -7,7 +7,6 @@ import { ValueError } from "../numeric/errors.ts";
 import {
   checkBoolean,
   checkInteger,
-  checkUnset,
   type LastOptions,
   readLastOptions,
 } from "../numeric/options.ts";
@@ -32,7 +31,7 @@ import { WrappingOptimizer } from "./wrapper.ts";
 export interface LossScaleOptions {
   /** 2^15 by default. */
   initialScale?: number;
-  /** How many good steps in a row double the scale. 2,000 by default. */
+  /** How many good steps in a row double a dynamic scale. 2,000 by default. */
   growthSteps?: number;
   /** False fixes the scale. A step with a non-finite gradient is skipped all the same. */
   dynamic?: boolean;
@@ -75,18 +74,14 @@ export class LossScaleOptimizer extends WrappingOptimizer {
     }
     const {
       initialScale = 2 ** 15,
-      growthSteps,
+      growthSteps = 2000,
       dynamic = true,
     } = readLastOptions(caller, options, ["initialScale", "growthSteps", "dynamic"]);
     checkNumber(caller, "initialScale", initialScale, "positive");
     checkNumber(caller, "initialScale, as a float32,", Math.fround(initialScale), "positive");
-    const period = Math.min(
-      checkInteger(caller, "growthSteps", growthSteps ?? 2000, 1),
-      2 ** 31 - 1,
-    );
+    const period = Math.min(checkInteger(caller, "growthSteps", growthSteps, 1), 2 ** 31 - 1);
     this.#growthSteps = checkBoolean(caller, "dynamic", dynamic) ? period : undefined;
     if (dynamic) retraceNextCall();
-    else checkUnset(caller, "growthSteps", growthSteps, "dynamic is false");
     this.#leastScale = Math.min(initialScale, LEAST_SCALE);
     this.#state = new PerGraph((graph) => ({
       loss_scale: makeState(graph, "loss_scale", () => toTensor(initialScale)),
