@@ -115,7 +115,9 @@ export function observe(
   const output = run();
   const source = use.op.variable && use.inputs[0].source;
   const variable = source instanceof VariableStorage ? source : undefined;
-  publish({ ...use, kind: "op", inputs, output, variable });
+  // Not `...use`: V8 is slow to add fields to a spread object, and this runs for every op.
+  const { op, attrs, origin, partOf } = use;
+  publish({ kind: "op", op, inputs, attrs, output, origin, partOf, variable });
   return output;
 }
 

@@ -37,7 +37,7 @@ const LONGEST_UNION = 8;
 /** The distinct items of the lists. Only the last few are kept, so that a loop cannot grow it. */
 export function recentUnion<T>(lists: readonly (readonly T[])[]): readonly T[] {
   const filled = lists.filter((list) => list.length > 0);
-  if (filled.length < 2) return filled[0] ?? [];
+  if (filled.every((list) => list === filled[0])) return filled[0] ?? [];
   return [...new Set(filled.flat())].slice(-LONGEST_UNION);
 }
 
