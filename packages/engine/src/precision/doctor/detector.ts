@@ -35,7 +35,8 @@ export interface Computation {
 
 export interface VariableWrite {
   readonly variable: VariableStorage;
-  readonly call: Call;
+  readonly origin: Origin;
+  readonly call: () => Call;
   /** The new value's provenance, as the op's result and as the variable will give it. */
   readonly value: Provenance;
   readonly stored: Provenance;

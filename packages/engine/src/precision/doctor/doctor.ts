@@ -213,7 +213,8 @@ export class Doctor implements Observer {
     this.#variables.set(variable, stored);
     const write = {
       variable,
-      call: callOf(observed, operands),
+      origin: observed.origin,
+      call: (): Call => callOf(observed, operands),
       value,
       stored,
       isUpdate: observed.op.variable === "change" || value.variables.includes(variable),

@@ -36,9 +36,13 @@ const LONGEST_UNION = 8;
 
 /** The distinct items of the lists. Only the last few are kept, so that a loop cannot grow it. */
 export function recentUnion<T>(lists: readonly (readonly T[])[]): readonly T[] {
-  const filled = lists.filter((list) => list.length > 0);
-  if (filled.every((list) => list === filled[0])) return filled[0] ?? [];
-  return [...new Set(filled.flat())].slice(-LONGEST_UNION);
+  let union: readonly T[] = [];
+  for (const list of lists) {
+    if (union.length === 0) union = list;
+    else if (list !== union)
+      for (const item of list) if (!union.includes(item)) union = [...union, item];
+  }
+  return union.length > LONGEST_UNION ? union.slice(-LONGEST_UNION) : union;
 }
 
 function epsilonOf(dtype: DType): number {

@@ -73,7 +73,6 @@ export class RunningSums {
     const { addendSign: sign, isElementwise } = op.traits;
     if (sign === undefined || !isElementwise || call.origin.phase !== "forward") return undefined;
     const [total, addend] = termsOf(computation);
-    const addition = { computation, total, addend, sign };
 
     for (const [previous, other] of [inputs, inputs.toReversed()]) {
       const partial = this.#partialSums.get(previous);
@@ -83,10 +82,10 @@ export class RunningSums {
       if (termIds.length > 0) this.#partialSums.set(value, { sum, termIds });
       else sum.isCompensated = true;
       const role = termIds.length > 0 ? "recoversAddend" : "recoversError";
-      return { ...addition, sum, role, previous };
+      return { computation, total, addend, sign, sum, role, previous };
     }
     const sum = this.#partialSums.get(total.value)?.sum ?? { isCompensated: false };
     this.#partialSums.set(value, { sum, termIds: inputs.map(({ id }) => id) });
-    return { ...addition, sum, role: "accumulates" };
+    return { computation, total, addend, sign, sum, role: "accumulates" };
   }
 }

@@ -29,9 +29,12 @@ export class ValueTables {
 
   passToResult(result: Provenance, inputs: readonly Provenance[]): void {
     for (const { table, inherit } of this.#inherited) {
-      if (!inputs.some((input) => table.has(input))) continue;
-      const entries = inputs.filter((input) => table.has(input)).map((input) => table.get(input));
-      table.set(result, inherit(entries as never[]));
+      let entries: unknown[] | undefined;
+      for (const input of inputs) {
+        const entry = table.get(input);
+        if (entry !== undefined) (entries ??= []).push(entry);
+      }
+      if (entries !== undefined) table.set(result, inherit(entries as never[]));
     }
   }
 

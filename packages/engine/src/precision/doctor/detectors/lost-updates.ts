@@ -144,14 +144,14 @@ export class LostUpdateDetector implements Detector {
     });
   }
 
-  onWrite({ variable, call, value, isUpdate, before, shadow }: VariableWrite): void {
-    if (!isUpdate || before === undefined || call.origin.phase !== "forward") return;
+  onWrite({ variable, origin, call, value, isUpdate, before, shadow }: VariableWrite): void {
+    if (!isUpdate || before === undefined || origin.phase !== "forward") return;
     if (this.#consulted.range.isDamaged(value)) return;
     const intendedChange = changeInShadow(before, shadow());
     this.#count({
       weight: variable,
       variableName: variable.name,
-      call,
+      call: call(),
       value,
       before,
       intendedChange,
