@@ -28,6 +28,14 @@ test("a finding has the op, the line, the operands and the count", async () => {
   expect(rest).toEqual([]);
 });
 
+test("an operand is quoted by its value only if that value gave the faulty element", async () => {
+  const valueIn = async (run: () => unknown) => (await diagnose(run))[0].operands[0].value;
+  const x = half([1, NaN, 3, 4]).reshape([1, 2, 2, 1]);
+  expect(await valueIn(() => tf.nn.avgPool(x, 2, 1, "SAME"))).toBeNull();
+  expect(await valueIn(() => x.transpose([0, 2, 1, 3]))).toBeNull();
+  expect(await valueIn(() => x.square())).toBeNaN();
+});
+
 test("a backward op has the line of its forward op", async () => {
   const line = here() + 1;
   const f = (x: tf.Tensor) => x.sqrt();
