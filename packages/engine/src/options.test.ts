@@ -230,7 +230,7 @@ test.each([
   [() => loose.autocast("float16", { misspelt: 1 }, () => 1), /unknown option "misspelt".*scaling/],
   [() => loose.autocast("float16", {}, {}, () => 1), /too many arguments/],
   [() => loose.autocast(null, { scaling: "perTensor" }, () => 1), /scaling.*the dtype is null/],
-  [() => loose.train.cosineDecay(1, 9)(1, 2), /too many arguments/],
+  [() => loose.train.cosineDecay(1, 9)(1, { alpha: 1 }), /too many arguments/],
   [() => loose.train.createLocalCluster({ worker: 1 }), /unknown option "worker".*workers, ps/],
   [() => loose.train.createLocalCluster({}, 2), /too many arguments/],
   [
@@ -250,6 +250,13 @@ test("the index and the array from map and reduce are no surplus", () => {
   expect(xs.reduce(loose.add).arraySync()).toEqual([0, 0]);
   expect(plain(xs.map(tf.io.encodeNpy).map(loose.io.decodeNpy))).toEqual(plain(xs));
   expect(["float16"].map(tf.finfo)[0].bits).toBe(16);
+});
+
+test("nor is what Array.from passes to a schedule, or a scope to its callback", () => {
+  const rates = Array.from([0, 9], tf.train.cosineDecay(1, 9));
+  expect(rates.map((rate) => rate.item())).toEqual([1, 0]);
+  const init = new tf.Graph().asDefault(() => tf.nameScope("s", tf.globalVariablesInitializer));
+  expect(init.name).toBe("s/init");
 });
 
 test("a left-out argument keeps the others in their places", () => {

@@ -88,6 +88,7 @@ export function unlessMapped<Trailing extends readonly unknown[]>(
 
 /** What a scope hands its callback, as in `graph.asDefault(tf.globalVariablesInitializer)`. */
 function isGraphOrScope(value: unknown): boolean {
+  if (typeof value === "string") return value.endsWith("/");
   return (
     typeof value === "object" &&
     value !== null &&

@@ -37,8 +37,9 @@ function schedule(
   rateAt: (step: Tensor) => Tensor,
 ): BuiltInSchedule {
   labelled(caller, () => checkName(name));
-  return (...args) => {
-    checkArity(caller, args, ["step"]);
+  return (...args: unknown[]) => {
+    // `Array.from(steps, schedule)` passes an index too.
+    if (!Number.isInteger(args[1])) checkArity(caller, args, ["step"]);
     const count = globalStep ?? args[0];
     if (typeof count === "number" || count instanceof Tensor) {
       const rate = rateAt(toFloat(count));
