@@ -1,7 +1,7 @@
 // Hands each device its share of a run, and gathers the results. The devices then talk directly.
 import type { Tensor } from "../core/tensor.ts";
 import { LOCAL_DEVICE } from "../graph/device-name.ts";
-import type { Meeting } from "../optim/sync-replicas.ts";
+import type { BarrierTerms } from "../optim/sync-replicas.ts";
 import { bytesIn, Executor, type Host, packAll, unpackAll } from "./executor.ts";
 import type { Plan } from "./plan.ts";
 import type { Outcome, RunRequest, Values } from "./protocol.ts";
@@ -38,7 +38,7 @@ export class Master {
     if (from !== to) this.bytes.set(from, sent.set(to, (sent.get(to) ?? 0) + bytes));
   }
 
-  #roundsOf({ key }: Meeting): Rounds {
+  #roundsOf({ key }: BarrierTerms): Rounds {
     if (!this.rounds.has(key)) {
       const workers = [...this.tasks.values()].filter(({ device }) => !isServer(device));
       this.rounds.set(key, new Rounds(workers, () => this.#plainRuns > 0));

@@ -7,7 +7,7 @@ import { applies, type GraphNode } from "../graph/node.ts";
 import { uniqueId } from "../numeric/unique-id.ts";
 import { constOp } from "../ops/constant.ts";
 import { identityOp } from "../ops/shape.ts";
-import { joinReplicasOp, type Meeting } from "../optim/sync-replicas.ts";
+import { joinReplicasOp, type BarrierTerms } from "../optim/sync-replicas.ts";
 import { pack } from "./packed.ts";
 import type { Instruction, Partition, Stage } from "./protocol.ts";
 import { schedule } from "./schedule.ts";
@@ -20,7 +20,7 @@ export interface Plan {
   readonly partitions: ReadonlyMap<string, Partition>;
   /** For each fetch: the name that its value comes back under, the value itself, or null. */
   readonly fetched: readonly (string | Tensor | null)[];
-  readonly barriers: readonly Meeting[];
+  readonly barriers: readonly BarrierTerms[];
   /** The variables that it assigns whatever they held, as an initializer does. */
   readonly replaces: readonly string[];
   /** Settles once the partitions have their constants, which may have to come from the GPU. */

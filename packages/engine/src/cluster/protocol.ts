@@ -1,6 +1,6 @@
 // What the devices of a cluster tell each other. Devices and tensors go by their full names.
 import type { Spec } from "../core/op.ts";
-import type { Meeting } from "../optim/sync-replicas.ts";
+import type { BarrierTerms } from "../optim/sync-replicas.ts";
 import type { Packed } from "./packed.ts";
 
 /** One use of an op. */
@@ -41,7 +41,7 @@ export interface Stage {
   /** The inputs that are joined from all those runs, each with the key that they contribute it under. */
   readonly joins: Record<string, string>;
   /** In place of instructions: where a run enters or leaves the barrier that the replicas share. */
-  readonly atBarrier: { readonly terms: Meeting; readonly isExit: boolean } | undefined;
+  readonly atBarrier: { readonly terms: BarrierTerms; readonly isExit: boolean } | undefined;
 }
 
 /** One device's share of a run. */

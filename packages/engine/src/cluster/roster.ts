@@ -1,5 +1,5 @@
 // What is known of the replicas that train one set of variables: who lags, and who is gone.
-import type { Meeting } from "../optim/sync-replicas.ts";
+import type { BarrierTerms } from "../optim/sync-replicas.ts";
 import type { TaskLink } from "./task-link.ts";
 
 export type Worker = Pick<TaskLink, "death" | "error">;
@@ -11,7 +11,7 @@ export class Roster {
   #spared: readonly Worker[] = [];
   #updates = 0;
   /** A replica is a step of a graph, which has terms of its own, on the task of some rank. */
-  #steps = new WeakMap<Meeting, number[]>();
+  #steps = new WeakMap<BarrierTerms, number[]>();
 
   constructor(workers: readonly Worker[]) {
     this.#workers = workers;
@@ -26,7 +26,7 @@ export class Roster {
    * Counts a replica's step, and tells whether it is a backup that has taken fewer than there were
    * updates. Such a one outlasts the others if all take the same number.
    */
-  countStep(terms: Meeting, rank: number): boolean {
+  countStep(terms: BarrierTerms, rank: number): boolean {
     const steps = this.#steps.get(terms) ?? [];
     const taken = Math.min(steps[rank] ?? 0, this.#updates);
     steps[rank] = taken + 1;
@@ -53,7 +53,7 @@ export class Roster {
   }
 
   /** A dead worker without which too few replicas are left. */
-  lostReplica({ needed, total }: Meeting): Worker | undefined {
+  lostReplica({ needed, total }: BarrierTerms): Worker | undefined {
     const lost = this.#workers.filter((task) => task.death && this.#expected.has(task));
     const living = this.#workers.filter(({ death }) => death === undefined);
     if (total - lost.length < needed) return this.dead.find((task) => lost.includes(task));

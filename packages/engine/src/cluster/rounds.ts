@@ -1,7 +1,7 @@
 // Decides which replicas' gradients make up each synchronous step. The gradients themselves wait on
 // the servers, and one decision here makes all the servers average the same ones.
 import { FailedPreconditionError, UnavailableError } from "../numeric/errors.ts";
-import type { Meeting } from "../optim/sync-replicas.ts";
+import type { BarrierTerms } from "../optim/sync-replicas.ts";
 import { Roster, type Worker } from "./roster.ts";
 
 /** How long to wait for a replica that is most likely not coming. */
@@ -14,7 +14,7 @@ export interface Ticket {
   readonly runId: number;
   /** Orders the terms of the mean, so that its bits do not depend on who came first. */
   readonly rank: number;
-  readonly terms: Meeting;
+  readonly terms: BarrierTerms;
   /** The round that was open when the run began. A later one has other weights. */
   readonly round: number;
   readonly session: { readonly isClosed: boolean };
@@ -135,7 +135,7 @@ export class Rounds {
   }
 
   /** Ends the waits that have no more point. */
-  #review(terms: Meeting, waited: number): void {
+  #review(terms: BarrierTerms, waited: number): void {
     for (const waiter of this.#takeWaiting(({ ticket }) => ticket.session.isClosed)) {
       const reason = "run: this session was closed while its step waited for the other replicas.";
       waiter.reject(new FailedPreconditionError(reason));
@@ -153,7 +153,7 @@ export class Rounds {
     this.#fail(terms, `No other replica has come in ${waited} ms. ${advice}`);
   }
 
-  #fail({ needed }: Meeting, reason: string): void {
+  #fail({ needed }: BarrierTerms, reason: string): void {
     const waiting = this.#waiting.splice(0);
     const message = `SyncReplicasOptimizer: the step has ${waiting.length} of its ${needed} gradients. ${reason}`;
     for (const waiter of waiting) waiter.reject(new UnavailableError(message));

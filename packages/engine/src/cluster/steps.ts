@@ -10,7 +10,7 @@ import { unfed } from "../graph/replay.ts";
 import { ValueError } from "../numeric/errors.ts";
 import { constOp } from "../ops/constant.ts";
 import { printOp } from "../ops/debugging.ts";
-import { type Meeting, meetReplicasOp } from "../optim/sync-replicas.ts";
+import { type BarrierTerms, meetReplicasOp } from "../optim/sync-replicas.ts";
 import { readOp } from "../state/variable-ops.ts";
 
 export interface Step {
@@ -18,7 +18,7 @@ export interface Step {
   readonly device: string;
   /** Absent for a feed, and at either end of a barrier. */
   readonly use?: Omit<Application, "output">;
-  readonly atBarrier?: { readonly terms: Meeting; readonly isExit: boolean };
+  readonly atBarrier?: { readonly terms: BarrierTerms; readonly isExit: boolean };
   /** For a step of the replicas' shared update, the barrier at which they wait for each other. */
   readonly barrier?: Step | undefined;
   /** The steps whose results it takes. */
@@ -108,7 +108,7 @@ class StepList {
     return added;
   }
 
-  #addBarrier(name: string, terms: Meeting, controls: Step[]): Step {
+  #addBarrier(name: string, terms: BarrierTerms, controls: Step[]): Step {
     if (this.all.some(({ atBarrier }) => atBarrier?.terms.key === terms.key)) {
       throw new ValueError(
         "run: this run holds the steps of two replicas, which would wait for each other. " +
@@ -131,7 +131,7 @@ class StepList {
       // These are not steps: a stage that needs one is given it directly.
       else if (isOp(op, constOp, variableHandleOp)) return [];
       else if (isOp(op, meetReplicasOp))
-        step = this.#addBarrier(output.name, attrs as Meeting, controls);
+        step = this.#addBarrier(output.name, attrs as BarrierTerms, controls);
       else step = this.#addUse(node, device, application, controls);
       this.byTensor.set(output, step);
       return step;

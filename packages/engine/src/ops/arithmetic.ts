@@ -183,7 +183,8 @@ export const square: UnaryFunction = unary("Square", {
 });
 
 function complexRoot(b: Builder, z: Value): Value {
-  const [re, im] = [b.real(z), b.imag(z)];
+  const re = b.real(z);
+  const im = b.imag(z);
   // The larger part comes from a sum, and the other from it, so that nothing cancels.
   const larger = b.sqrt(b.add(b.mul(modulus(b, z), 0.5), b.mul(b.abs(re), 0.5)));
   const smaller = b.select(b.eq(larger, 0), 0, b.div(b.abs(im), b.mul(larger, 2)));

@@ -37,7 +37,7 @@ export interface SyncReplicasOptions extends NameOption {
 }
 
 /** The barrier at which replicas wait for each other. `key` lists their variables, separated by spaces. */
-export interface Meeting {
+export interface BarrierTerms {
   readonly key: string;
   readonly needed: number;
   readonly total: number;
@@ -45,7 +45,7 @@ export interface Meeting {
 }
 
 /** In a cluster it waits for the other replicas, and the ops that depend on it run in only one. */
-export const meetReplicasOp: Op<Meeting> = defineOp({
+export const meetReplicasOp: Op<BarrierTerms> = defineOp({
   type: "MeetReplicas",
   traits: plainTraits("source"),
   infer: () => ({ dtype: "int32", shape: [] }),
@@ -74,7 +74,7 @@ export const joinReplicasOp: Op<{ key: string; needed: number }> = defineOp({
  * weights, and another optimizer applies their mean, once. A gradient that comes too late is dropped.
  */
 export class SyncReplicasOptimizer extends WrappingOptimizer {
-  readonly #barrier: Omit<Meeting, "key">;
+  readonly #barrier: Omit<BarrierTerms, "key">;
 
   constructor(inner: Optimizer, ...options: ShortOptions<SyncReplicasOptions, number>) {
     const {
