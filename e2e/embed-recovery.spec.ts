@@ -34,10 +34,8 @@ test("the kernel, the figures, the formulas and MNIST load after all, and typing
   host.files.set("post.ipynb", ipynb([markdown("$x^2$"), figure, "1"]));
   const eager = readFileSync(`${SITE_FOLDER}/embed.html`, "utf8").match(/(?<=assets\/)[\w-]+/g)!;
   // All that the frame loads on demand, with the chunks that those import in turn.
-  const { mend } = await cut(
-    page,
-    new RegExp(`assets/(?!rich-editor|${eager.join("|")}).*(js|css)$`),
-  );
+  const lazy = new RegExp(`assets/(?!rich-editor|${eager.join("|")}).*(js|css)$`);
+  const { mend } = await cut(page, lazy);
   await widget.button("Try again").click();
 
   await expect(widget.outputs).toContainText("The interactive figure did not load.");
@@ -47,6 +45,10 @@ test("the kernel, the figures, the formulas and MNIST load after all, and typing
   await expect(widget.frame.getByRole("alert")).toContainText("Check the connection");
 
   await mend();
+  // Whether or not this browser remembers a failed import, it now acts as one that does.
+  await page.route(lazy, (route) =>
+    route.request().resourceType() === "script" ? route.abort() : route.fallback(),
+  );
   const mnist = await cut(page, /mnist/);
   expect(await widget.run()).toMatchObject({
     error: { message: expect.stringContaining("MNIST") },
