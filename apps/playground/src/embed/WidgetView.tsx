@@ -9,11 +9,12 @@ import { KernelButtons } from "../cells/KernelButtons.tsx";
 import { KernelStatus } from "../cells/KernelStatus.tsx";
 import { NotebookView } from "../cells/NotebookView.tsx";
 import { Notices } from "../cells/Notices.tsx";
+import { RunStale } from "../cells/RunStale.tsx";
 import { Listing } from "../editor/Listing.tsx";
 import { Markup } from "../markup/Markup.tsx";
 import { SessionContext, useSession, useSessionState } from "../session/context.ts";
 import { openInPlayground } from "./open-in-playground.ts";
-import { MarkedOutputs, RunStale } from "./stale.tsx";
+import { MarkedOutputs } from "./MarkedOutputs.tsx";
 import type { Widget } from "./widget.ts";
 
 function Bar({ site }: { site: string | undefined }): ReactNode {

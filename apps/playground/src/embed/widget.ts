@@ -18,7 +18,7 @@ export interface WidgetState {
   problem?: string;
 }
 
-export const hasWork = (state: SessionState): boolean =>
+const hasWork = (state: SessionState): boolean =>
   state.runningId !== undefined || state.queuedIds.length > 0;
 
 /** One embedded notebook: its options, its calls and its events. It has no storage. */

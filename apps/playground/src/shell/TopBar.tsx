@@ -1,10 +1,11 @@
-import { BracesIcon, GlobeIcon, LinkIcon, MenuIcon, RefreshCwIcon } from "lucide-react";
+import { BracesIcon, GlobeIcon, LinkIcon, MenuIcon } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { useStore } from "zustand";
 import { IconButton } from "../cells/IconButton.tsx";
 import { KernelButtons } from "../cells/KernelButtons.tsx";
 import { KernelStatus } from "../cells/KernelStatus.tsx";
+import { RunStale } from "../cells/RunStale.tsx";
 import { useSessionState } from "../session/context.ts";
 import type { NotebookStatus, OpenNotebook } from "../workspace/open-notebook.ts";
 import { BackendSwitch } from "./BackendSwitch.tsx";
@@ -58,7 +59,6 @@ function Title({ open }: { open: OpenNotebook }): ReactNode {
 
 export function TopBar({ open, isInspecting, onShow, onOpenOriginal, onReset }: Props): ReactNode {
   const { session } = open;
-  const hasStale = useSessionState((state) => state.staleIds.size > 0 && state.status === "idle");
   const allowNetwork = useSessionState((state) => state.allowNetwork);
   const isCopy = useStore(open.status, ({ home }) => home === "browser" && !!open.original);
   return (
@@ -77,15 +77,7 @@ export function TopBar({ open, isInspecting, onShow, onOpenOriginal, onReset }: 
       )}
       <BackendSwitch />
       <KernelStatus />
-      {hasStale && (
-        <IconButton
-          icon={RefreshCwIcon}
-          label="Run stale"
-          labelled
-          className="stale wide-only"
-          onClick={() => void session.runStale()}
-        />
-      )}
+      <RunStale className="wide-only" />
       <KernelButtons onRunAll={() => runAllInView(session)} />
       <span className="divider wide-only" />
       <IconButton

@@ -1,30 +1,11 @@
 import type { CodeCell } from "@halfstep/kernel/notebook";
-import { RefreshCwIcon } from "lucide-react";
 import type { ReactNode } from "react";
-import { IconButton } from "../cells/IconButton.tsx";
+import { RunStale } from "../cells/RunStale.tsx";
 import { Outputs } from "../outputs/Outputs.tsx";
 import { errorParts } from "@halfstep/export/shared";
-import { useSession, useSessionState } from "../session/context.ts";
+import { useSessionState } from "../session/context.ts";
 import { indexOfCell } from "../session/state.ts";
 import type { SessionState } from "../session/state.ts";
-import { hasWork } from "./widget.ts";
-
-/** Shows while there are stale results and nothing is running. */
-export function RunStale(): ReactNode {
-  const session = useSession();
-  const isDue = useSessionState((state) => state.staleIds.size > 0 && !hasWork(state));
-  return (
-    isDue && (
-      <IconButton
-        icon={RefreshCwIcon}
-        label="Run stale"
-        labelled
-        className="stale"
-        onClick={() => void session.runStale()}
-      />
-    )
-  );
-}
 
 /** The nearest error above a cell. It may be a screen away from the result that it left behind. */
 function errorAbove(state: SessionState, cellId: string): string | undefined {
