@@ -132,7 +132,7 @@ test("training in one tab while typing in another makes one notebook", async ({
   await expect(app.cells.first()).toContainText(/\/\/\snewer/);
   await app.button("Interrupt").click();
   await app.idle();
-  await expect(typist.outputs(0)).toContainText(/Interrupt/i);
+  await expect(typist.outputs(0)).toHaveText((await app.outputs(0).textContent())!);
 
   await page.reload();
   for (const tab of [app, typist]) {
