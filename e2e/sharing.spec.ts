@@ -213,6 +213,6 @@ test("a clipboard that refuses is not reported as Copied", async ({ app, page })
     navigator.clipboard.writeText = () => Promise.reject(new Error("refused"));
   });
   await app.button("Share").click();
-  await expect(page.getByRole("dialog")).toContainText("Select the text and copy it");
+  await expect(page.getByRole("dialog")).toContainText("did not let the page copy");
   await expect(app.button("Copy")).toBeVisible();
 });

@@ -9,7 +9,6 @@ import { PersistenceWarning } from "./shell/PersistenceWarning.tsx";
 import { Library } from "./storage/library.ts";
 import { requestPersistence } from "./storage/persistence.ts";
 import "./styles/index.css";
-import "./styles/library.css";
 import { Workspace } from "./workspace/workspace.ts";
 
 const CHECK_MS = 500;
@@ -27,7 +26,8 @@ const workspace = new Workspace({
 
 otherTabs.onmessage = ({ data }) => void workspace.noteChange(String(data));
 workspace.store.subscribe(({ hasSaved }, before) => {
-  if (hasSaved && !before.hasSaved) void requestPersistence();
+  // It fails where localStorage is full or blocked, and the work is saved all the same.
+  if (hasSaved && !before.hasSaved) requestPersistence().catch(() => undefined);
 });
 addEventListener("popstate", () => void workspace.followAddress());
 addEventListener("pagehide", () => workspace.open?.rescue());

@@ -153,7 +153,7 @@ export function SavedNotebooks({ workspace, link }: Props): ReactNode {
       </ul>
       {mayBeCleared && Boolean(listed?.length) && (
         <p className="quiet small-print">
-          The browser has not promised to keep these. Download what matters from the More menu.
+          The browser has not promised to keep these. Download what matters.
         </p>
       )}
       {trash.length > 0 && (

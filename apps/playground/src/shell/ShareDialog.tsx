@@ -125,7 +125,7 @@ export function ShareDialog({
       )}
       {copied === "" && link !== undefined && (
         <p className="quiet">
-          The browser kept the page from copying. Select the text and copy it.
+          The browser did not let the page copy it. Press Copy, or select the text.
         </p>
       )}
       <Choice label="Include the outputs" isOn={withOutputs} onChange={setWithOutputs} />

@@ -1,4 +1,5 @@
 // Halfstep's own fields of a notebook or a cell lie under `halfstep` in its metadata.
+import { isRecord } from "@halfstep/kernel/notebook";
 import type { Metadata } from "@halfstep/kernel/notebook";
 
 interface HasMetadata {
@@ -6,7 +7,7 @@ interface HasMetadata {
 }
 
 export function ownFields({ metadata: { halfstep } }: HasMetadata): Metadata {
-  return typeof halfstep === "object" ? { ...halfstep } : {};
+  return isRecord(halfstep) ? halfstep : {};
 }
 
 /** `undefined` removes a field, and nothing is left of `halfstep` once it has none. */

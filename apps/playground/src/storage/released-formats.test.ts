@@ -59,6 +59,19 @@ test("a released notebook takes edits and changes of its files", async () => {
   ]);
 });
 
+test("what a tab of the first release writes meanwhile is merged", async () => {
+  const tab = await openTab(WEEK);
+  await tab.type(3, "new tab");
+  const raw = await openDB(database);
+  await raw.put("heads", { ...week, stamp: { writer: "old tab", revision: 1 } });
+  await raw.put("cells", { ...weekCells[0], source: "old tab" }, [week.id, "intro"]);
+  await raw.put("files", { name: "raw.bin", contents: new Blob(["other"]) }, [week.id, "raw.bin"]);
+  await tab.type(3, "new tab again");
+  const reopened = await openTab(WEEK);
+  expect([reopened.sources[0], reopened.sources[3]]).toEqual(["old tab", "new tab again"]);
+  expect((await tab.data)["raw.bin"]).toBe("other");
+});
+
 test("the released journal is saved into its notebook", async () => {
   Object.assign(localStorage, journal);
   const tab = await openTab(WEEK);
