@@ -1,5 +1,9 @@
+import path from "node:path";
 import { defineConfig } from "@playwright/test";
 import { chromiumLaunchOptions, findBrowser } from "./scripts/browsers.js";
+
+// `halfstep notebook.ipynb` keeps a record of its port and token, by default in the home folder.
+process.env.XDG_STATE_HOME = path.resolve("test-results/state");
 
 export default defineConfig({
   testDir: "e2e",
