@@ -23,7 +23,9 @@ async function loadMnist(): Promise<string> {
 
 async function fetchFor(request: HostRequest, files: FileSource | undefined): Promise<unknown> {
   if (request.kind === "mnist") return loadMnist();
-  if (request.kind === "file" && request.isOptional) return files?.read(String(request.name));
+  if (request.kind === "file" && request.isOptional) {
+    return files ? files.read(String(request.name)) : null;
+  }
   if (request.kind === "file") return readFile(String(request.name), files);
   return [...((await files?.list()) ?? [])];
 }

@@ -6,7 +6,7 @@ import type { Context } from "./context.ts";
 import { Edits } from "./edits.ts";
 import { type ImportedName, importedNames, importOptions, nameOf } from "./imports.ts";
 import { requiredNames } from "./imports.ts";
-import { parseFile, type Place, placeOf } from "./parse.ts";
+import { type FileSyntax, parseFile, type Place, placeOf } from "./parse.ts";
 import { IMPORTS, MODULE, RUNTIME } from "./runtime-name.ts";
 import { type Reference, resolveReferences, topLevelNames } from "./scopes.ts";
 import { childrenOf, declaredBy, isFunction, isTypeOnly, varsIn, withoutExport } from "./tree.ts";
@@ -17,13 +17,13 @@ export interface Dependency {
   options: ImportCallOptions;
   place: Place;
   names: ImportedName[];
-  /** What it passes on. "*" for `exported` stands for every name but "default". */
+  /** What it re-exports. "*" for `exported` stands for every name but "default". */
   reexports: { imported: string; exported: string }[];
 }
 
 /**
  * `code` gives a generator, whose first step declares the exports and whose second runs the file.
- * In a cycle, a module's functions can so be called before it has run.
+ * So in an import cycle, a module's functions can be called before it has run.
  */
 export interface CompiledModule extends CompiledCell {
   dependencies: Dependency[];
@@ -146,11 +146,11 @@ function namesIn(identifiers: Iterable<Identifier>): Set<string> {
 /** Throws a `CellSyntaxError`. `builtins` are the globals to be taken from the cells' scope. */
 export function compileModule(
   text: string,
-  isTypeScript: boolean,
+  syntax: FileSyntax,
   builtins: ReadonlySet<string>,
 ): CompiledModule {
   const source = text.replace(/\r\n?/g, "\n");
-  const program = parseFile(source, isTypeScript);
+  const program = parseFile(source, syntax);
   const statements = program.body.filter((node) => !isTypeOnly(node));
   const uses = resolveReferences(program);
   const exports = ownExports(statements);
@@ -188,7 +188,7 @@ export function compileModule(
   return {
     ...edits.apply(),
     prologueLength: prologue.length,
-    dependencies: dependencies.filter((each) => !(isTypeScript && importsOnlyTypes(each))),
+    dependencies: dependencies.filter((each) => !(syntax.isTypeScript && importsOnlyTypes(each))),
     requires: requiredNames(program, uses),
     mutableExports: values.filter(([, local]) => mutable.has(local)).map(([name]) => name),
     isAsync,

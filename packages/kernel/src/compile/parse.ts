@@ -27,8 +27,15 @@ const OPTIONS: ParserOptions = {
   attachComment: false,
   createImportExpressions: true,
   createParenthesizedExpressions: true,
-  // The last three are parsed so that they can be refused by name.
-  plugins: ["typescript", "decorators", "decoratorAutoAccessors", "explicitResourceManagement"],
+  plugins: [
+    "typescript",
+    // `assert { type: "json" }`, as Node 20 and Deno 1 have it.
+    "deprecatedImportAssert",
+    // These three are parsed so that they can be refused by name.
+    "decorators",
+    "decoratorAutoAccessors",
+    "explicitResourceManagement",
+  ],
 };
 
 function asStatement(expression: Expression, { start, end, loc }: Node = expression): Statement {
@@ -79,13 +86,19 @@ export function parseCell(source: string): Program {
   }
 }
 
-/** A file with no `import`, `export` or top-level `await` comes back as a script: it is CommonJS. */
-export function parseFile(source: string, isTypeScript: boolean): Program {
+/** What a file's extension says about it. */
+export interface FileSyntax {
+  isTypeScript: boolean;
+  isEsModule: boolean;
+}
+
+/** Unless `isEsModule`, a file with no `import`, `export` or top-level `await` is a script: CommonJS. */
+export function parseFile(source: string, { isTypeScript, isEsModule }: FileSyntax): Program {
   const plugins = OPTIONS.plugins!.filter((plugin) => isTypeScript || plugin !== "typescript");
   try {
     const options = {
       plugins,
-      sourceType: "unambiguous",
+      sourceType: isEsModule ? "module" : "unambiguous",
       allowReturnOutsideFunction: true,
     } as const;
     return parse(source, { ...OPTIONS, ...options }).program;

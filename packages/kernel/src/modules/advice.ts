@@ -1,11 +1,13 @@
 // What to write instead, when an import cannot be met.
 import type { ImportedName } from "../compile/imports.ts";
-import { isDataFile, isFileSpecifier } from "./paths.ts";
+import { isDataFile, isFileSpecifier, isTypeScript } from "./paths.ts";
 
 const IN_SCOPE = new Set(["tf", "viz", "ui", "datasets", "files", "display"]);
 const NODE_MODULES =
   /^(node:|(fs|path|os|util|url|process|buffer|crypto|stream|zlib|https?|child_process)(\/|$))/;
 const USE_FILES = "Use await files.text(name) or files.bytes(name)";
+const SPELL_OUT_THE_NAME =
+  'Write the name in the call, as in require("./helper.ts"), or use await import(name).';
 
 function packageName(specifier: string): string {
   return /^(@[^/]+\/)?[^/]*/.exec(specifier)![0];
@@ -25,8 +27,7 @@ function objectionInPage(specifier: string): string | undefined {
   if (NODE_MODULES.test(specifier)) {
     return `A page has none of Node's modules. ${USE_FILES} to read a file, and files.download(name, contents) to save one.`;
   }
-  if (isFileSpecifier(specifier))
-    return 'In a page, write the name in the call, as in require("./helper.js"), or use await import(name).';
+  if (isFileSpecifier(specifier)) return SPELL_OUT_THE_NAME;
   if (/^(https?|data|blob):/.test(specifier)) return undefined;
   const url = `https://esm.sh/${specifier.replace(/^npm:/, "").replace(/^jsr:/, "jsr/")}`;
   const general = `A page has no packages but "halfstep". Allow the network and import a URL, such as "${url}".`;
@@ -34,6 +35,7 @@ function objectionInPage(specifier: string): string | undefined {
 }
 
 function objectionInNode(specifier: string): string | undefined {
+  if (isFileSpecifier(specifier) && isTypeScript(specifier)) return SPELL_OUT_THE_NAME;
   const [, scheme, rest] = /^(npm|jsr|https?):(.*)/.exec(specifier) ?? [];
   if (scheme === undefined) return undefined;
   if (scheme.startsWith("http")) {
@@ -75,13 +77,18 @@ export function missingPackageAdvice(specifier: string, error: unknown): unknown
   return advice === undefined ? error : new Error(`Cannot import "${specifier}". ${advice}`);
 }
 
-export function missingFileAdvice(specifier: string, path: string, isInNode: boolean): string {
+/** Where a kernel's files come from. One made by `createKernel` in a page has none. */
+export type FilePlace = "disk" | "dropped" | "nowhere";
+
+export function missingFileAdvice(specifier: string, path: string, place: FilePlace): string {
+  if (place === "nowhere") {
+    return `Cannot import "${specifier}": this kernel has no files. Run the file's code as a cell: later cells see every top-level name.`;
+  }
   if (isDataFile(path)) {
     return `Cannot import "${specifier}": only code and JSON can be imported. Read it with await files.text(${JSON.stringify(path)}).`;
   }
-  const remedy = isInNode
-    ? "Paths start from the notebook's folder."
-    : "Drop the file on the page.";
+  const remedy =
+    place === "disk" ? "Paths start from the notebook's folder." : "Drop the file on the page.";
   return `Cannot import "${specifier}": there is no file named "${path}". ${remedy}`;
 }
 
@@ -89,5 +96,5 @@ export function missingExportAdvice(specifier: string, { local, imported }: Impo
   if (imported === "default") return `Write import * as ${local} from "${specifier}".`;
   if (specifier === "halfstep" && IN_SCOPE.has(imported))
     return `${imported} is already in scope, with no import.`;
-  return "If it is a type, write `import type`.";
+  return "If it is a type, write `import type`. Otherwise check its spelling, and that the file exports it.";
 }

@@ -6,7 +6,13 @@ import { errorAt, type Source } from "./sources.ts";
 
 /** What a helper's code is given besides its imports. */
 export interface HelperHost {
-  meta: { url: string; filename: string; dirname: string; main: false };
+  meta: {
+    url: string;
+    filename: string;
+    dirname: string;
+    main: false;
+    resolve(specifier: string): string;
+  };
   import(this: void, specifier: string, options?: ImportCallOptions): Promise<object>;
   require(this: void, specifier: string): unknown;
 }
@@ -32,7 +38,11 @@ export class Helper implements Exporter {
     this.links = links;
     this.scheduler = scheduler;
     const { isCommonJs, mutableExports } = source.compiled;
-    const module = (this.commonJs = isCommonJs ? { exports: {} } : undefined);
+    const { filename, dirname } = host.meta;
+    const module = isCommonJs
+      ? { exports: {}, id: filename, filename, path: dirname, paths: [], require: host.require }
+      : undefined;
+    this.commonJs = module;
     const handle = {
       ...host,
       export: (getters: [string, () => unknown][]): void => {
@@ -41,7 +51,6 @@ export class Helper implements Exporter {
         }
       },
     };
-    const { filename, dirname } = host.meta;
     const parameters = [
       handle,
       this.imports(),
@@ -56,14 +65,20 @@ export class Helper implements Exporter {
   }
 
   /** It failed or was interrupted, so the next import has to start again with a new one. */
-  get isSpoiled(): boolean {
+  get hasFailed(): boolean {
     return this.failure !== undefined || this.runningIn?.interrupted === true;
   }
 
   exports(visiting: readonly Exporter[] = []): Map<string, Export> {
     if (this.commonJs) {
       const { exports } = this.commonJs;
-      const named = Array.isArray(exports) ? [] : propertiesOf(Object(exports) as object);
+      const named = Array.isArray(exports)
+        ? new Map<string, Export>()
+        : propertiesOf(Object(exports) as object);
+      for (const [name, property] of named) {
+        // A getter may be slow or may throw, so it is called only when its value is used.
+        property.isMutable = "get" in Object.getOwnPropertyDescriptor(exports, name)!;
+      }
       return new Map([...named, ["default", { get: () => exports }]]);
     }
     if (visiting.includes(this)) return this.ownExports;
@@ -94,7 +109,7 @@ export class Helper implements Exporter {
     }
   }
 
-  /** As `evaluate`, for `require`. Gives what that gives. */
+  /** As `evaluate`, for `require`. Returns the value that `require` returns. */
   evaluateNow(): unknown {
     const helpers = this.inImportOrder();
     if (helpers.some(({ source }) => source.compiled.isAsync)) {

@@ -7,7 +7,7 @@ import { Helper, type HelperHost } from "./helper.ts";
 import { isFileSpecifier, resolvePath } from "./paths.ts";
 import { errorAt, type Source, type Sources } from "./sources.ts";
 
-/** In the place of an importing file's path. */
+/** Stands for the importing file's path when a cell imports. */
 const CELL = "";
 
 /** The files that one import needs, each with where its specifiers lead. */
@@ -59,8 +59,9 @@ export class Loader {
     });
   }
 
-  private require(specifier: string, from: string, links: Helper["links"]): unknown {
-    const link = links.get(specifier);
+  private require(given: string, from: string, links: Helper["links"]): unknown {
+    const specifier = withoutNpm(given);
+    const link = links.get(specifier) ?? this.loadedHelper(specifier, from);
     if (link instanceof Helper) return link.evaluateNow();
     if (link instanceof Error) throw link;
     if (specifier === "halfstep") return tf;
@@ -72,6 +73,15 @@ export class Loader {
     } catch (error) {
       throw missingPackageAdvice(specifier, error);
     }
+  }
+
+  /** For a `require` whose name is computed, so that the file does not run a second time. */
+  private loadedHelper(specifier: string, from: string): Helper | undefined {
+    const { disk } = this.platform;
+    const path = isFileSpecifier(specifier) ? disk?.find(specifier, from) : undefined;
+    const helper = path === undefined ? undefined : this.helpers.get(path);
+    const text = helper && new TextDecoder().decode(disk?.read(helper.source.path)?.bytes);
+    return helper?.source.text === text && !helper?.hasFailed ? helper : undefined;
   }
 
   private async importPackage(
@@ -153,7 +163,7 @@ export class Loader {
         ([specifier, target]) =>
           isSource(target) && helper.links.get(specifier) !== helpers.get(target.path),
       );
-      return helper.source !== source || helper.isSpoiled || isRelinked;
+      return helper.source !== source || helper.hasFailed || isRelinked;
     });
     for (const [{ path }] of outdated) helpers.delete(path);
     if (outdated.length > 0) this.dropOutdated(graph);
@@ -164,8 +174,9 @@ export class Loader {
     const known = this.helpers.get(path);
     if (known) return known;
     const links: Helper["links"] = new Map();
+    const resolve = (specifier: string): string => this.urlOf(specifier, path);
     const host: HelperHost = {
-      meta: { ...this.locate(path), main: false },
+      meta: { ...this.locate(path), main: false, resolve },
       import: async (specifier, options) =>
         (await this.import(String(specifier), options, path)).namespace,
       require: this.createRequire(path, links),
@@ -178,7 +189,17 @@ export class Loader {
     return helper;
   }
 
-  private locate(path: string): Omit<HelperHost["meta"], "main"> {
+  /** `import.meta.resolve`. */
+  private urlOf(specifier: string, from: string): string {
+    if (isFileSpecifier(specifier)) return new URL(specifier, this.locate(from).url).href;
+    const { disk } = this.platform;
+    if (!disk || URL.canParse(specifier)) return specifier;
+    const file = disk.resolve(specifier, from);
+    // Only a built-in module resolves to its own name.
+    return file === specifier ? `node:${file}` : disk.locate(file).url;
+  }
+
+  private locate(path: string): Omit<HelperHost["meta"], "main" | "resolve"> {
     const inPage = {
       url: `file:///${encodeURI(path)}`,
       filename: path,

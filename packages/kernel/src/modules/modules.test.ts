@@ -105,6 +105,24 @@ test.for<[string, Record<string, string>, string, string]>([
     "[ 2, true ]",
   ],
   [
+    "the older `assert`, a fragment, and import.meta.resolve",
+    {
+      "lib/a.json": "2",
+      "lib/b.mjs": `import a from "./a.json" assert { type: "json" }; export default [a, import.meta.resolve("./c.txt") === new URL("c.txt", import.meta.url).href, import.meta.resolve("fs")]`,
+    },
+    `(await import("./lib/b.mjs#2")).default`,
+    "[ 2, true, 'node:fs' ]",
+  ],
+  [
+    "no `module` if it is .mjs, and lazy getters if it is CommonJS",
+    {
+      "a.mjs": "globalThis.seen = [typeof this, typeof module]",
+      "b.cjs": "module.exports = { get bad() { throw 0 }, same: module.filename === __filename }",
+    },
+    `import "./a.mjs"; import { same } from "./b.cjs"; [...seen, same]`,
+    "[ 'undefined', 'undefined', true ]",
+  ],
+  [
     "require, only when it is called",
     { "a.ts": "export const a: number = 1", "b.ts": "throw 0" },
     `if (false) require("./b"); [require("./a").a, require("halfstep").Tensor === tf.Tensor, require("node:path").basename("a/b")]`,
@@ -156,6 +174,7 @@ test("errors name the helper's file and line", async () => {
     "name.ts": `import { nope } from "./lib/fail"; nope`,
     "notCallable.ts": `import { errors } from "halfstep"; errors()`,
     "bad.json": "{,}",
+    "utf16.ts": "l\0e\0t\0",
   };
   expect(await traceback(`\nimport "./call"`)).toEqual([
     "Error: no",
@@ -168,6 +187,7 @@ test("errors name the helper's file and line", async () => {
     ["lost", 'lost.ts:3:1: Cannot import "./none": there is no file named "none"'],
     ["name", 'name.ts:1:1: "./lib/fail" has no export named nope'],
     ["notCallable", "TypeError: errors is not a function"],
+    ["utf16", "Save it as UTF-8"],
     ["bad.json", "bad.json is not valid JSON"],
   ]) {
     expect((await traceback(`import "./${name}"`))[0]).toContain(message);
@@ -205,11 +225,16 @@ test("in Node, files and packages come from the folder, and packages share the e
     "week/node_modules/mine/index.js":
       'import { constant } from "halfstep"; export const one = constant(1)',
     "node_modules/old/index.js": "module.exports = 5",
+    "node_modules/common/index.js": 'exports.two = require("halfstep").constant(2)',
+    "week/lib.js/package.json": '{ "main": "start.js" }',
+    "week/lib.js/start.js": 'exports.three = require("halfstep").constant(3)',
+    "week/computed.cjs": 'module.exports = require("./lib" + ".js")',
   })) {
     await mkdir(path.dirname(path.join(folder, name)), { recursive: true });
     await writeFile(path.join(folder, name), text);
   }
-  const reply = await testKernel({ folder: path.join(folder, "week") }).execute(`
+  const inFolder = testKernel({ folder: path.join(folder, "week") });
+  const reply = await inFolder.execute(`
     import { one, old, here } from "./a"; import * as same from "npm:mine";
     import { name } from "./package.json"; import { wrap } from "comlink";
     delete require.cache[require.resolve("old")];
@@ -217,6 +242,10 @@ test("in Node, files and packages come from the folder, and packages share the e
     const byUrl = await import(require("url").pathToFileURL(__dirname + "/a.ts"));
     [one.add(tf.constant(old)).item(), here === __dirname, same.one === byUrl.one, require("old"), name, wrap.name].join()`);
   expect(resultOf(reply)).toBe("'6,true,true,5,halfstep,wrap'");
+  const commonJs = await inFolder.execute(`
+    import { two } from "common"; import lib from "./lib.js"; import computed from "./computed.cjs";
+    [tf.add(two, lib.three).item(), computed === lib]`);
+  expect(resultOf(commonJs)).toBe("[ 5, true ]");
 });
 
 test.for([
@@ -237,6 +266,10 @@ test.for([
   ["const a = 1\n%timeit", "no % commands"],
   ["!ls", "does not run in a shell"],
   ["1;\n!npm install d3", "does not run in a shell"],
+  ["npm install d3", "in a terminal"],
+  ["display.png(1)", "display.mime("],
+  ["await fetch('./iris.csv')", "await files.text(name)"],
+  ["require('./a' + '.ts')", "await import(name)"],
   ["tf.matmul?", "Shift+Tab"],
   [
     "import a from 'npm:@a/b@2/c'",

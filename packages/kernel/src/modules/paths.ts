@@ -10,6 +10,9 @@ export function isFileSpecifier(specifier: string): boolean {
 
 export const isTypeScript = (path: string): boolean => /\.([cm]?ts|tsx)$/.test(path);
 
+/** Such a file is never CommonJS, even if it has no `import` or `export`. */
+export const isEsModule = (path: string): boolean => /\.m[jt]s$/.test(path);
+
 /** Whether the name ends like that of a data file, such as "iris.csv". */
 export function isDataFile(path: string): boolean {
   return /[^./]\.\w+$/.test(path) && !CODE_OR_JSON.test(path);

@@ -3,8 +3,8 @@ import { CellSyntaxError, type Place } from "../compile/parse.ts";
 import type { Disk, Platform } from "../worker/platform.ts";
 import { TIMER_NAMES } from "../worker/timers.ts";
 import type { Traces } from "../worker/traces.ts";
-import { missingFileAdvice } from "./advice.ts";
-import { candidatesFor, isTypeScript, resolvePath } from "./paths.ts";
+import { type FilePlace, missingFileAdvice } from "./advice.ts";
+import { candidatesFor, isDataFile, isEsModule, isTypeScript, resolvePath } from "./paths.ts";
 
 /** One version of one of the user's files, ready to be run. */
 export interface Source {
@@ -15,8 +15,11 @@ export interface Source {
   create: (...parameters: unknown[]) => Generator | AsyncGenerator;
 }
 
-/** Asks the client for a file. It has the dropped files, and those inside the notebook. */
-export type ReadFile = (name: string) => Promise<Uint8Array | undefined>;
+/**
+ * Asks the client for a file. It has the dropped files, and those inside the notebook. Gives
+ * `undefined` for a missing file, and `null` if this client has no way to be given files.
+ */
+export type ReadFile = (name: string) => Promise<Uint8Array | undefined | null>;
 
 /** The same error, with the place in a helper at the start of its message. */
 export function errorAt(path: string, { line, column }: Place, error: unknown): Error {
@@ -24,10 +27,10 @@ export function errorAt(path: string, { line, column }: Place, error: unknown): 
   return Object.assign(new Error(`${path}:${line}:${column}: ${message}`), { name });
 }
 
-/** A specifier is a URL, so it may hold escapes, and a query that was meant to get past a cache. */
+/** A specifier is a URL, so it may hold escapes, and a query or fragment meant to get past a cache. */
 function fileNameOf(specifier: string, disk: Disk | undefined): string {
   if (disk && specifier.startsWith("file:")) return disk.pathOf(specifier);
-  const [name] = specifier.replace(/^file:\/*/, "").split("?");
+  const [name] = specifier.replace(/^file:\/*/, "").split(/\?|(?<=\.[cm]?[jt]s)#/);
   return name.replace(/(%[\da-f]{2})+/gi, decodeURIComponent);
 }
 
@@ -61,12 +64,18 @@ export class Sources {
     const { disk } = this.platform;
     const name = fileNameOf(specifier, disk);
     const starts = from === "" && disk ? [from, `${disk.workingFolder}/`] : [from];
-    for (const candidate of starts.flatMap((start) => candidatesFor(resolvePath(name, start)))) {
+    const candidates = starts.flatMap((start) => candidatesFor(resolvePath(name, start)));
+    // Node also knows a folder's package.json, and a file whose name has no extension.
+    const foundByNode = disk?.find(name, from);
+    if (foundByNode !== undefined && !isDataFile(foundByNode)) candidates.push(foundByNode);
+    let place: FilePlace = disk ? "disk" : "dropped";
+    for (const candidate of candidates) {
       const onDisk = disk?.read(candidate);
       const bytes = onDisk?.bytes ?? (await this.readFile(candidate));
       if (bytes) return this.sourceOf(onDisk?.path ?? candidate, new TextDecoder().decode(bytes));
+      if (bytes === null && !disk) place = "nowhere";
     }
-    throw new Error(missingFileAdvice(specifier, resolvePath(name, from), disk !== undefined));
+    throw new Error(missingFileAdvice(specifier, resolvePath(name, from), place));
   }
 
   private sourceOf(path: string, text: string): Source {
@@ -78,8 +87,15 @@ export class Sources {
     let compiled: CompiledModule;
     try {
       const code = path.endsWith(".json") ? jsonAsCode(path, text) : text;
-      compiled = compileModule(code, isTypeScript(path), TIMER_NAMES);
+      compiled = compileModule(
+        code,
+        { isTypeScript: isTypeScript(path), isEsModule: isEsModule(path) },
+        TIMER_NAMES,
+      );
     } catch (error) {
+      if (text.includes("\0")) {
+        throw new SyntaxError(`${path} is not UTF-8 text. Save it as UTF-8.`, { cause: error });
+      }
       throw error instanceof CellSyntaxError ? errorAt(path, error.place, error) : error;
     }
     // Functions of an earlier version may still be called, so each version has a name of its own.

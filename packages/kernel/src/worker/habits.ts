@@ -24,8 +24,13 @@ const FOR_MISSING_NAME = new Map(
     window: NO_PAGE,
     document: NO_PAGE,
     alert: "Write console.log(value) or display(value).",
+    localStorage: "Cells have no storage. Save a file with files.download(name, contents).",
     prompt: NO_INPUT,
     confirm: NO_INPUT,
+    True: `${PYTHON} Write true.`,
+    False: `${PYTHON} Write false.`,
+    None: `${PYTHON} Write null.`,
+    np: `${PYTHON} The array library is in scope as tf.`,
     print: `${PYTHON} Write console.log(value).`,
   }),
 );
@@ -40,6 +45,7 @@ const NO_SHELL =
 const FOR_LINE: [RegExp, string][] = [
   [/^%%?[a-z]/i, NO_MAGICS],
   [/^![a-z][\w-]*(\s+[^\s&|?=<>]|$)/i, NO_SHELL],
+  [/^(npm|npx|pnpm|yarn|deno|pip) [a-z]/, "A cell is not a shell. Run that command in a terminal."],
   [
     /^(\?\??[\w.]+|[\w.]+\?\??)$/,
     "For help on a name, point at it, or press Shift+Tab in Jupyter.",
@@ -47,8 +53,15 @@ const FOR_LINE: [RegExp, string][] = [
   [/^(import [\w.]+( as \w+)?$|from [\w.]+ import |def \w+\(|# )/, PYTHON],
 ];
 
+const FOR_TYPE_ERROR: [RegExp, string][] = [
+  [/^display\.\w+ is not a function/, `Write ${SHOW}.`],
+  [/Failed to parse URL from |is not a valid URL/, `fetch needs a full URL. ${READ}.`],
+  [/^process\.chdir\(\) is not supported/, 'Build the full path, with join from "node:path".'],
+];
+
 /** The advice for an error, if it comes from such a habit. `line` is the cell's line that failed. */
 export function adviceOnHabit(name: string, message: string, line: string): string | undefined {
+  if (name === "TypeError") return FOR_TYPE_ERROR.find(([pattern]) => pattern.test(message))?.[1];
   // Such a line can be valid JavaScript, as `!ls` is, and then fails for an unknown name.
   if (name !== "SyntaxError" && name !== "ReferenceError") return undefined;
   const [, v8Name, webKitName] =

@@ -27,6 +27,13 @@ function resolveHook(): string {
   }`;
 }
 
+/** The same for Node's own `require`, for which there is no public hook before Node 22.15. */
+function shareEngineWithRequire(modules: object): void {
+  const loader = modules as { _load(specifier: string, ...rest: unknown[]): unknown };
+  const load = loader._load.bind(loader);
+  loader._load = (specifier, ...rest) => (specifier === "halfstep" ? tf : load(specifier, ...rest));
+}
+
 /** Files and packages are sought from the notebook's folder, and then from the working directory. */
 export function nodeDisk(notebookFolder: string, importModule: Platform["importModule"]): Disk {
   const fs = process.getBuiltinModule("node:fs");
@@ -43,6 +50,7 @@ export function nodeDisk(notebookFolder: string, importModule: Platform["importM
   ];
   const isMissing = (error: unknown): boolean => /MODULE_NOT_FOUND/.test(Object(error).code);
 
+  shareEngineWithRequire(modules);
   let hooked: Promise<void> | undefined;
   async function hook(): Promise<void> {
     Reflect.set(globalThis, Symbol.for(ENGINE_KEY), tf);
@@ -63,6 +71,7 @@ export function nodeDisk(notebookFolder: string, importModule: Platform["importM
     },
     read(name) {
       if (!fs.existsSync(path.resolve(folder, name))) return undefined;
+      if (fs.statSync(path.resolve(folder, name)).isDirectory()) return undefined;
       // One file is one module, by whichever name or link it is reached.
       const file = fs.realpathSync(path.resolve(folder, name));
       return { path: withSlashes(path.relative(folder, file)), bytes: fs.readFileSync(file) };
@@ -76,6 +85,14 @@ export function nodeDisk(notebookFolder: string, importModule: Platform["importM
       return importModule(first, options).catch((error: unknown) =>
         isMissing(error) && from === "" ? importModule(second, options) : Promise.reject(error),
       );
+    },
+    find(specifier, from) {
+      try {
+        const file = modules.createRequire(parentsOf(from)[0]).resolve(specifier);
+        return withSlashes(path.relative(folder, file));
+      } catch {
+        return undefined;
+      }
     },
     resolve: (specifier, from) => modules.createRequire(parentsOf(from)[0]).resolve(specifier),
     require(specifier, from) {

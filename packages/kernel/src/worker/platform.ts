@@ -19,6 +19,8 @@ export interface Disk {
   /** Gives the file under the one path that it has after links are followed. */
   read(path: string): { path: string; bytes: Uint8Array } | undefined;
   import(specifier: string, options: ImportCallOptions | undefined, from: string): Promise<object>;
+  /** The path of the file that Node's own `require` would load, if there is one. */
+  find(specifier: string, from: string): string | undefined;
   resolve(specifier: string, from: string): string;
   require(specifier: string, from: string): unknown;
 }

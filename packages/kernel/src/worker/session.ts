@@ -16,7 +16,7 @@ import type { CellScope } from "../cells/scope.ts";
 import { createUi } from "../cells/ui.ts";
 import { compileCell } from "../compile/compile.ts";
 import { RUNTIME } from "../compile/runtime-name.ts";
-import { Sources } from "../modules/sources.ts";
+import { type ReadFile, Sources } from "../modules/sources.ts";
 import { newCellId } from "../notebook/model.ts";
 import type { MimeBundle, Output } from "../outputs.ts";
 import type { RunRequest, WorkerApi } from "../protocol.ts";
@@ -61,8 +61,7 @@ export class Session {
     const sources = new Sources(
       platform,
       this.traces,
-      (name) =>
-        calls.ask({ kind: "file", name, isOptional: true }) as Promise<Uint8Array | undefined>,
+      (name) => calls.ask({ kind: "file", name, isOptional: true }) as ReturnType<ReadFile>,
     );
     // As globals, these would tell an ES module that it is CommonJS.
     this.bindings = new Bindings(platform.disk ? ["require", "__dirname"] : ["require"]);
