@@ -190,3 +190,13 @@ test("typing and cell operations undo and redo in the order that they were done"
   });
   fc.assert(property, { seed, numRuns: 300 });
 });
+
+test("what another tab types in the middle of a word here is no part of that word", () => {
+  const session = sessionOf("\n");
+  const { id } = session.state.cells[0];
+  session.editing.setSource(id, "a\n");
+  elsewhere(session, (cells) => void (cells[0].source += "theirs"));
+  session.editing.setSource(id, "ab\ntheirs");
+  press(session, "Z");
+  expect(sourcesOf(session)).toEqual(["\ntheirs"]);
+});

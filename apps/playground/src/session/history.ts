@@ -46,6 +46,8 @@ export class History {
 
   recordTyping(id: string, before: string, after: string): void {
     if (this.#past.at(-1)?.origin.id !== id) this.endVisit();
+    // Another tab has changed the text since the last key.
+    if (this.#word?.step.change.texts.get(id)?.after !== before) this.#word = undefined;
     const { start, end, text } = findChange(before, after);
     const isDeleting = text === "";
     const isKeystroke = text.length <= KEYSTROKE_LENGTH && end - start <= KEYSTROKE_LENGTH;
