@@ -1,4 +1,5 @@
 import { openDB } from "idb";
+import { isMarkedStale } from "@halfstep/kernel/notebook";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { settled } from "../../test/sessions.ts";
 import { database, openTab, storedSources, storedTitles } from "../../test/tabs.ts";
@@ -99,4 +100,20 @@ test("a deleted notebook's address opens it, and offers to restore it", async ()
   later.press("Restore it");
   await later.sync();
   expect(await storedSources(tab.library)).toEqual(["'mine','b'"]);
+});
+
+test("undoing the replacement of a data file lifts the marks that it caused", async () => {
+  const { tab, address } = await copyWithData();
+  const { session } = tab.open;
+  await tab.type(0, "await files.text('a.csv')");
+  session.runAll();
+  await settled(session);
+  const isMarked = () => isMarkedStale(session.state.cells[0]);
+  await tab.workspace.receive([new File(["3"], "a.csv")]);
+  await expect.poll(isMarked).toBe(true);
+  await tab.open.flush();
+  tab.press("Undo");
+  await expect.poll(isMarked).toBe(false);
+  await tab.open.flush();
+  expect(await (await openTab(address)).data).toEqual({ "a.csv": "1,2" });
 });

@@ -8,9 +8,11 @@ export function offerFileUndo(session: Session, before: readonly File[]): void {
   for (const file of before.filter((each) => !files.includes(each))) {
     const id = `undo ${file.name}`;
     // Read now, since a file from the library may not outlast its record there.
-    const kept = snapshotOf(file).catch(() => file);
+    const reading = snapshotOf(file).catch(() => undefined);
     const undo = async (): Promise<void> => {
-      session.addFiles([await kept]);
+      await reading;
+      // The same object, by which the results that were made from it know it.
+      session.addFiles([file]);
       dismiss(session.store, id);
     };
     const isReplaced = files.some(({ name }) => name === file.name);
