@@ -178,6 +178,14 @@ test("another program's change is shown, and loading it can be undone", async ({
   await expect(page.getByRole("alert")).toHaveCount(0);
 });
 
+test("a result is marked when Load from disk brings other code for it", async ({ app, folder }) => {
+  await folder.write([GOOD]);
+  await app.visit(await folder.start());
+  await folder.write([{ ...GOOD, source: "'edited'" }]);
+  await app.button("Load from disk").click();
+  await expect(app.cells.locator(".phase")).toHaveText("Stale");
+});
+
 test("an open tab saves what was typed while the command was stopped", async ({
   app,
   folder,

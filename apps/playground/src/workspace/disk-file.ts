@@ -9,7 +9,7 @@ import type { Notice } from "../session/state.ts";
 import type { Destination } from "../storage/autosave.ts";
 import type { Work } from "../storage/library.ts";
 import { DiskFolder } from "./disk-folder.ts";
-import { EarlierResults } from "./disk-results.ts";
+import { EarlierResults, recognizeResults } from "./disk-results.ts";
 
 const CHECK_MS = 1000;
 const CHANGE_NOTICE = "disk";
@@ -168,6 +168,7 @@ class DiskFile implements Destination {
     try {
       const { notebook } = await this.#file.read();
       this.#results.forget();
+      recognizeResults(notebook, this.#host.session.state);
       this.#host.adopt(notebook);
       this.#noteAgreement();
     } catch (error) {

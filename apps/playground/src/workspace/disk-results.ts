@@ -1,10 +1,38 @@
 import { hasResult, isMarkedStale, markStale } from "@halfstep/kernel/notebook";
-import type { Cell, CodeCell } from "@halfstep/kernel/notebook";
+import type { Cell, CodeCell, Notebook, Output } from "@halfstep/kernel/notebook";
+import { VIEW_MIME_TYPE } from "@halfstep/viz/mime";
+import { dequal } from "dequal/lite";
+import { isCode, provenances } from "../session/provenance.ts";
 import { findCell } from "../session/state.ts";
 import type { SessionState, SessionStore } from "../session/state.ts";
 
 const hasFailed = (cell: Cell | undefined): boolean =>
   cell?.cell_type === "code" && cell.outputs.some(({ output_type }) => output_type === "error");
+
+/** What a save leaves as it is. It draws a view's pictures afresh. */
+function resultOf({ execution_count, outputs }: CodeCell): unknown {
+  const contentsOf = (output: Output): unknown =>
+    "data" in output ? (output.data[VIEW_MIME_TYPE] ?? output.data) : output;
+  return JSON.parse(JSON.stringify([execution_count, outputs.map(contentsOf)]));
+}
+
+/**
+ * A text editor changes the code in a file, and leaves the results. Those that the page has shown
+ * keep what is known of their origin, so that they are marked if they no longer fit.
+ */
+export function recognizeResults(loaded: Notebook, shown: Notebook): void {
+  const withResults = ({ cells }: Notebook): CodeCell[] => cells.filter(isCode).filter(hasResult);
+  const known = withResults(shown).map((cell) => ({ cell, result: resultOf(cell) }));
+  for (const cell of withResults(loaded).toReversed()) {
+    const result = resultOf(cell);
+    const equals = known.filter((each) => dequal(each.result, result)).map((each) => each.cell);
+    const same = equals.find(({ id }) => id === cell.id) ?? equals[0];
+    // The program that made a new result has also run the cells above it.
+    if (same === undefined) return;
+    // A copy, since with the same object a missing mark would count as one that another tab lifted.
+    if (!isMarkedStale(cell)) provenances.set(cell.outputs, { ...provenances.get(same.outputs)! });
+  }
+}
 
 interface EarlierResult {
   cell: CodeCell;
