@@ -30,3 +30,8 @@ test.for([
 ])("%s reads the files %j", ([code, files]) => {
   expect(analyzeCell(code).files).toEqual(files);
 });
+
+test("setting a property changes its object, and no other name in the statement", () => {
+  const code = "a.p = b.p; c[d].p += 1; e.p++; f++; g = 1; h.call(); const own = {}; own.p = 1";
+  expect(analyzeCell(code).changes).toEqual(["a", "c", "e"]);
+});

@@ -10,6 +10,8 @@ export interface CellAnalysis {
   reads: string[];
   /** Names that it declares or assigns. Changing an object, as `w.assign(…)` does, is a read. */
   writes: string[];
+  /** Those of its reads on which it sets a property, as `config.rate = 1` does. */
+  changes: string[];
   /** The data files that it reads, or "any" if it works their names out, or imports a module. */
   files: string[] | "any";
 }
@@ -28,6 +30,19 @@ function isOwnValue(use: Identifier, declared: readonly Identifier[], program: P
   const declaration = ancestorsOf(name, program).findLast(({ type }) => /Declarat/.test(type))!;
   if (/^(Function|Import)/.test(declaration.type) || use.start! >= declaration.end!) return true;
   return ancestorsOf(use, program).some(isFunction);
+}
+
+/** Whether the use is the `config` of `config.rate = 1` or `config.steps[0]++`. */
+function setsProperty(use: Identifier, program: Program): boolean {
+  let target: Node = use;
+  for (const node of ancestorsOf(use, program).toReversed()) {
+    if (node.type !== "MemberExpression" || node.object !== target) {
+      const isAssigned = node.type === "AssignmentExpression" && node.left === target;
+      return target !== use && (isAssigned || node.type === "UpdateExpression");
+    }
+    target = node;
+  }
+  return false;
 }
 
 /** The names that one use of the global `files` reads, or `undefined` if they cannot be told. */
@@ -67,7 +82,7 @@ export function analyzeCell(code: string): CellAnalysis {
   try {
     program = parseCell(code);
   } catch {
-    return { reads: [], writes: [], files: [] };
+    return { reads: [], writes: [], changes: [], files: [] };
   }
   const declared = topLevelNames(program);
   const uses = [...resolveReferences(program)].filter(([, { owner }]) => owner === undefined);
@@ -76,6 +91,7 @@ export function analyzeCell(code: string): CellAnalysis {
     .map(([use]) => use);
   return {
     reads: unique(inputs),
+    changes: unique(inputs.filter((use) => setsProperty(use, program))),
     files: filesRead(inputs, program),
     writes: unique([...declared, ...uses.filter(([, { writes }]) => writes).map(([use]) => use)]),
   };

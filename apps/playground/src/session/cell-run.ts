@@ -1,6 +1,7 @@
 import type { ExecuteReply, Output } from "@halfstep/kernel";
 import {
   controlValues,
+  isMarkedStale,
   markStale,
   withAcceptedControls,
   withControlValues,
@@ -22,9 +23,9 @@ export class CellRun {
   readonly #cell: CodeCell;
   readonly #scripts: Script[];
   readonly #order = ++runCount;
-  readonly #notebook: readonly CellInputs[];
-  /** Whether a control started it. */
-  readonly #isReactive: boolean;
+  /** Whether it is to replace values in the kernel that are from other code or settings. */
+  readonly #isUpdate: boolean;
+  #notebook: readonly CellInputs[];
   #inputs: CellInputs;
   #provenance: Provenance;
   /** That of the outputs which this run last put in the cell. */
@@ -42,7 +43,9 @@ export class CellRun {
     this.#notebook = kernelInputs(store.getState());
     this.#inputs = presentInputs(cell, store.getState().fileVersions);
     this.#provenance = this.#describe();
-    this.#isReactive = isReactive;
+    const previous = store.getState().runs.get(cell.id);
+    const isBehind = previous !== undefined && (previous.isIncomplete || isMarkedStale(cell));
+    this.#isUpdate = isReactive || isBehind;
     this.#leftovers = isReactive ? cell.outputs : [];
   }
 
@@ -63,6 +66,7 @@ export class CellRun {
   end({ status, error }: ExecuteReply, hasSuccessor: boolean): Run {
     const ran = withControlValues({ ...this.#cell, outputs: this.#latest }, this.controls);
     this.#inputs = presentInputs(withAcceptedControls(ran, this.controls), this.#inputs.files);
+    if (status === "ok") this.#doubtUnrunCells();
     this.#provenance = this.#describe();
     if (!hasSuccessor) {
       this.#leftovers = [];
@@ -74,9 +78,21 @@ export class CellRun {
       order: this.#order,
       milliseconds: performance.now() - this.#startedAt,
       wasInterrupted: status === "interrupted",
-      isIncomplete: status === "error" || (status === "interrupted" && this.#isReactive),
+      isIncomplete: status === "error" || (status === "interrupted" && this.#isUpdate),
       errorLine: status === "error" ? error?.line : undefined,
     };
+  }
+
+  /** If this cell has found a name from code that never ran, other code has left that value. */
+  #doubtUnrunCells(): void {
+    const { runs } = this.#store.getState();
+    const position = this.#notebook.findIndex(({ id }) => id === this.#cell.id);
+    // A cell that was split off or pasted has run under another id.
+    const hasRun = ({ id, source }: CellInputs): boolean =>
+      runs.has(id) || this.#scripts.some((script) => script.source.includes(source));
+    this.#notebook = this.#notebook.map((inputs, index) =>
+      index >= position || hasRun(inputs) ? inputs : { ...inputs, isUnknown: true },
+    );
   }
 
   #describe(): Provenance {

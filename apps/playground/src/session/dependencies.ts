@@ -6,7 +6,12 @@ export type Analyze = (code: string) => CellAnalysis;
 export type Dependencies = Map<string, Set<string>>;
 
 /** If the parser cannot be loaded, each cell is taken to depend on everything before it. */
-const assumeEverything: Analyze = () => ({ reads: ["*"], writes: ["*"], files: "any" });
+const assumeEverything: Analyze = () => ({
+  reads: ["*"],
+  writes: ["*"],
+  changes: [],
+  files: "any",
+});
 
 /** Makes the function that loads the parser, and remembers what it says of each text. */
 export function createAnalyzer(): () => Promise<Analyze> {
@@ -30,7 +35,7 @@ export function findDependencies(
   const dependencies: Dependencies = new Map();
   const writers = new Map<string, { id: string; reads: readonly string[] }>();
   for (const { id, source } of cells) {
-    const { reads, writes } = analyze(source);
+    const { reads, writes, changes } = analyze(source);
     const used = new Set<string>();
     // A function sees the newest binding of each name, so its caller reads what it reads.
     const names = new Set(reads);
@@ -41,7 +46,7 @@ export function findDependencies(
       for (const indirect of writer.reads) names.add(indirect);
     }
     dependencies.set(id, used);
-    for (const name of writes) writers.set(name, { id, reads });
+    for (const name of [...writes, ...changes]) writers.set(name, { id, reads });
   }
   return dependencies;
 }

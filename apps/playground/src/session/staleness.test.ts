@@ -221,3 +221,48 @@ test("running the stale cells tries a failed input again, and does not use its o
   await settled(session);
   expect(await marked(session)).toEqual([2]);
 });
+
+test("an interrupted second try leaves the old results marked too", async () => {
+  const session = await ran(SLIDER[0], "console.log(n); while (n > 1) {} const m = n", "m");
+  for (const start of [
+    () => slide(session, 0, 7),
+    () => session.runAll(),
+    () => session.runStale(),
+  ]) {
+    const count = session.state.cells[1].execution_count;
+    await start();
+    await until(
+      session,
+      (state) => state.cells[1].execution_count > count && shown(state)[1] === "7",
+    );
+    await session.runner.interrupt();
+    await settled(session);
+  }
+  await rerun(session, 2);
+  expect(shown(session.state)[2]).toBe("1");
+  expect(await marked(session)).toEqual([2]);
+});
+
+test("a result is marked if its input was edited and has never run, but not if it was only split", async () => {
+  const session = await ran("const a = 1\na");
+  session.editing.split(11);
+  await rerun(session, 1);
+  expect(await marked(session)).toEqual([]);
+  edit(session, 0, "const a = 5");
+  await rerun(session, 1);
+  expect([shown(session.state)[1], await marked(session)]).toEqual(["1", [1]]);
+  await session.runStale();
+  await settled(session);
+  expect([shown(session.state)[1], await marked(session)]).toEqual(["5", []]);
+});
+
+test("a control that sets a property runs the cells that use the object", async () => {
+  const session = await ran(
+    "const config = {}",
+    "config.n = ui.slider('n', { max: 9 })",
+    "config.n",
+  );
+  await slide(session, 1, 7);
+  await settled(session);
+  expect(shown(session.state)[2]).toBe("7");
+});

@@ -14,7 +14,7 @@ export interface CellInputs {
   /** The values of the controls that were moved, as text that can be compared. */
   controls: string;
   files: FileVersions;
-  /** The result was stale already, so these may not be what it was made from. */
+  /** The cell was stale already, or had not run, so its values may be from other inputs. */
   isUnknown?: boolean;
 }
 
@@ -25,8 +25,8 @@ export interface Run extends CellInputs {
   milliseconds: number;
   wasInterrupted: boolean;
   /**
-   * It failed, or a control started it and it was interrupted, so its names may hold older values.
-   * A reader who stops a run of their own, such as a long training, means to keep what it has made.
+   * It failed, or was interrupted while it replaced outdated values, so its names may still hold
+   * those. A reader who stops any other run, such as a long training, means to keep what it has made.
    */
   isIncomplete: boolean;
   /** The line that threw. */
