@@ -1,4 +1,4 @@
-import { expect, holdBackMonaco, Playground, test } from "./helpers.ts";
+import { expect, holdBackMonaco, markdown, Playground, test } from "./helpers.ts";
 
 test("command keys work before any click, and from the top bar", async ({ app, page }) => {
   await holdBackMonaco(page);
@@ -93,4 +93,30 @@ test("V pastes what another tab has cut", { tag: "@chromium" }, async ({ app, co
   await other.saved();
   await app.press("v");
   await app.sources().toEqual(["1", "2"]);
+});
+
+test("command keys work after a cell's own button, and never behind a dialog", async ({
+  app,
+  page,
+}) => {
+  await holdBackMonaco(page);
+  await app.open(["1"]);
+  await app.button("Run this cell").click();
+  await app.press("b");
+  await app.sources().toEqual(["1", ""]);
+  await app.button("Notebooks").click();
+  // As when the button that has the keyboard is removed.
+  await page.locator("dialog :focus").blur();
+  await app.press("ControlOrMeta+z", "ControlOrMeta+f", "Escape");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(page.getByRole("search")).toHaveCount(0);
+  await app.sources().toEqual(["1", ""]);
+});
+
+test("a plain click on the last of the selected cells selects it alone", async ({ app, page }) => {
+  await app.open([markdown("One"), markdown("Two")]);
+  await app.cells.getByText("Two").click({ modifiers: ["Shift"] });
+  await expect(page.locator(".cell.selected")).toHaveCount(2);
+  await app.cells.getByText("Two").click();
+  await expect(page.locator(".cell.selected")).toHaveCount(1);
 });

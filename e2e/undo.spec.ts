@@ -55,3 +55,18 @@ test("a double click on the trash deletes one cell, which Undo brings back", asy
   await app.sources().toEqual(["1", "2", "3"]);
   await expect(app.button("Undo")).toHaveCount(0);
 });
+
+test("a double click removes one data file, and replaces once", async ({ app, page }) => {
+  await holdBackMonaco(page);
+  await app.open(["lr"]);
+  await app.drop("a.csv", "1");
+  await app.drop("b.csv", "2");
+  await app.button("Variables").click();
+  await app.button("Remove a.csv").dblclick();
+  await expect(page.locator(".files code")).toHaveText(["b.csv"]);
+  await app.menu("Find and replace");
+  await page.getByRole("textbox", { name: "Find", exact: true }).fill("lr");
+  await page.getByRole("textbox", { name: "Replace with" }).fill("lr2");
+  await app.button("Replace all").dblclick();
+  await app.sources().toEqual(["lr2"]);
+});

@@ -12,6 +12,9 @@ const NAMES = { code: "Code", markdown: "Text", raw: "Raw" };
 const isInEditor = (target: EventTarget): boolean =>
   (target as Element).closest(".editor") !== null;
 
+const isInToolbar = (target: EventTarget): boolean =>
+  (target as Element).closest(".cell-toolbar") !== null;
+
 /** How much of a cell has to show. More would push the output that was just made out of view. */
 const GLIMPSE = 120;
 
@@ -62,18 +65,21 @@ export const CellView = memo(function CellView({ id }: { id: string }): ReactNod
     if (hasLeft && isInEditor(target)) editing.noteBlur(id);
   }
   const extendsSelection = ({ shiftKey, target }: MouseEvent): boolean =>
-    (shiftKey ? !isCurrent : store.getState().isExtending) &&
-    (target as Element).closest(".cell-toolbar") === null;
+    (shiftKey ? !isCurrent : store.getState().isExtending) && !isInToolbar(target);
   // These run before the editor, which would take the press and make this cell the only one selected.
   function onPointerDown(event: MouseEvent): void {
     if (extendsSelection(event)) event.stopPropagation();
   }
   function onMouseDown(event: MouseEvent): void {
     hasExtended.current = extendsSelection(event);
-    if (!hasExtended.current) return;
-    swallow(event);
-    editing.extendSelection(id);
-    store.setState({ isExtending: false });
+    if (hasExtended.current) {
+      swallow(event);
+      editing.extendSelection(id);
+      store.setState({ isExtending: false });
+    } else if (isCurrent && !event.shiftKey && !isInToolbar(event.target)) {
+      // It has the keyboard already, so no focus event makes it the only one selected.
+      store.setState({ anchorId: id });
+    }
   }
   function onClick(event: MouseEvent): void {
     if (hasExtended.current) swallow(event);

@@ -5,6 +5,7 @@ import { useStore } from "zustand";
 import { keyName } from "../session/commands.ts";
 import { useSession } from "../session/context.ts";
 import { IconButton } from "./IconButton.tsx";
+import { ignoreRepeatedClick } from "./repeated-click.ts";
 
 const OPTIONS = [
   { name: "matchesCase", label: "Match case" },
@@ -70,7 +71,11 @@ export function SearchBar(): ReactNode {
         <button className="button outlined" onClick={() => search.replace()}>
           Replace
         </button>
-        <button className="button outlined" onClick={() => search.replaceAll()}>
+        <button
+          className="button outlined"
+          onClickCapture={ignoreRepeatedClick}
+          onClick={() => search.replaceAll()}
+        >
           Replace all
         </button>
       </div>

@@ -4,9 +4,13 @@ import { createKeyReader, FIND_COMMAND, keyName } from "../session/commands.ts";
 import type { Session } from "../session/session.ts";
 import { createSystemClipboard, readClipping } from "./system-clipboard.ts";
 
+/** The keyboard falls to the body when a dialog's button goes, and is still the dialog's. */
+export const isDialogOpen = (): boolean => document.querySelector("dialog[open]") !== null;
+
 /** Keys pressed in an editor, a field, a figure or a dialog are theirs. All others are commands. */
 export function isInCommandMode(element: Element | null): boolean {
-  return element?.matches("body, .notebook > .cell, header > button, .append > button") ?? false;
+  if (!element?.matches("body, .notebook > .cell, button") || isDialogOpen()) return false;
+  return element.closest(".editor, .outputs, search, [popover]") === null;
 }
 
 function isSelectionInView({ state }: Session): boolean {
@@ -44,7 +48,8 @@ export function useCommandKeys(session: Session): void {
 
     function onFindKey(event: KeyboardEvent): void {
       // A second press, in the search bar, reaches the browser's own search, which covers outputs.
-      if (keyName(event) !== "Mod+F" || (event.target as Element).closest("dialog, search")) return;
+      const isInSearch = (event.target as Element).closest("search") !== null;
+      if (keyName(event) !== "Mod+F" || isInSearch || isDialogOpen()) return;
       event.preventDefault();
       event.stopPropagation();
       FIND_COMMAND.run(session);

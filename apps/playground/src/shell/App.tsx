@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { useStore } from "zustand";
 import { NotebookView } from "../cells/NotebookView.tsx";
 import { Notices } from "../cells/Notices.tsx";
-import { isInCommandMode } from "../cells/use-command-keys.ts";
+import { isDialogOpen, isInCommandMode } from "../cells/use-command-keys.ts";
 import { keyName, RUN_KEYS } from "../session/commands.ts";
 import { SessionContext } from "../session/context.ts";
 import type { OpenNotebook } from "../workspace/open-notebook.ts";
@@ -61,7 +61,7 @@ function Page({ workspace, open }: PageProps): ReactNode {
     const target = event.target as Element;
     const isCommandMode = isInCommandMode(target);
     // Cells and command mode answer the run keys themselves. Here they work from a control.
-    const isTaken = event.defaultPrevented || target.closest("dialog, a") !== null;
+    const isTaken = event.defaultPrevented || isDialogOpen() || target.closest("a") !== null;
     if (RUN_KEYS.has(key) && !isTaken) RUN_KEYS.get(key)!.run(open.session);
     else if (key === "Mod+S" || (key === "S" && isCommandMode)) open.keep();
     else if (isCommandMode && (key === "H" || event.key === "?")) setDialog("keys");

@@ -4,6 +4,7 @@ import { useEffect, useState } from "react";
 import type { ReactNode } from "react";
 import { useStore } from "zustand";
 import { IconButton } from "../cells/IconButton.tsx";
+import { ignoreRepeatedClick } from "../cells/repeated-click.ts";
 import { formatBytes, formatCount } from "../format.ts";
 import { useSession, useSessionState } from "../session/context.ts";
 import { FileButton } from "./FileButton.tsx";
@@ -83,7 +84,7 @@ function Files(): ReactNode {
         Drop files on the page, and cells can read them through <code>files</code>. They are saved
         with the notebook, and its download holds them. A link does not.
       </p>
-      <ul className="files">
+      <ul className="files" onClickCapture={ignoreRepeatedClick}>
         {files.map(({ name, size }) => (
           <li key={name}>
             <code>{name}</code>
