@@ -43,7 +43,10 @@ class Folder {
     const args = [COMMAND, this.at("my.ipynb"), "--port", "0", "--no-open"];
     const child = spawn(process.execPath, args, { env: { XDG_STATE_HOME: this.root } });
     const exit = once(child, "exit");
-    this.stop = async () => void (child.kill(), await exit);
+    this.stop = async () => {
+      child.kill();
+      await exit;
+    };
     return /http\S+/.exec(String(await once(child.stdout, "data")))![0];
   }
 }

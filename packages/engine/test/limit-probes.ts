@@ -132,7 +132,9 @@ async function inSession(call) {
 async function report(call, run, name?: string, expected: unknown[] = []) {
   // Said first, so that the last line names a call that kills the process.
   console.error(String(call));
-  const error = await (async () => void (await run(call)))().catch(String);
+  const error = await Promise.resolve(call)
+    .then(run)
+    .then(() => undefined, String);
   console.log(JSON.stringify({ call: String(call), name, expected, error }));
 }
 

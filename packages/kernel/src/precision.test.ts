@@ -55,7 +55,9 @@ test.for([
   let reply!: ReturnType<typeof kernel.execute>;
   await new Promise<void>((resolve) => {
     reply = kernel.execute(code, {
-      onOutput: (output) => void (JSON.stringify(output).includes('"go\\n"') && resolve()),
+      onOutput: (output) => {
+        if (JSON.stringify(output).includes('"go\\n"')) resolve();
+      },
     });
   });
   await kernel.interrupt();

@@ -1,4 +1,5 @@
 // Holds what each op says of itself against what it does, on the uses that the test programs make.
+import { inspect } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
 import { OWN, PORTABLE } from "../../test/graph-programs.ts";
 import { build, X } from "../../test/graphs.ts";
@@ -48,6 +49,7 @@ beforeAll(async () => {
 }, 60_000);
 
 const valuesOf = (x: tf.Tensor) => Array.from(x.store().readSync());
+const sorted = (values: unknown[]) => values.map((value) => inspect(value)).sort();
 const rerun = ({ op, attrs, output }: ObservedOp, inputs: tf.Tensor[]) =>
   valuesOf(runEagerly(op, inputs, attrs, { dtype: output.dtype, shape: output.shape }, undefined));
 
@@ -75,7 +77,7 @@ function mixes(use: ObservedOp, position: number, axis: number) {
     );
     const changed = tf.constant(values, { dtype: input.dtype, shape: input.shape });
     const after = rerun(use, use.inputs.with(position, changed));
-    return allAxes(after.length).filter((i) => String(after[i]) !== String(before[i]));
+    return allAxes(after.length).filter((i) => inspect(after[i]) !== inspect(before[i]));
   });
   return new Set(reached).size < reached.length;
 }
@@ -106,7 +108,7 @@ describe.each(registeredOps().filter((op) => !isOp(op, ...NEVER_RUN_HERE)))("$ty
     for (const { inputs, output, attrs } of usesOfOp()) {
       const result = valuesOf(output);
       if (traits.kind === "identity") expect(result).toEqual(valuesOf(inputs[traits.passesOn!]));
-      if (traits.kind === "layout") expect(result.sort()).toEqual(valuesOf(inputs[0]).sort());
+      if (traits.kind === "layout") expect(sorted(result)).toEqual(sorted(valuesOf(inputs[0])));
       if (traits.kind === "source") {
         expect(allAxes(inputs.length)).toEqual(unreadInputs(op).slice(0, inputs.length));
       }

@@ -119,7 +119,7 @@ test("the report of two training steps is as it was", async () => {
         phase,
         op,
         gradientOf ?? variable ?? "-",
-        `${dtype}[${shape}]`,
+        `${dtype}[${shape.join()}]`,
         `x${calls}`,
         ...sizes,
       ].join(" ");
