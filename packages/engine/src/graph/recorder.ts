@@ -46,6 +46,9 @@ export class GraphRecorder implements Recorder, VariableHost {
   readonly #handles = new Map<Tensor, Tensor>();
   readonly #nameUses = new Map<string, number>();
 
+  /** Told of each new operation, so that whoever traces a function can stop one that is too large. */
+  onNode: ((count: number) => void) | undefined = undefined;
+
   /** While a change may still be taken back: each name's earlier count. */
   #journal: [string, number | undefined][] | undefined = undefined;
 
@@ -93,6 +96,7 @@ export class GraphRecorder implements Recorder, VariableHost {
     ]);
     this.nodes.push(node);
     this.byName.set(name, node);
+    this.onNode?.(this.nodes.length);
     return node;
   }
 

@@ -38,7 +38,10 @@ export function numberLine(data: BitsData, width: number): Figure {
     const color = dtypeColor(dtype);
     const y = middleOf(row);
     const stored = roundTo(format, value);
-    const marks = valuesBetween(format, ends, box.width / 3);
+    // In float64, the ends themselves have been rounded.
+    const marks = valuesBetween(format, ends, box.width / 3)?.filter(
+      (at) => Math.abs(at - centre) <= reach,
+    );
     const textY = narrow ? y - 16 : y;
     const inside = stored >= ends[0] && stored <= ends[1];
     const lost = !Object.is(stored, value) && (stored === 0 || !Number.isFinite(stored));

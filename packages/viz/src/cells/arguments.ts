@@ -80,8 +80,8 @@ export function strictly<Args extends unknown[], Result>(
 ): (...args: Args) => Result {
   return (...args) => {
     const extra = args.findIndex((each, at) => at >= parameters.length && each !== undefined);
-    // `rows.forEach(table.add)` also passes the index and the list.
-    const isCallback = extra === 1 && typeof args[1] === "number" && Array.isArray(args[2]);
+    // `rows.forEach(table.add)` also passes the key and the collection.
+    const isCallback = extra === 1 && args.length === 3 && Symbol.iterator in Object(args[2]);
     if (extra < 0 || isCallback) return work(...args);
     throw new TypeError(
       `${call} takes (${parameters.join(", ")}), and has no use for argument ${extra + 1}, ${describe(args[extra])}.`,

@@ -1,4 +1,4 @@
-import { csvFormatRows } from "d3-dsv";
+import { csvFormatRow } from "d3-dsv";
 import type { Sheet } from "./kind.ts";
 
 function field(value: string | number): string {
@@ -8,5 +8,6 @@ function field(value: string | number): string {
 }
 
 export function toCsv(sheet: Sheet): string {
-  return `${csvFormatRows(sheet.map((row) => row.map(field)))}\n`;
+  // Readers skip a blank line, so a row of one empty field is quoted.
+  return sheet.map((row) => `${csvFormatRow(row.map(field)) || '""'}\n`).join("");
 }

@@ -1,3 +1,5 @@
+import { scaleLinear } from "d3-scale";
+
 /** A CSS colour for both themes. A file gets one of the two, from `resolveColors`. */
 export const themed = (light: string, dark: string): string => `light-dark(${light},${dark})`;
 
@@ -19,6 +21,13 @@ export const RULE = themed("#c2beb4", "#565962");
 export const GRID = themed("#ebe8e1", "#2c2e33");
 export const WASH = themed("#f5f3ee", "#1f2125");
 export const ALARM = themed("#c0212f", "#ff8a8f");
+
+/** A share of the way from the paper to the colour. It is opaque, so two tints never mix. */
+export function tint(color: string, share: number): string {
+  const mix = (theme: Theme): string =>
+    scaleLinear([0, 1], [resolveColors(PAPER, theme), resolveColors(color, theme)])(share);
+  return themed(mix("light"), mix("dark"));
+}
 
 // After Okabe and Ito, adjusted to stand out from both backgrounds.
 const DTYPE_COLORS = new Map([

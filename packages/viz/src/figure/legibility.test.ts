@@ -154,3 +154,15 @@ test("on a phone, an axis keeps its title and an op its name", async () => {
   expect(texts).toContainEqual(expect.stringMatching(/^sparseSoftmaxCrossEntropyWithLogits\b/));
   expect(texts).toContain("relative error against float64");
 });
+
+test("dense dots that coincide take turns, and bands that overlap do not mix", () => {
+  const y = Array.from({ length: 900 }, (_, at) => Math.exp(-at / 300));
+  const band = { y, low: y.map((value) => value - 1), high: y.map((value) => value + 1) };
+  const { shapes } = plotOf({ float32: band, float16: band }, { mark: "points" });
+  const paths = flatten(shapes).map(({ attributes }) => attributes as Record<string, any>);
+  const [lower, upper] = paths.filter(({ d }) => d?.endsWith("h0")).map(({ d }) => d.split("h0"));
+  expect(Math.min(lower.length, upper.length)).toBeGreaterThan(100);
+  expect(lower.filter((dot: string) => dot && upper.includes(dot))).toEqual([]);
+  const areas = paths.filter(({ d, fill }) => d?.endsWith("Z") && fill !== "none");
+  expect(areas.map(Object.keys)).toEqual(Array(2).fill(["d", "fill"]));
+});

@@ -13,7 +13,7 @@ export interface Line extends SeriesStyle {
 
 const WIDTH = 1.75;
 const SHARED_WIDTH = 2.5;
-const TURN_LENGTH = 18;
+export const TURN_LENGTH = 18;
 /** A hairline is far quicker to draw than anything wider. */
 const HAIRLINE_VERTICES = 600;
 /** A longer line is noise that covers an area, so its turns go by x and not by its length. */

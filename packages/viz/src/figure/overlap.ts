@@ -8,7 +8,7 @@ export interface Trace {
   top: ArrayLike<number>;
 }
 
-const RIM = 1.5;
+const RIM = 2.25;
 const MOST_LAYERS = 4;
 
 /** Whether one would hide the other at half its points. */
@@ -34,10 +34,9 @@ export function layersOver(traces: Trace[]): number[] {
   return layers;
 }
 
-/** How far a mark must reach past the topmost one to show under that many layers. */
-export const rimOf = (layers: number): number => RIM * Math.min(layers, MOST_LAYERS);
-
 /** The area of a marker that shows under that many layers. */
 export function markerArea(area: number, layers: number): number {
-  return Math.round(Math.PI * (Math.sqrt(area / Math.PI) + 1.5 * rimOf(layers)) ** 2);
+  return Math.round(
+    Math.PI * (Math.sqrt(area / Math.PI) + RIM * Math.min(layers, MOST_LAYERS)) ** 2,
+  );
 }

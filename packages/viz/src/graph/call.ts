@@ -14,6 +14,14 @@ export interface GraphOptions {
 
 const OPTIONS = { title, args: v.optional(v.array(v.unknown()), []) };
 
+function checkSize(ops: number): void {
+  if (ops <= MAX_NODES) return;
+  throw new tf.errors.ResourceExhaustedError(
+    `viz.graph draws at most ${MAX_NODES} ops, and this graph has more. ` +
+      `Pass a function that builds one part of it.`,
+  );
+}
+
 /** Records the function's ops and runs none, so a training step changes no weight. */
 function trace(f: (...args: unknown[]) => unknown, args: unknown[]): tf.Graph {
   const standIn = (value: unknown, name: string): unknown => {
@@ -27,6 +35,7 @@ function trace(f: (...args: unknown[]) => unknown, args: unknown[]): tf.Graph {
     );
   };
   const graph = new tf.Graph();
+  graph.recorder.onNode = checkSize;
   graph.asDefault(() => f(...args.map((value) => standIn(value, "input"))));
   return graph;
 }
@@ -65,11 +74,6 @@ export function graph(outputs: Outputs, source: unknown, options?: unknown): voi
     throw new TypeError(`viz.graph takes a tf.Graph or a function, not ${describe(source)}.`);
   }
   const operations = given.getOperations();
-  if (operations.length > MAX_NODES) {
-    throw new tf.errors.ResourceExhaustedError(
-      `viz.graph draws at most ${MAX_NODES} ops, and this graph has ${operations.length}. ` +
-        `Pass a function that builds one part of it.`,
-    );
-  }
+  checkSize(operations.length);
   outputs.show(graphKind, { title, nodes: storeNodes(operations) });
 }

@@ -98,3 +98,12 @@ test("mistakes are named", () => {
   expect(() => viz.graph((x: tf.Tensor) => x)).toThrow(/args: \[x\]/);
   expect(() => viz.graph(tf.zeros([1]) as any)).toThrow(/tf\.Graph or a function/);
 });
+
+test("a function that never ends is stopped at the limit", () => {
+  const endless = (x: tf.Tensor) => {
+    for (;;) x = x.neg();
+  };
+  expect(() => testViz().viz.graph(endless, { args: [tf.zeros([1])] })).toThrow(
+    /at most 20000 ops/,
+  );
+});

@@ -16,7 +16,7 @@ import type { Glyph, LegendItem, SeriesStyle } from "../figure/marks.ts";
 import { layersOver, markerArea } from "../figure/overlap.ts";
 import { clip, dot, line, type Point, type Shape } from "../figure/svg.ts";
 import type { PlotData, Series } from "./data.ts";
-import { BAND_OPACITY, bandOf, lineOf, lonePoints, passesOf, pointsOf } from "./strokes.ts";
+import { BAND_TINT, bandsOf, dotsOf, lineOf, lonePoints, markersOf, passesOf } from "./strokes.ts";
 import type { Placed } from "./strokes.ts";
 
 /** A path may say at which step it was at each point. */
@@ -170,20 +170,26 @@ export function plotFigure(
   const points = data.mark === "points" || data.mark === "both";
 
   const layers = layersOver(placed);
-  const bands = placed.flatMap((series) =>
-    bandOf(series, (value) => bandHeight(value, data.yScale === "log", frame)),
-  );
+  const bands = bandsOf(placed, (value) => bandHeight(value, data.yScale === "log", frame));
+  const hasBands = bands.areas.length > 0;
+  const dotted = points ? placed : placed.map(lonePoints);
   const marks = [
-    ...bands,
+    ...bands.edges,
     ...(lines ? drawLines(placed.map(lineOf), box) : []),
+    ...dotsOf(dotted),
     ...placed.flatMap((series, at) => [
-      ...pointsOf(points ? series : lonePoints(series), layers[at]),
+      ...markersOf(dotted[at], layers[at]),
       ...(isPath ? endOf(series, layers[at]) : []),
     ]),
   ];
   const offAxis = placed.flatMap((series) => offAxisMarks(series, frame));
   const bleed = { x: box.x - 5, y: box.y - 5, width: box.width + 10, height: box.height + 10 };
-  const shapes = [...frame.axes, clip(bleed, marks), ...offAxis.map(({ mark }) => mark)];
+  const shapes = [
+    ...(hasBands ? [clip(bleed, bands.areas)] : []),
+    ...frame.axes,
+    clip(bleed, marks),
+    ...offAxis.map(({ mark }) => mark),
+  ];
   if (placed.every((series) => series.top.every(Number.isNaN))) {
     const empty = placed.every((series) => series.y.length === 0);
     shapes.push(notice(box, empty ? "No points" : "No value fits these axes"));
@@ -198,9 +204,7 @@ export function plotFigure(
       dash: dashOf(variant),
       marker: points ? variant : undefined,
     })),
-    ...(bands.length > 0
-      ? [{ name: "low to high", color: MUTED, block: { opacity: 2 * BAND_OPACITY } }]
-      : []),
+    ...(hasBands ? [{ name: "low to high", color: MUTED, block: { opacity: 2 * BAND_TINT } }] : []),
     ...OFF_AXIS.filter(([sign]) => offAxis.some(({ name }) => name === sign)).map(
       ([sign, name]) => ({ name, color: MUTED, glyph: sign }),
     ),

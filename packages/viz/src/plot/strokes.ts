@@ -1,6 +1,7 @@
-import type { Line } from "../figure/lines.ts";
+import { tint } from "../figure/colors.ts";
+import { TURN_LENGTH, type Line } from "../figure/lines.ts";
 import { marker, type SeriesStyle } from "../figure/marks.ts";
-import { markerArea, rimOf } from "../figure/overlap.ts";
+import { markerArea } from "../figure/overlap.ts";
 import { pathOf, shape, stroke, type Point, type Shape } from "../figure/svg.ts";
 import type { Series } from "./data.ts";
 import { thin } from "./thin.ts";
@@ -36,23 +37,39 @@ export function lineOf({ left, top, passes, color, variant }: Placed): Line {
   return { color, variant, pieces };
 }
 
-export function pointsOf({ left, top, color, variant }: Placed, layers: number): Shape[] {
-  if (top.length <= 200) {
-    return Array.from(top).flatMap((y, at) =>
-      Number.isNaN(y) ? [] : [marker([left[at], y], variant, color, markerArea(44, layers))],
-    );
-  }
-  // One path of dots, each cell of a fine grid inked once: 100,000 elements would be slow.
-  const cell = top.length > 20_000 ? 3 : 1;
-  const inked = new Set<number>();
-  let d = "";
-  top.forEach((y, at) => {
-    const key = Math.round(left[at] / cell) * 4096 + Math.round(y / cell);
-    if (Number.isNaN(key) || inked.has(key)) return;
-    inked.add(key);
-    d += `M${Math.round(left[at])} ${Math.round(y)}h0`;
+/** A series with more points than this gets plain dots, since so many elements would be slow. */
+const MOST_MARKERS = 200;
+
+export function markersOf({ left, top, color, variant }: Placed, layers: number): Shape[] {
+  if (top.length > MOST_MARKERS) return [];
+  return Array.from(top).flatMap((y, at) =>
+    Number.isNaN(y) ? [] : [marker([left[at], y], variant, color, markerArea(44, layers))],
+  );
+}
+
+/** A path of dots for each long series. Where several have a dot in one place, they take turns. */
+export function dotsOf(all: Placed[]): Shape[] {
+  const long = all.filter(({ top }) => top.length > MOST_MARKERS);
+  const cellSize = long.some(({ top }) => top.length > 20_000) ? 3 : 1;
+  // Each cell of a fine grid gets one dot.
+  const cells = new Map<number, { x: number; y: number; sharing: number[] }>();
+  long.forEach(({ left, top }, series) => {
+    top.forEach((y, at) => {
+      const key = Math.round(left[at] / cellSize) * 4096 + Math.round(y / cellSize);
+      if (Number.isNaN(key)) return;
+      const cell = cells.get(key) ?? { x: Math.round(left[at]), y: Math.round(y), sharing: [] };
+      if (cell.sharing.at(-1) !== series) cell.sharing.push(series);
+      cells.set(key, cell);
+    });
   });
-  return [stroke(d, color, { strokeWidth: (top.length > 2000 ? 3 : 4.5) + 2 * rimOf(layers) })];
+  const paths = long.map(() => "");
+  for (const { x, y, sharing } of cells.values()) {
+    const turn = Math.floor(Math.abs(x) / TURN_LENGTH);
+    paths[sharing[turn % sharing.length]] += `M${x} ${y}h0`;
+  }
+  return long.map(({ color, top }, at) =>
+    stroke(paths[at], color, { strokeWidth: top.length > 2000 ? 3 : 4.5 }),
+  );
 }
 
 /** The points that a line leaves as specks, with no neighbour to join. */
@@ -65,12 +82,12 @@ export function lonePoints(series: Placed): Placed {
   return { ...series, left: left.filter(isLone), top: top.filter(isLone) };
 }
 
-export const BAND_OPACITY = 0.16;
+export const BAND_TINT = 0.16;
 
-/** The area between a series' `low` and `high`, as wide within each pixel as at its widest. */
-export function bandOf(series: Placed, heightOf: (value: number) => number): Shape[] {
-  const { left, low, high, passes, color } = series;
-  if (low === undefined || high === undefined) return [];
+/** Around the area from a series' `low` to its `high`, as wide within each pixel as at its widest. */
+function outlineOf(series: Placed, heightOf: (value: number) => number): string {
+  const { left, low, high, passes } = series;
+  if (low === undefined || high === undefined) return "";
   const stretches: { x: number; upper: number; lower: number }[][] = [];
   let joined = false;
   for (let at = 0; at < left.length; at++) {
@@ -93,9 +110,19 @@ export function bandOf(series: Placed, heightOf: (value: number) => number): Sha
       ...stretch.map(({ x, upper }): Point => [x, upper]),
       ...stretch.map(({ x, lower }): Point => [x, lower]).reverse(),
     ]);
-  // The edge keeps the series' own colour where bands overlap, and is all there is of a lone point's.
-  const d = outlines.map((outline) => `${pathOf(outline)}Z`).join("");
-  return [
-    shape("path", { d, fill: color, fillOpacity: BAND_OPACITY, stroke: color, strokeWidth: 0.5 }),
-  ];
+  return outlines.map((outline) => `${pathOf(outline)}Z`).join("");
+}
+
+/** One band may cover another, whose edges then show where it lies. A lone point has only edges. */
+export function bandsOf(
+  all: Placed[],
+  heightOf: (value: number) => number,
+): { areas: Shape[]; edges: Shape[] } {
+  const bands = all
+    .map((series) => ({ color: series.color, d: outlineOf(series, heightOf) }))
+    .filter(({ d }) => d !== "");
+  return {
+    areas: bands.map(({ d, color }) => shape("path", { d, fill: tint(color, BAND_TINT) })),
+    edges: bands.map(({ d, color }) => stroke(d, color, { strokeWidth: 0.75 })),
+  };
 }

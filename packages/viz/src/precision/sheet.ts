@@ -37,9 +37,10 @@ function opEntries({ runs, ops }: PrecisionData, run: number, shown: number[]): 
   });
 }
 
+/** Steps count from 1, as on the plot. */
 function stepEntries(run: PrecisionData["runs"][number], phase: Phase): Entry[] {
   return Array.from(run[phase]).flatMap((error, at) =>
-    error === -1 ? [] : { dtype: run.dtype, phase, step: run.steps[at], "total error": error },
+    error === -1 ? [] : { dtype: run.dtype, phase, step: run.steps[at] + 1, "total error": error },
   );
 }
 

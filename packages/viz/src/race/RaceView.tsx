@@ -8,11 +8,12 @@ import { useQuery } from "../react/use-query.ts";
 import { viewOf, type KindProps } from "../react/view-definition.ts";
 import { fieldSchema, runsSchema, type RaceData, type Viewport } from "./data.ts";
 import { raceKind } from "./kind.ts";
+import { dtypesOf } from "./lanes.ts";
 import { Panner, Player, Rates } from "./RaceControls.tsx";
 import { raceScene } from "./scene.ts";
 import { Stage } from "./Stage.tsx";
 import type { RaceState } from "./state.ts";
-import { closeUp, coarsest, gridLanes, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
+import { coarsest, gridViewport, headOf, middleOf, pan, slide, zoom } from "./viewport.ts";
 
 const RESET: RaceState = {
   step: undefined,
@@ -97,13 +98,13 @@ function RaceView({
           >
             −
           </button>
-          {gridLanes(lanes, step).map((lane) => (
+          {dtypesOf(lanes).map((dtype) => (
             <button
-              key={lane.dtype}
+              key={dtype}
               type="button"
-              onClick={() => setMoved(closeUp(lane, step, viewport))}
+              onClick={() => setMoved(gridViewport(lanes, dtype, step))}
             >
-              {`Zoom to the ${lane.dtype} grid`}
+              {`Zoom to the ${dtype} grid`}
             </button>
           ))}
           <button

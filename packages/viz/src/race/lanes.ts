@@ -86,15 +86,16 @@ export function legendOf({ optimizers }: RaceData, lanes: Lane[]): LegendItem[] 
     return { ...laneSwatch(lane), key: lane.keys[1], ...(several && { name, color: MUTED }) };
   });
   if (several) items.push(...dtypes.map((name) => ({ name, key: name, color: dtypeColor(name) })));
-  for (const [glyph, name] of [
-    ["stall", "stops moving"],
-    ["nan", "NaN or overflow"],
-  ] as const) {
-    if (lanes.some(({ ending }) => ending?.kind === glyph))
-      items.push({ name, color: MUTED, glyph });
-  }
   return items;
 }
+
+const ENDING_SIGNS = [
+  { name: "stops moving", color: MUTED, glyph: "stall" },
+  { name: "NaN or overflow", color: MUTED, glyph: "nan" },
+] as const;
+
+export const endingsLegend = (lanes: Lane[]): LegendItem[] =>
+  ENDING_SIGNS.filter(({ glyph }) => lanes.some(({ ending }) => ending?.kind === glyph));
 
 /** A run that broke is shorter than the race. */
 export const stepIn = (run: Run, step: number): number => Math.min(step, run.loss.length - 1);

@@ -6,7 +6,7 @@ import { raceKind } from "./kind.ts";
 import { endingOf, lanesOf } from "./lanes.ts";
 import { heightOf, SURFACE_NAMES, SURFACES } from "./surfaces.ts";
 import { dtypeGrids } from "./terrain.ts";
-import { closeUp, coarsest } from "./viewport.ts";
+import { coarsest, gridViewport } from "./viewport.ts";
 
 const Adam = (rate = 0.05) => new tf.train.AdamOptimizer(rate, { beta2: 0.99, epsilon: 1e-4 });
 const SGD = (rate = 0.01) => new tf.train.GradientDescentOptimizer(rate);
@@ -89,7 +89,9 @@ test("float16 is marked where it sticks, and a close-up shows the grid that it i
   const gridsIn = (viewport: any) =>
     dtypeGrids(["float32", "float16"], stageChart(viewport, 640)).legend.map(({ name }) => name);
   expect(gridsIn(data)).toEqual([]);
-  expect(gridsIn(closeUp(coarsest(lanes, 600)!, 600, data))).toEqual(["values of float16"]);
+  expect(gridsIn(gridViewport(lanes, coarsest(lanes, 600)!.dtype, 600))).toEqual([
+    "values of float16",
+  ]);
 });
 
 test("the step at which a run breaks is marked", () => {

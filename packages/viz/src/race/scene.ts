@@ -7,6 +7,7 @@ import type { Field, RaceData, Setup, Viewport } from "./data.ts";
 import { backdrop, lossFigure, stageChart, stageFigure, withPlayhead } from "./figure.ts";
 import {
   dtypesOf,
+  endingsLegend,
   lanesOf,
   laneSwatch,
   legendOf,
@@ -112,7 +113,7 @@ export function raceScene(data: RaceData, width: number, state: RaceState): Race
     ground,
     stage: stageFigure({ frame, lanes, start: setup.start, step }, width),
     losses: withPlayhead(lossesFor(lanes, data.steps, width), step),
-    legend: [...legendOf(data, race.allLanes), ...ground.legend],
+    legend: [...legendOf(data, race.allLanes), ...endingsLegend(lanes), ...ground.legend],
     table: standings(race, state.isTableOpen),
   };
 }

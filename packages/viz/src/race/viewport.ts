@@ -2,19 +2,20 @@ import { formatOf, unitInLastPlace } from "@halfstep/engine/formats";
 import type { Domain } from "../figure/axes.ts";
 import type { Point } from "../figure/svg.ts";
 import type { Viewport } from "./data.ts";
-import { dtypesOf, stepIn, type Lane } from "./lanes.ts";
+import { stepIn, type Lane } from "./lanes.ts";
 
 export const middleOf = ({ xDomain: x, yDomain: y }: Viewport): Point => [
   (x[0] + x[1]) / 2,
   (y[0] + y[1]) / 2,
 ];
 
+const isDrawable = ({ xDomain, yDomain }: Viewport): boolean =>
+  [xDomain, yDomain].every(
+    ([low, high]) => high - low > Math.max(1e-15 * Math.abs(low), 1e-290) && high - low < 1e12,
+  );
+
 /** Keeps the old viewport where float64 could not draw the new one. */
-function checked(next: Viewport, old: Viewport): Viewport {
-  const drawable = ([low, high]: Domain): boolean =>
-    high - low > Math.max(1e-15 * Math.abs(low), 1e-290) && high - low < 1e12;
-  return drawable(next.xDomain) && drawable(next.yDomain) ? next : old;
-}
+const checked = (next: Viewport, old: Viewport): Viewport => (isDrawable(next) ? next : old);
 
 /** Magnifies, holding `about` still. */
 export function zoom(viewport: Viewport, by: number, about: Point): Viewport {
@@ -51,18 +52,10 @@ export function coarsest(lanes: Lane[], step: number): Lane | undefined {
   return finite.toSorted((a, b) => rank(a) - rank(b)).at(0);
 }
 
-/** For each dtype, the lane at which to look at its grid. */
-export function gridLanes(lanes: Lane[], step: number): Lane[] {
-  return dtypesOf(lanes).flatMap((dtype) => {
-    const own = lanes.filter((lane) => lane.dtype === dtype);
-    return coarsest(own, step) ?? [];
-  });
-}
-
-/** A dozen or two of the dtype's values each way around the lane's head. */
-export function closeUp(lane: Lane, step: number, old: Viewport): Viewport {
-  const format = formatOf(lane.dtype);
-  const [xDomain, yDomain] = headOf(lane, step).map((at, side): Domain => {
+/** A dozen or two of the dtype's values each way around a point. */
+function closeUp(dtype: string, point: Point): Viewport {
+  const format = formatOf(dtype);
+  const [xDomain, yDomain] = point.map((at, side): Domain => {
     const gap = unitInLastPlace(format, at);
     // The values crowd together towards zero, where a coarse format's view would otherwise reach.
     const isCrowded = gap > 2 * unitInLastPlace(format, 0);
@@ -72,5 +65,19 @@ export function closeUp(lane: Lane, step: number, old: Viewport): Viewport {
     );
     return [at - reach, at + reach];
   });
-  return checked({ xDomain, yDomain }, old);
+  return { xDomain, yDomain };
+}
+
+/**
+ * Shows a dtype's values around the head of one of its runs. If that is too far out or too near
+ * zero to be drawn, as after an overflow, it shows them at the run's last place that can be.
+ */
+export function gridViewport(lanes: Lane[], dtype: string, step: number): Viewport {
+  const own = lanes.filter((lane) => lane.dtype === dtype);
+  const lane = coarsest(own, step) ?? own[0];
+  for (let at = stepIn(lane, step); at >= 0; at--) {
+    const viewport = closeUp(dtype, headOf(lane, at));
+    if (isDrawable(viewport)) return viewport;
+  }
+  return closeUp(dtype, [1.5, 1.5]);
 }

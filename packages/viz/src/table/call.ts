@@ -105,14 +105,12 @@ export function table(outputs: Outputs, input: unknown = [], options?: unknown):
     changed();
   });
   extend(input);
-  const checkFormats = (): void => {
+  // Any row that is added may bring a new column.
+  outputs.checkAtEnd(() => {
     if (rows.length > 0 && typeof format === "object") {
       refuseUnknown("viz.table, option format: the table", "column", format, [...names]);
     }
-  };
-  // A table that starts empty may get a column from any of its rows.
-  checkFormats();
-  outputs.checkAtEnd(checkFormats);
+  });
 
   changed = outputs.live(tableKind, () => ({
     title,

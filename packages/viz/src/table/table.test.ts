@@ -10,6 +10,7 @@ test.each([
   ["named rows", { float16: { ok: true }, other: { ok: 5n } }, ",ok\nfloat16,true\nother,5\n"],
   ["named values", { low: -0, high: Infinity }, ",value\nlow,-0\nhigh,Infinity\n"],
   ["a map", new Map([["a", 1]]), ",value\na,1\n"],
+  ["one column with a gap", { y: [1, null, 3] }, 'y\n1\n""\n3\n'],
   ["lists", [[1, 2]], "0,1\n1,2\n"],
 ])("it takes %s", (_, input, csv) => {
   const { viz, last } = testViz();
@@ -27,6 +28,13 @@ test("added rows are formatted by column, and line up in plain text", () => {
     "float32      92.3%",
     "bfloat16       NaN",
   ]);
+});
+
+test("a format may be for a column that a later row brings, from any collection", () => {
+  const { viz, last } = testViz();
+  const table = viz.table([{ step: 0 }], { format: { accuracy: ".0%" } });
+  new Map([["last", { step: 1, accuracy: 0.5 }]]).forEach(table.add);
+  expect(last().text).toContain("50%");
 });
 
 test("text stays text in a CSV file", () => {
