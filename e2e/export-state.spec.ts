@@ -106,6 +106,35 @@ test("a series hidden during a run stays hidden in the page that is downloaded a
   expect([html.includes(">kept</text>"), html.includes(">unwanted</text>")]).toEqual([true, false]);
 });
 
+test("a drawing stays whole on screen and in a page, and has a PNG in a notebook", async ({
+  app,
+  page,
+}) => {
+  const drawing = `<svg width="40" height="20"><style>rect { fill: green }</style>
+    <defs><rect id="a" width="20" height="20"/></defs><use xlink:href="#a" x="20"/></svg>`;
+  await app.open(["html", "svg"].map((form) => `display.${form}(\`${drawing}\`)`));
+  await app.runAll();
+  const colors = () =>
+    page.locator(".outputs img").evaluateAll((pictures: HTMLImageElement[]) =>
+      Promise.all(
+        pictures.map(async (picture) => {
+          await picture.decode();
+          const context = new OffscreenCanvas(40, 20).getContext("2d")!;
+          context.drawImage(picture, 0, 0);
+          return context.getImageData(30, 10, 1, 1).data.join();
+        }),
+      ),
+    );
+  const green = Array(2).fill("0,128,0,255");
+  await expect.poll(colors).toEqual(green);
+  const [, output] = displays(await saved(app, "Download as .ipynb"));
+  expect(output.data["image/png"]).toMatch(/^iVBOR/);
+  const file = test.info().outputPath("page.html");
+  await writeFile(file, await saved(app, "Download as a web page"));
+  await page.goto(pathToFileURL(file).href);
+  expect(await colors()).toEqual(green);
+});
+
 test("text that is too complex to format is shown as it was written", async ({ app, page }) => {
   await app.open([markdown("*a ".repeat(10_000)), markdown(`$${"x+".repeat(6000)}y$ and $z$`)]);
   await expect(app.cells.first()).toContainText("too complex to format");

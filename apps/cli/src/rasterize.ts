@@ -1,16 +1,17 @@
 import type { Rasterize } from "@halfstep/export/pictures";
 
-const POINTS_PER_INCH = 72;
-
 /** Draws PNGs with the system's fonts. The optional package that does it loads with the first. */
 export function createRasterizer(warn: (text: string) => void): Rasterize {
   let hasWarned = false;
-  return async ({ svg, scale }) => {
+  return async ({ svg, width, scale }) => {
     try {
       const { default: sharp } = await import("sharp");
       // A plot of 400,000 points is more XML than it takes by default.
-      const options = { density: POINTS_PER_INCH * scale, unlimited: true };
-      const png = await sharp(Buffer.from(svg), options).png().toBuffer();
+      const picture = sharp(Buffer.from(svg), { unlimited: true });
+      const png = await picture
+        .resize(Math.ceil(width * scale))
+        .png()
+        .toBuffer();
       return png.toString("base64");
     } catch (error) {
       if (!hasWarned) warn(warningOf(error as NodeJS.ErrnoException));

@@ -50,3 +50,38 @@ test("a view is drawn in the state that its output has saved", () => {
   const page = pageOf({ [type]: view }, { [type]: state });
   expect(Array.from(page.matchAll(/<td.*?>(.*?)</g), ([, text]) => text)).toEqual(["3", "2", "1"]);
 });
+
+test("an SVG output is a picture of all that it holds", () => {
+  const svg = '<svg xmlns="http://www.w3.org/2000/svg"><style>*{}</style><use href="#a"/></svg>';
+  expect(pageOf({ "image/svg+xml": svg })).toContain(encodeURIComponent(svg));
+});
+
+test("folded outputs stay folded, but for an error", () => {
+  const stream = { output_type: "stream", name: "stdout", text: "long" };
+  const error = { output_type: "error", ename: "E", evalue: "", traceback: [] };
+  const cells: any[] = [[stream], [stream], [error]].map((outputs) => ({
+    ...createCell("code"),
+    outputs,
+  }));
+  const folded = new Set([cells[1].id, cells[2].id]);
+  const page = renderPage(
+    createNotebook(cells),
+    "",
+    { styles: "", optional: [] },
+    undefined,
+    folded,
+  );
+  const sections = page.split("<section").slice(1);
+  expect(sections.map((section) => section.includes("<details"))).toEqual([false, true, false]);
+});
+
+test.each([
+  [2, false],
+  [20, true],
+])("a graph of %i ops side by side scrolls: %s", (length, scrolls) => {
+  const nodes = Array.from({ length }, (_, at) => ({ name: `input_${at}`, op: "Placeholder" }));
+  const view = { version: 1, kind: "graph", nodes };
+  expect(pageOf({ "application/vnd.halfstep.view+json": view }).includes("still scrolls")).toBe(
+    scrolls,
+  );
+});

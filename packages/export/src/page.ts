@@ -20,18 +20,29 @@ const POLICY =
 
 const STALE_HINT = "Its code or its inputs have changed since it ran.";
 
-function cellElement(cell: Cell, language: string, files: Pictures): Element | undefined {
+function outputsElement(outputs: (Element | undefined)[], isFolded: boolean): Element {
+  const shown = h(".outputs", outputs);
+  return isFolded ? h("details.folded", [h("summary.quiet", "Show the outputs"), shown]) : shown;
+}
+
+function cellElement(
+  cell: Cell,
+  language: string,
+  files: Pictures,
+  isFolded: boolean,
+): Element | undefined {
   const hasSource = cell.source.trim() !== "";
   if (cell.cell_type === "code") {
     const outputs = cell.outputs.map((output) => outputElement(output, files));
     if (!hasSource && outputs.length === 0) return undefined;
+    const hasFailed = cell.outputs.at(-1)?.output_type === "error";
     const isStale = isMarkedStale(cell);
     return h("section.cell.code-cell", [
       hasSource
         ? h(".code", { className: isStale ? "stale" : undefined }, codeBlock(cell.source, language))
         : null,
       isStale ? h("p.stale-mark", [h("b", "Stale"), " ", h("span", STALE_HINT)]) : null,
-      outputs.length > 0 ? h(".outputs", outputs) : null,
+      outputs.length > 0 ? outputsElement(outputs, isFolded && !hasFailed) : null,
     ]);
   }
   if (!hasSource) return undefined;
@@ -55,9 +66,12 @@ export function renderPage(
   title: string,
   assets: PageAssets,
   files: Pictures = () => undefined,
+  foldedIds: ReadonlySet<string> = new Set(),
 ): string {
   const language = foreignLanguage(notebook) ?? "typescript";
-  const cells = notebook.cells.map((cell) => cellElement(cell, language, files));
+  const cells = notebook.cells.map((cell) =>
+    cellElement(cell, language, files, foldedIds.has(cell.id)),
+  );
   const body = serialize(h("main.notebook", cells));
   const head = h("head", [
     h("meta", { charset: "utf-8" }),

@@ -48,3 +48,16 @@ test.each([
   expect(outputOf(parseNotebook(serializeNotebook(file))).data).toEqual(data);
   expect(outputOf(file).data).toEqual(data);
 });
+
+test.each([
+  ['width="40px" height="10"', 40, 10],
+  ['viewBox="0 0 40 10"', 640, 160],
+  ['height="20" viewBox="0,0,40,10"', 80, 20],
+  ["", 300, 150],
+])("display.svg with <svg %s> gets a PNG", async (attributes, width, height) => {
+  const svg = `<svg ${attributes}><rect width="1" height="1"/></svg>`;
+  const data = { "image/svg+xml": svg, "text/plain": svg };
+  const output = outputOf(await withPictures(notebookOf(data), async () => "AAAA"));
+  expect(output.data).toEqual({ ...data, "image/png": "AAAA" });
+  expect(output.metadata).toEqual({ "image/png": { width, height } });
+});

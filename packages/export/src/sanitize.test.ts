@@ -29,3 +29,13 @@ test.each([
 ])("%s becomes %s", (html, expected) => {
   expect(safe(html)).toBe(expected);
 });
+
+test("a drawing with styles or reused shapes stays whole, as a picture", () => {
+  const inside = '<style>a{fill:red}</style><use xlink:href="#a"></use></svg>';
+  const [, address] = /^<img src="data:image\/svg\+xml,(.*)" alt="">$/.exec(
+    safe(`<svg>${inside}`),
+  )!;
+  expect(decodeURIComponent(address)).toBe(
+    `<svg xmlns:xlink="http://www.w3.org/1999/xlink" xmlns="http://www.w3.org/2000/svg">${inside}`,
+  );
+});

@@ -1,10 +1,17 @@
 // The sanitising policy, applied to a syntax tree.
 import type { Element, Root } from "hast";
 import { sanitize as prune, type Schema } from "hast-util-sanitize";
+import { toHtml } from "hast-util-to-html";
 import { h } from "hastscript";
 import { find, html, svg } from "property-information";
+import { imageAddress } from "./shared/images.ts";
 import { ALLOWED_ATTRIBUTES, ALLOWED_TAGS, INPUT_ATTRIBUTES } from "./shared/policy.ts";
-import { type Pictures, safeValue, TAGS_DROPPED_WHOLE } from "./shared/policy.ts";
+import {
+  type Pictures,
+  safeValue,
+  TAGS_DROPPED_WHOLE,
+  TAGS_NEEDING_A_PICTURE,
+} from "./shared/policy.ts";
 import { rewrite, textOf } from "./tree.ts";
 
 /** The allowed attributes, by the names that they have in the tree. */
@@ -53,8 +60,19 @@ function confine(parent: Root | Element, pictures: Pictures, isInLink: boolean):
   });
 }
 
-/** A copy of a stranger's HTML that runs no script and fetches nothing. */
+const needsPicture = ({ tagName, children }: Element): boolean =>
+  TAGS_NEEDING_A_PICTURE.includes(tagName) ||
+  children.some((child) => child.type === "element" && needsPicture(child));
+
+function drawingAsPicture(element: Element): Element | undefined {
+  if (element.tagName !== "svg") return undefined;
+  if (!needsPicture(element)) return element;
+  return h("img", { src: imageAddress({ "image/svg+xml": toHtml(element, { space: "svg" }) }) });
+}
+
+/** A stranger's HTML as a tree that runs no script and fetches nothing. */
 export function sanitize(tree: Root, pictures: Pictures): Root {
+  rewrite(tree, drawingAsPicture);
   const safe = prune(tree, SCHEMA) as Root;
   confine(safe, pictures, false);
   return safe;

@@ -51,10 +51,10 @@ function sheet(rows: TextTable, { title, captions = [] }: StillParts): Element {
   ]);
 }
 
-function pictures(wide: string, narrow = wide): Element {
+function pictures({ overflows }: StillParts, wide: string, narrow = wide): Element {
   const both =
     wide === narrow ? [trusted(wide)] : [h(".wide", trusted(wide)), h(".narrow", trusted(narrow))];
-  return h("figure.still", { tabIndex: 0 }, both);
+  return h("figure.still", { tabIndex: 0, className: overflows ? "scrolls" : undefined }, both);
 }
 
 /** `undefined` unless the output holds a view that can be drawn. */
@@ -63,7 +63,7 @@ export function viewElement(output: ViewOutput): Element | undefined {
   if (parts === undefined) return undefined;
   if (parts.text !== undefined) return h("pre.text", parts.text);
   return h(".view", [
-    parts.svg ? pictures(parts.svg, stillParts(output, WIDTHS.narrow, "either")?.svg) : null,
+    parts.svg ? pictures(parts, parts.svg, stillParts(output, WIDTHS.narrow, "either")?.svg) : null,
     parts.table ? sheet(parts.table, parts) : null,
   ]);
 }

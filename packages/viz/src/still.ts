@@ -33,6 +33,8 @@ export interface StillOptions {
 export interface StillParts {
   /** It holds the title and the captions. */
   svg?: string;
+  /** Whether the picture needs more than the width that was asked for. */
+  overflows?: boolean;
   /** The title and the captions, if there is no picture. */
   title?: string;
   captions?: string[];
@@ -76,7 +78,8 @@ export function stillParts(
     const title = titleOf(kind, data);
     if (drawing.figure === undefined) return { title, captions: drawing.captions, table };
     const picture = flatten(drawing, title, width);
-    return { svg: toSvg(picture, title, kind.text(data, state), theme), table };
+    const svg = toSvg(picture, title, kind.text(data, state), theme);
+    return { svg, overflows: picture.width > width, table };
   });
 }
 

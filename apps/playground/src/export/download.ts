@@ -15,8 +15,11 @@ async function save(open: OpenNotebook): Promise<void> {
     ]);
     if (!response.ok) throw new Error(`The server answered ${response.status}.`);
     const assets = (await response.json()) as PageAssets;
-    const { readPicture } = open.session.state;
-    saveAs(`${open.fileName}.html`, renderPage(open.work, open.work.title, assets, readPicture));
+    const { readPicture, foldedIds } = open.session.state;
+    saveAs(
+      `${open.fileName}.html`,
+      renderPage(open.work, open.work.title, assets, readPicture, foldedIds),
+    );
   } catch (error) {
     open.notify({
       id: NOTICE,

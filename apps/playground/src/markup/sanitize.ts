@@ -1,6 +1,7 @@
 // The sanitising policy, applied to the DOM.
 import { ALLOWED_ATTRIBUTES, ALLOWED_TAGS, attachmentAddress } from "@halfstep/export/shared";
 import { INPUT_ATTRIBUTES, safeValue, TAGS_DROPPED_WHOLE } from "@halfstep/export/shared";
+import { imageAddress, TAGS_NEEDING_A_PICTURE } from "@halfstep/export/shared";
 import type { MimeBundle } from "@halfstep/kernel";
 import DOMPurify from "dompurify";
 
@@ -60,10 +61,23 @@ function confine(element: Element, options: SanitizeOptions): void {
   if (tag === "input") setAttributes(element, INPUT_ATTRIBUTES);
 }
 
+function withDrawingsAsPictures(html: string): string {
+  if (!/<svg/i.test(html)) return html;
+  const { body } = new DOMParser().parseFromString(`<!doctype html><body>${html}`, "text/html");
+  for (const drawing of body.querySelectorAll("svg:not(svg svg)")) {
+    if (drawing.querySelector(TAGS_NEEDING_A_PICTURE.join()) === null) continue;
+    const picture = body.ownerDocument.createElement("img");
+    const svg = new XMLSerializer().serializeToString(drawing);
+    picture.setAttribute("src", imageAddress({ "image/svg+xml": svg })!);
+    drawing.replaceWith(picture);
+  }
+  return body.innerHTML;
+}
+
 /** A stranger's HTML as nodes that run no script and fetch nothing unasked. */
 export function sanitize(html: string, options: SanitizeOptions): DocumentFragment {
   // The fragment belongs to an inert document, so nothing loads until it joins the page.
-  const fragment = DOMPurify.sanitize(html, CONFIG);
+  const fragment = DOMPurify.sanitize(withDrawingsAsPictures(html), CONFIG);
   for (const element of fragment.querySelectorAll("*")) confine(element, options);
   return fragment;
 }

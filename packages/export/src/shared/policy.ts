@@ -19,6 +19,12 @@ export const ALLOWED_TAGS = [...HTML_TAGS, ...SVG_TAGS, ...MATHML_TAGS];
 export const TAGS_DROPPED_WHOLE = words(`annotation audio foreignObject iframe noembed noframes
   noscript plaintext script select style template textarea title video xmp`);
 
+/**
+ * A drawing that holds any of these becomes a picture, in which it stays whole. Inline, its styles
+ * would reach the rest of the page.
+ */
+export const TAGS_NEEDING_A_PICTURE = words("filter foreignObject style symbol use");
+
 export const ALLOWED_ATTRIBUTES = words(`align alt aria-hidden aria-label bgcolor border
   cellpadding cellspacing checked class clip-path color colspan cx cy d data-math dir display
   dominant-baseline dx dy face fill fill-opacity fill-rule font-family font-size font-style

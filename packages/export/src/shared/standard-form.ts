@@ -27,7 +27,9 @@ export function standardForm(
   const plain = text("text/plain");
   if (src !== undefined) {
     const size = (metadata["image/png"] ?? metadata["image/jpeg"]) as { width?: unknown } | null;
-    const width = typeof size?.width === "number" ? size.width : undefined;
+    // An SVG has a size of its own.
+    const isSized = typeof size?.width === "number" && text("image/svg+xml") === undefined;
+    const width = isSized ? (size.width as number) : undefined;
     return { kind: "picture", src, alt: plain ?? "A picture", width };
   }
   const json = data["application/json"];

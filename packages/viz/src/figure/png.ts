@@ -8,13 +8,14 @@ export function pngScale(width: number, height: number): number {
   return Math.min(2, LONGEST_SIDE / Math.max(width, height), byArea);
 }
 
-/** For a browser. */
-export async function toPng(svg: string): Promise<Blob> {
+/** For a browser. `size` is for a picture that may not give its own. */
+export async function toPng(svg: string, size?: { width: number; height: number }): Promise<Blob> {
   const image = new Image();
   image.src = `data:image/svg+xml,${encodeURIComponent(svg)}`;
   await image.decode();
-  const scale = pngScale(image.width, image.height);
-  const canvas = new OffscreenCanvas(image.width * scale, image.height * scale);
+  const { width, height } = size ?? image;
+  const scale = pngScale(width, height);
+  const canvas = new OffscreenCanvas(width * scale, height * scale);
   canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
   return canvas.convertToBlob();
 }
