@@ -112,7 +112,8 @@ class Reader {
   }
 
   entry(symbol, exported) {
-    const [doc, options] = [this.docOf(symbol), []];
+    const doc = this.docOf(symbol);
+    const options = [];
     if (symbol.flags & Class) {
       const isAbstract =
         ts.getCombinedModifierFlags(symbol.valueDeclaration) & ts.ModifierFlags.Abstract;

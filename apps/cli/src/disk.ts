@@ -60,13 +60,13 @@ export async function checkWritable(file: string): Promise<string> {
   }
 }
 
-/** Leaves the old contents or the new, whatever happens. It follows links and keeps the rights. */
+/** Leaves the old contents or the new, whatever happens. It follows links and keeps the permissions. */
 export async function writeAtomically(file: string, contents: string | Uint8Array): Promise<void> {
   const target = await checkWritable(file);
   const old = await stat(target).catch(ifMissing);
-  const draft = path.join(path.dirname(target), `.halfstep-${randomUUID()}.tmp`);
+  const temporary = path.join(path.dirname(target), `.halfstep-${randomUUID()}.tmp`);
   try {
-    const handle = await open(draft, "wx", old?.mode);
+    const handle = await open(temporary, "wx", old?.mode);
     try {
       if (old) {
         // Only root may give a file away, and anyone else may still keep its group.
@@ -79,9 +79,9 @@ export async function writeAtomically(file: string, contents: string | Uint8Arra
     } finally {
       await handle.close();
     }
-    await rename(draft, target);
+    await rename(temporary, target);
   } catch (error) {
-    await rm(draft, { force: true });
+    await rm(temporary, { force: true });
     throw new Error(`Cannot write ${file}: ${reasonOf(error)}`, { cause: error });
   }
 }

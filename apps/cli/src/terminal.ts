@@ -29,14 +29,14 @@ async function confirm(question: string, signal: AbortSignal): Promise<boolean> 
 }
 
 /** One of the process's streams, which remembers the first write that failed. */
-class Outlet {
+class OutputStream {
   private readonly stream: NodeJS.WriteStream & { fd: number };
   private readonly name: string;
   private readonly isFile: boolean;
   private written: Promise<unknown> = Promise.resolve();
   private failure: NodeJS.ErrnoException | null | undefined;
 
-  constructor(stream: Outlet["stream"], name: string) {
+  constructor(stream: OutputStream["stream"], name: string) {
     this.stream = stream.on("error", (error) => (this.failure ??= error));
     this.name = name;
     this.isFile = fstatSync(stream.fd).isFile();
@@ -74,8 +74,8 @@ export function processTerminal(): Terminal {
     setTimeout(() => process.off(signal, stop), ECHO_MS).unref();
   }
   process.on("SIGINT", stop).on("SIGTERM", stop);
-  const out = new Outlet(process.stdout, "standard output");
-  const err = new Outlet(process.stderr, "standard error");
+  const out = new OutputStream(process.stdout, "standard output");
+  const err = new OutputStream(process.stderr, "standard error");
   return {
     out: (text) => out.write(text),
     err: (text) => err.write(text),

@@ -61,14 +61,13 @@ export function halfstep(
   return {
     name: "Halfstep",
     matmul(a, b) {
-      const [left, right] = [tensor(a), tensor(b)];
+      const left = tensor(a);
+      const right = tensor(b);
       return () => left.matmul(right).data();
     },
     train(name, { weights, batches }) {
-      const [network, variables] = [
-        networks(tf)[name],
-        weights.map((w) => new tf.Variable(tensor(w))),
-      ];
+      const network = networks(tf)[name];
+      const variables = weights.map((w) => new tf.Variable(tensor(w)));
       const adam = new tf.train.AdamOptimizer(learningRate, options);
       const step = compile((x: Tensor, labels: Tensor) =>
         adam.minimize(() =>
@@ -81,7 +80,8 @@ export function halfstep(
       return () => first(step(...next()));
     },
     adam(weights, gradient) {
-      const [w, g] = [new tf.Variable(tensor(weights)), tensor(gradient)];
+      const w = new tf.Variable(tensor(weights));
+      const g = tensor(gradient);
       const adam = new tf.train.AdamOptimizer(learningRate, options);
       return () => {
         adam.applyGradients([[g, w]]);

@@ -103,7 +103,9 @@ export async function jaxJs(device: Device): Promise<Library> {
   return {
     name: "jax-js",
     matmul(a, b) {
-      const [left, right, product] = [array(a), array(b), jit(np.matmul)];
+      const left = array(a);
+      const right = array(b);
+      const product = jit(np.matmul);
       return () => product(left.ref, right.ref).data();
     },
     train(name, { weights, batches }) {
@@ -131,7 +133,9 @@ export async function jaxJs(device: Device): Promise<Library> {
       };
     },
     adam(weights, gradient) {
-      const [adam, g, step] = [startAdam([weights]), array(gradient), jit(adamUpdate)];
+      const adam = startAdam([weights]);
+      const g = array(gradient);
+      const step = jit(adamUpdate);
       return () => {
         adam.state = step(adam.state, [g.ref], adam.nextRate());
         return first(adam.state.weights[0].ref.slice(0));

@@ -43,7 +43,8 @@ interface Workload {
 
 function product(rows: number, depth: number, columns: number): Workload["prepare"] {
   return () => {
-    const [a, b] = [normal([rows, depth], 0.1), normal([depth, columns], 0.1)];
+    const a = normal([rows, depth], 0.1);
+    const b = normal([depth, columns], 0.1);
     return (library) => library.matmul(a, b);
   };
 }
@@ -76,7 +77,8 @@ const WORKLOADS: readonly Workload[] = [
     name: "Adam on 1M parameters",
     hosts: EVERYWHERE,
     prepare() {
-      const [weights, gradient] = [normal([1e6], 1), normal([1e6], 1)];
+      const weights = normal([1e6], 1);
+      const gradient = normal([1e6], 1);
       return (library) => library.adam?.(weights, gradient);
     },
   },

@@ -6,7 +6,8 @@ import { ADAM, cycle, type Device, type Library, type Numbers, ROSENBROCK } from
 function convolve(x: Tensor, filters: Tensor): Tensor {
   if (tfjs.getBackend() !== "wasm")
     return tfjs.conv2d(x as Tensor4D, filters as Tensor4D, 1, "same");
-  const [image, kernel] = [tfjs.expandDims<Tensor5D>(x, 1), tfjs.expandDims<Tensor5D>(filters, 0)];
+  const image = tfjs.expandDims<Tensor5D>(x, 1);
+  const kernel = tfjs.expandDims<Tensor5D>(filters, 0);
   return tfjs.squeeze(tfjs.conv3d(image, kernel, 1, "same"), [1]);
 }
 
@@ -54,13 +55,15 @@ export async function tensorFlowJs(device: Device): Promise<Library> {
   return {
     name: "TensorFlow.js",
     matmul(a, b) {
-      const [left, right] = [tensor(a), tensor(b)];
+      const left = tensor(a);
+      const right = tensor(b);
       return () => read(() => tfjs.matMul(left, right));
     },
     train(name, { weights, batches }) {
       const network = NETWORKS[name];
       if (network === undefined) return undefined;
-      const [variables, adam] = [weights.map((w) => tfjs.variable(tensor(w))), makeAdam()];
+      const variables = weights.map((w) => tfjs.variable(tensor(w)));
+      const adam = makeAdam();
       const next = cycle(batches.map(({ inputs, oneHot }) => [tensor(inputs), tensor(oneHot)]));
       return () => {
         const [x, targets] = next();
@@ -74,7 +77,9 @@ export async function tensorFlowJs(device: Device): Promise<Library> {
       };
     },
     adam(weights, gradient) {
-      const [w, g, adam] = [tfjs.variable(tensor(weights)), tensor(gradient), makeAdam()];
+      const w = tfjs.variable(tensor(weights));
+      const g = tensor(gradient);
+      const adam = makeAdam();
       return () => {
         adam.applyGradients([{ name: w.name, tensor: g }]);
         return read(() => tfjs.slice(w, 0, 1));

@@ -24,7 +24,7 @@ export interface BackendState {
   name: BackendName;
   /** The GPU in use. */
   adapter?: { name: string; isSoftware: boolean };
-  /** Why the back end that was chosen is not to be had, or no longer works. */
+  /** Why the back end that was chosen is unavailable, or no longer works. */
   problem?: string;
 }
 

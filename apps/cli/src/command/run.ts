@@ -97,7 +97,8 @@ export async function runCells(
         const place = error.name === "KernelCrash" ? name : `${name}, line ${error.line}`;
         failure = `${place}: ${error.name}: ${error.message}`;
       } else if (status === "interrupted" && limit.signal.aborted) {
-        const [ename, evalue] = ["TimeoutError", `It ran past the limit of ${timeoutSeconds} s.`];
+        const ename = "TimeoutError";
+        const evalue = `It ran past the limit of ${timeoutSeconds} s.`;
         const traceback = [`${ename}: ${evalue}`];
         cell.outputs = [...cell.outputs, { output_type: "error", ename, evalue, traceback }];
         failure = `${name}: ${traceback[0]}`;

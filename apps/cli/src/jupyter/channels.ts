@@ -66,7 +66,8 @@ export class Channels {
     const { wire, addresses } = await readConnection(connectionFile);
     const channels = new Channels(await loadZeroMq(), wire, log);
     for (const [index, name] of NAMES.entries()) {
-      const [socket, address] = [channels.sockets[name], addresses[index]];
+      const socket = channels.sockets[name];
+      const address = addresses[index];
       socket.ipv6 = address.includes("[");
       await socket.bind(address).catch(async ({ message }: Error) => {
         await channels.close();

@@ -20,7 +20,7 @@ export function completenessOf(code: string): Content {
   if (early === undefined) return { status: "complete" };
   // An unfinished `{ a: 1, b: 2` is a bad block, and a good start of an object.
   const isOpenObject = code.trimStart().startsWith("{") && endsEarly(`(${code}`);
-  // The parser blames a `try` with no `catch` on its start, and a string that goes on likewise.
+  // The parser reports a `try` with no `catch`, or an unterminated string, at its start.
   const canGoOn = ["\nfinally {", "\n'+", '\n"+'].some((more) => endsEarly(code + more));
   if (!early && !isOpenObject && !canGoOn) return { status: "invalid" };
   const line = code.trimEnd().split("\n").at(-1)!;

@@ -110,7 +110,8 @@ export class Executor {
     const results: [string, Content][] = [];
     for (const [name, code] of Object.entries(expressions)) {
       const reply = await this.kernel.execute(String(code), { executionCount: 0 });
-      const [failure, data = { "text/plain": "undefined" }] = [failureOf(reply), resultOf(reply)];
+      const failure = failureOf(reply);
+      const data = resultOf(reply) ?? { "text/plain": "undefined" };
       results.push([
         name,
         failure ? { status: "error", ...failure } : { status: "ok", data, metadata: {} },

@@ -63,7 +63,8 @@ export function PlainEditor({ ref, ...props }: Props): ReactNode {
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
     if (event.nativeEvent.isComposing) return;
     const { selectionStart: start, selectionEnd: end } = event.currentTarget;
-    const [before, after] = [source.slice(0, start), source.slice(end)];
+    const before = source.slice(0, start);
+    const after = source.slice(end);
     const isAtEdge = (rest: string): boolean =>
       start === end && (language === undefined ? rest === "" : !rest.includes("\n"));
     const key = keyName(event);

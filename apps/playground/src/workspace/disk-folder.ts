@@ -13,7 +13,7 @@ const PICTURES = "(pictures)";
 const REFUSED =
   'This notebook may not read its folder. Choose "Allow this folder", and run it again.';
 
-/** A stranger chooses the name, and must not be able to write the question with it. */
+/** The name is untrusted, so it must not be able to change what the question seems to ask. */
 const quoted = (name: string): string =>
   JSON.stringify(name.length > MAX_NAME_LENGTH ? `…${name.slice(-MAX_NAME_LENGTH)}` : name);
 

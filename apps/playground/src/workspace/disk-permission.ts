@@ -13,7 +13,7 @@ function tabStorage(): Storage | undefined {
   }
 }
 
-/** Whether the notebook, which may be a stranger's, may read the folder that it lies in. */
+/** Whether the notebook, which is untrusted, may read the folder that it lies in. */
 export class FolderPermission {
   isGranted: boolean;
   readonly #store: SessionStore;

@@ -15,7 +15,7 @@ export function describeInMetadata(work: Work): Notebook {
   return withOwnFields({ cells, metadata: { ...metadata, title } }, { lesson, originalUrl });
 }
 
-/** The file may be a stranger's, so it gets no `originalHash`: that would have its address fetched. */
+/** The file is untrusted, so it gets no `originalHash`: that would have its address fetched. */
 function readAncestry(notebook: Notebook): Ancestry {
   const { lesson, originalUrl } = ownFields(notebook);
   if (typeof lesson === "string") return { lesson };

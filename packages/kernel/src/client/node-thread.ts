@@ -16,7 +16,8 @@ const THREAD_BOOT = `(({ source, ...data }) => {
 // heap, as in `while (true) list.push(1)`, V8 aborts the whole process and not just the thread.
 const PROCESS_BOOT = `
 const { MessageChannel, Worker } = require("node:worker_threads");
-const [calls, events] = [new MessageChannel(), new MessageChannel()];
+const calls = new MessageChannel();
+const events = new MessageChannel();
 const signal = new Int32Array(new SharedArrayBuffer(4));
 const relay = (kind) => (data) => process.send([kind, data], () => {});
 calls.port1.on("message", relay("call"));

@@ -23,7 +23,8 @@ function open(node: TSEnumDeclaration | TSModuleDeclaration, context: Context): 
   const siblings = holder.type === "TSModuleDeclaration" ? [node] : childrenOf(holder);
   const adds = mergedWith(node, siblings)[0] !== node;
 
-  let [binding, object] = ["", topLevel ? topLevelAccess(name, context) : name];
+  let binding = "";
+  let object = topLevel ? topLevelAccess(name, context) : name;
   if (!adds) {
     binding = topLevel ? `${RUNTIME}.let.${name} = ` : `let ${name} = `;
     object = exporter ? `${exporter}.${name} ??= {}` : "{}";

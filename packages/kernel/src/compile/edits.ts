@@ -45,7 +45,9 @@ export class Edits {
   }
 
   wrap(range: Range, before: string, after: string): void {
-    const [start, end, sequence] = [range.start!, range.end!, this.edits.length];
+    const start = range.start!;
+    const end = range.end!;
+    const sequence = this.edits.length;
     this.edits.push(
       { start, end: start, text: before, order: [OPEN, -end, sequence] },
       { start: end, end, text: after, order: [CLOSE, -start, -sequence] },
@@ -85,7 +87,8 @@ export class Edits {
     }
     copyUpTo(source.length);
 
-    const [before, after] = [lineStarts(source), lineStarts(code)];
+    const before = lineStarts(source);
+    const after = lineStarts(code);
     const originalPlace = ({ line, column }: Place): Place => {
       const row = Math.min(line, before.length) - 1;
       const offset = after[row] + column - 1;

@@ -47,7 +47,7 @@ export function describeFailure(
   run: Run,
   { traces, inspect, stray }: { traces: Traces; inspect: Inspect; stray: boolean },
 ): { error: CellError; output: ErrorOutput } {
-  const { name, message: complaint, stack, cause: firstCause } = read(thrown, inspect);
+  const { name, message: originalMessage, stack, cause: firstCause } = read(thrown, inspect);
   const { fileName, lastThrow } = run;
   const site = lastThrow && Object.is(lastThrow.value, thrown) ? lastThrow.site.stack : undefined;
   const isOwn = (frame: Frame): boolean => frame.fileName === fileName;
@@ -61,8 +61,8 @@ export function describeFailure(
   }
 
   const line = run.request.code.split(/\r\n?|\n/)[own.line - 1] ?? "";
-  const advice = adviceOnHabit(name, complaint, line);
-  const message = advice ? `${complaint.replace(/\.$/, "")}. ${advice}` : complaint;
+  const advice = adviceOnHabit(name, originalMessage, line);
+  const message = advice ? `${originalMessage.replace(/\.$/, "")}. ${advice}` : originalMessage;
   const traceback = [`${name}: ${message}`, ...traceLines(frames)];
   for (let cause = firstCause, depth = 0; cause !== undefined && depth < MAX_CAUSES; depth++) {
     const inner = read(cause, inspect);

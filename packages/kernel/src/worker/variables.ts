@@ -22,7 +22,8 @@ function typedArrayFacts(value: unknown): Partial<VariableInfo> {
   if (!ArrayBuffer.isView(value) || value instanceof DataView) return {};
   const array = value as Float64Array;
   const dtype = array[Symbol.toStringTag].replace(/^Big|Clamped|Array$/g, "").toLowerCase();
-  let [nanCount, infinityCount] = [0, 0];
+  let nanCount = 0;
+  let infinityCount = 0;
   for (let index = 0; dtype.startsWith("float") && index < array.length; index++) {
     if (Number.isNaN(array[index])) nanCount++;
     else if (!Number.isFinite(array[index])) infinityCount++;

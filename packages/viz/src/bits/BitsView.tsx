@@ -21,7 +21,8 @@ export function parseNumber(text: string): number | undefined {
     /^([+-]?)([^/^*]*)(?:(\/|\^|\*\*)(.*))?$/.exec(plain) ?? [];
   const read = (part = ""): number =>
     /^(inf|infinity|∞)$/.test(part) ? Infinity : part.trim() === "" ? NaN : Number(part);
-  const [a, b] = [read(left), read(right)];
+  const a = read(left);
+  const b = read(right);
   const size = operator === undefined ? a : operator === "/" ? a / b : a ** b;
   if (Number.isNaN(size)) return undefined;
   return sign === "-" ? -size : size;

@@ -106,16 +106,16 @@ export function opName({ op, phase, of }: Op): string {
 
 type Rated = { errors: ({ own: number; inherited: number } | null)[] };
 
-/** How much error is born in an op, as opposed to passed on by it. A first NaN outranks all. */
-function blame({ errors }: Rated): number {
-  const born = errors.map((each) => (each && each.inherited < Infinity ? each.own : 0));
-  return Math.max(0, ...born.map((error) => (Number.isNaN(error) ? Infinity : error)));
+/** The error that an op makes itself, as opposed to inherits. A first NaN outranks all. */
+function worstOwnError({ errors }: Rated): number {
+  const own = errors.map((each) => (each && each.inherited < Infinity ? each.own : 0));
+  return Math.max(0, ...own.map((error) => (Number.isNaN(error) ? Infinity : error)));
 }
 
-/** The positions of the ops where the most error is born, the worst first. */
+/** The positions of the ops that make the most error themselves, the worst first. */
 export function worstOps(ops: Rated[], limit: number): number[] {
-  const blames = ops.map(blame);
-  const order = ops.map((_, at) => at).sort((a, b) => blames[b] - blames[a] || a - b);
+  const ownErrors = ops.map(worstOwnError);
+  const order = ops.map((_, at) => at).sort((a, b) => ownErrors[b] - ownErrors[a] || a - b);
   return order.slice(0, limit);
 }
 

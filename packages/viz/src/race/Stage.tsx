@@ -59,7 +59,8 @@ export function Stage(props: Props): ReactNode {
       grip.current = grips ? { at, moved: false } : undefined;
     },
     onPointerMove(event: PointerEvent): void {
-      const [held, at] = [grip.current, pixelOf(event)];
+      const held = grip.current;
+      const at = pixelOf(event);
       if (!held || event.buttons !== 1) return;
       if (!held.moved && Math.hypot(at[0] - held.at[0], at[1] - held.at[1]) < 4) return;
       event.currentTarget.setPointerCapture(event.pointerId);

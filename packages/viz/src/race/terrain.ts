@@ -54,7 +54,9 @@ export function terrainOf(field: Field | undefined): Terrain {
 function simplify(ring: Point[]): Point[] {
   const kept = ring.slice(0, 1);
   for (let at = 1; at < ring.length - 1; at++) {
-    const [[ax, ay], [bx, by], [cx, cy]] = [kept[kept.length - 1], ring[at], ring[at + 1]];
+    const [ax, ay] = kept[kept.length - 1];
+    const [bx, by] = ring[at];
+    const [cx, cy] = ring[at + 1];
     const offset = ((bx - ax) * (cy - ay) - (by - ay) * (cx - ax)) / Math.hypot(cx - ax, cy - ay);
     if (Math.abs(offset) > 0.1) kept.push(ring[at]);
   }

@@ -39,7 +39,8 @@ export function projectionFigure(
   const plot = { ...LINES, xLabel, yLabel, xDomain, yDomain, series: data.runs };
   const figure = plotFigure(plot, width, { hidden, paths: true, height: 320 });
   if (data.runs.length === 0) return figure;
-  const [x, y] = [figure.frame.x(0), figure.frame.y(0)];
+  const x = figure.frame.x(0);
+  const y = figure.frame.y(0);
   const start = [
     dot([x, y], 3.5, { fill: MUTED }),
     label([x, y - 12], "start", { ...HALO, ...CENTRED }),

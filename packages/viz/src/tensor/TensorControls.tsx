@@ -15,7 +15,8 @@ export const ZOOM_STEP = 4;
 /** Magnifies about a place, given as a share of the rows and of the columns on show. */
 export function zoomed(shape: number[], region: Region, by: number, at = [0.5, 0.5]): Region {
   const next = { ...region, zoom: Math.max(1, region.zoom * by) };
-  const [before, after] = [gridOf(shape, region), gridOf(shape, next)];
+  const before = gridOf(shape, region);
+  const after = gridOf(shape, next);
   const start = [...before.start];
   (["rows", "columns"] as const).forEach((name, side) => {
     const { axis, span } = before[name];
@@ -25,7 +26,8 @@ export function zoomed(shape: number[], region: Region, by: number, at = [0.5, 0
 }
 
 export function canZoomIn(shape: number[], region: Region): boolean {
-  const [now, next] = [gridOf(shape, region), gridOf(shape, zoomed(shape, region, ZOOM_STEP))];
+  const now = gridOf(shape, region);
+  const next = gridOf(shape, zoomed(shape, region, ZOOM_STEP));
   return next.rows.span < now.rows.span || next.columns.span < now.columns.span;
 }
 

@@ -59,7 +59,7 @@ function cellIdOf(model: Model): string {
 const rangeOf = (model: Model, { start, length }: Span): monaco.Range =>
   monaco.Range.fromPositions(model.getPositionAt(start), model.getPositionAt(start + length));
 
-/** Monaco would fetch a comment's pictures, and a cell's comments are a stranger's. */
+/** Monaco would fetch a comment's pictures, and a cell's comments are untrusted. */
 const prose = ({ documentation }: Description): monaco.IMarkdownString => ({
   value: documentation.replaceAll("![", "!\u200b["),
 });

@@ -86,7 +86,7 @@ export class Device {
     this.#unconfirmed.push({ results, variables, checkCount: this.#checks.length });
   }
 
-  #spoil(slots: readonly Slot[], error: Error): Error {
+  #markFailed(slots: readonly Slot[], error: Error): Error {
     for (const slot of slots) {
       slot.error = error;
       slot.host = undefined;
@@ -158,7 +158,7 @@ export class Device {
       this.memory.keepOnlyOriginals();
       this.connection.device.queue.writeBuffer(this.status, 0, new Uint32Array(STATUS.length));
       const written = submissions.flatMap(({ results, variables }) => [...results, ...variables]);
-      throw this.#spoil(
+      throw this.#markFailed(
         written.filter(({ host }) => host === undefined),
         error,
       );
@@ -170,7 +170,7 @@ export class Device {
     if (failed < Infinity) {
       const [value] = new TYPED_ARRAYS[checks[failed].type]!(bytes, 4 * STATUS.value, 1);
       const skipped = submissions.filter(({ checkCount }) => checkCount > failed);
-      throw this.#spoil(
+      throw this.#markFailed(
         skipped.flatMap(({ results }) => results),
         checks[failed].fail(value, status[STATUS.position]),
       );
