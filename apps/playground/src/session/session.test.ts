@@ -1,5 +1,16 @@
-import { expect, test } from "vitest";
-import { ran, rerun, sessionOf, settled, shown, slide, until } from "../../test/sessions.ts";
+import { startKernel } from "@halfstep/kernel";
+import { expect, onTestFinished, test } from "vitest";
+import {
+  notebookOf,
+  ran,
+  rerun,
+  sessionOf,
+  settled,
+  shown,
+  slide,
+  until,
+} from "../../test/sessions.ts";
+import { Session } from "./session.ts";
 
 const counts = (session) => session.state.cells.map((cell) => cell.execution_count);
 
@@ -121,10 +132,23 @@ test("moving a saved control first runs what its cells need", async () => {
 });
 
 test("moving a saved control also runs a cell that trains what it uses", async () => {
-  const session = await ran("const m = { w: 0 }", "m.w += 5", "m.w + ui.slider('n')", "m.w = 99");
+  const session = await ran("const w = [0]", "w.fill(5)", "w[0] + ui.slider('n')", "w.fill(99)");
   await session.runner.restart();
   await slide(session, 2, 1);
   await settled(session);
   expect(shown(session.state)[2]).toBe("n: 1|6");
   expect(session.state.runs.size).toBe(3);
+});
+
+test("so does a control of a lesson to which the reader has added the training", async () => {
+  const lesson = notebookOf("const w = [0]", "", "w[0] + ui.slider('n')");
+  const session = new Session(lesson, { startKernel, isPure: true });
+  onTestFinished(() => session.dispose());
+  session.editing.setSource(lesson.cells[1].id, "w.fill(5)");
+  await session.runner.restartAndRunAll();
+  await settled(session);
+  await session.runner.restart();
+  await slide(session, 2, 1);
+  await settled(session);
+  expect(shown(session.state)[2]).toBe("n: 1|6");
 });

@@ -37,7 +37,7 @@ export interface SessionOptions extends RunnerOptions {
   networkHint?: string;
   /** The data that the notebook was saved with. */
   files?: readonly File[];
-  /** No cell changes an object that another has made, as the lessons' tests make sure. */
+  /** Until it is edited, no cell changes another's object, as the lessons' tests make sure. */
   isPure?: boolean;
 }
 
@@ -174,9 +174,10 @@ export class Session {
 
   /** Saved results make cells look as if they had run, but the kernel may lack what they made. */
   #withUnrunInputs(ids: ReadonlySet<string>, dependencies: Dependencies): Cell[] {
-    const { cells, runs, runningId } = this.state;
+    const { cells, runs, runningId, edits } = this.state;
     const isUnrun = (id: string): boolean => !runs.has(id) && id !== runningId;
-    const mutators = this.#isPure ? [] : [...findMutators(ids, dependencies)].filter(isUnrun);
+    const isPure = this.#isPure && edits === 0;
+    const mutators = isPure ? [] : [...findMutators(ids, dependencies)].filter(isUnrun);
     const isLacking = (id: string): boolean =>
       isUnrun(id) || (id !== runningId && runs.get(id)!.isIncomplete);
     const wanted = findInputs([...ids, ...mutators], dependencies, isLacking);
