@@ -80,12 +80,15 @@ const EDITOR_COMMANDS = [
   command("Redo", ["Mod+Shift+Z", "Mod+Y"], (s) => s.editing.redo("word")),
 ];
 
-type KeyPress = Pick<KeyboardEvent, "key" | "ctrlKey" | "metaKey" | "altKey" | "shiftKey">;
+type KeyPress = Pick<KeyboardEvent, "key" | "code" | "ctrlKey" | "metaKey" | "altKey" | "shiftKey">;
 
 /** A key press, spelled as in `Command.keys`. */
-export function keyName({ key, ctrlKey, metaKey, altKey, shiftKey }: KeyPress): string {
+export function keyName({ key, code, ctrlKey, metaKey, altKey, shiftKey }: KeyPress): string {
+  // A Greek or Cyrillic keyboard has no Z, and its users press the key where that would be.
+  const isOtherAlphabet = /^(?!\p{Script=Latin})\p{L}$/u.test(key) && code.startsWith("Key");
+  const name = isOtherAlphabet ? code.slice(-1) : key;
   const modifiers = [(ctrlKey || metaKey) && "Mod", altKey && "Alt", shiftKey && "Shift"];
-  return [...modifiers.filter(Boolean), key.length === 1 ? key.toUpperCase() : key].join("+");
+  return [...modifiers.filter(Boolean), name.length === 1 ? name.toUpperCase() : name].join("+");
 }
 
 const byKey = (commands: Command[]): Map<string, Command> =>

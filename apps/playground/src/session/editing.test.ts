@@ -77,3 +77,8 @@ test("merged pictures of one name are both kept", () => {
   const named = Array.from(source.matchAll(/attachment:(.*)\)/g), ([, name]) => attachments[name]);
   expect(named).toEqual([{ "image/png": "x" }, { "image/png": "y" }]);
 });
+
+test("a key of another alphabet is named by its place, and a Latin one by its letter", () => {
+  expect(keyName({ key: "я", code: "KeyZ", ctrlKey: true })).toBe("Mod+Z");
+  expect(keyName({ key: "z", code: "KeyY", ctrlKey: true })).toBe("Mod+Z");
+});
