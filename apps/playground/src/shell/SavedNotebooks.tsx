@@ -1,7 +1,8 @@
 import { Trash2Icon } from "lucide-react";
 import { useEffect, useState } from "react";
-import type { MouseEvent, ReactNode } from "react";
+import type { ReactNode } from "react";
 import { IconButton } from "../cells/IconButton.tsx";
+import { ignoreRepeatedClick } from "../cells/repeated-click.ts";
 import { DAYS_IN_TRASH } from "../storage/library.ts";
 import type { Head } from "../storage/library.ts";
 import { isPersistent } from "../storage/persistence.ts";
@@ -37,13 +38,6 @@ async function readRows({ open, library }: Workspace): Promise<Row[]> {
 }
 
 const focus = (button: HTMLElement | null): void => button?.focus();
-
-/** The second click of a double click would land on whatever the first has put in its place. */
-function ignoreRepeatedClick(event: MouseEvent): void {
-  if (event.detail < 2) return;
-  event.preventDefault();
-  event.stopPropagation();
-}
 
 /** The notebooks in this browser, and those that can still be restored. */
 export function SavedNotebooks({ workspace, link }: Props): ReactNode {
