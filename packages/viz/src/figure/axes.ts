@@ -1,4 +1,4 @@
-import { range } from "d3-array";
+import { least, range } from "d3-array";
 import { scaleLinear, scaleLog, type ScaleContinuousNumeric } from "d3-scale";
 import { GRID, INK, RULE } from "./colors.ts";
 import { brief, clamp, whole } from "./format.ts";
@@ -95,6 +95,25 @@ export function ticksOf(axis: Axis, scale: Scale, wanted: number): Tick[] {
   return axis.wholeNumbers && wholeTicks.length > 0 ? wholeTicks : ticks;
 }
 
+/** On an axis narrower than this share of its values, ticks differ only in their last digits. */
+const NARROWEST = 1e-8;
+
+/** The title and the ticks. A very narrow axis counts from an origin, which its title gives. */
+function labelsOf(axis: Axis, scale: Scale, wanted: number): { title: string; ticks: Tick[] } {
+  const [low, high] = scale.domain();
+  const ticks = ticksOf(axis, scale, wanted);
+  if (!(high - low < NARROWEST * Math.abs(low))) return { title: axis.title, ticks };
+  const origin = least(ticks, ({ value }) => String(value).length)?.value ?? low;
+  const offsets = scaleLinear([low - origin, high - origin], [0, 1]);
+  return {
+    title: `${axis.title} ${origin < 0 ? "+" : "−"} ${Math.abs(origin)}`,
+    ticks: ticksOf({ ...axis, log: false }, offsets, wanted).map((tick) => ({
+      ...tick,
+      value: origin + tick.value,
+    })),
+  };
+}
+
 export function scaleOf(axis: Axis, pixels: [number, number], wanted: number): Scale {
   if (!axis.log) {
     const scale = scaleLinear(axis.domain, pixels);
@@ -176,13 +195,14 @@ export function chart(
   const { height } = chartBox(size.width, size.height, 0);
   const rows = clamp(Math.round(height / 48), 2, 8);
   const y = scaleOf(yAxis, [TOP_MARGIN + height, TOP_MARGIN], rows);
-  const yTicks = ticksOf(yAxis, y, rows);
+  const { title: yTitle, ticks: yTicks } = labelsOf(yAxis, y, rows);
   // In steps, so that a live plot does not shudder as its labels change.
   const left = size.left ?? Math.ceil(Math.max(28, ...yTicks.map((t) => t.width)) / 12) * 12 + 6;
   const box = chartBox(size.width, size.height, left);
   const columns = clamp(Math.round(box.width / 90), 3, 8);
   const x = scaleOf(xAxis, [left, left + box.width], columns);
-  const { text, fontSize } = fitTitle(`↑ ${yAxis.title}`, size.width);
+  const { title: xTitle, ticks: xTicks } = labelsOf(xAxis, x, columns);
+  const { text, fontSize } = fitTitle(`↑ ${yTitle}`, size.width);
   const axes = [
     label([0, 9], text, { fill: INK, fontSize }),
     ...yTicks.flatMap(({ value, content }) => [
@@ -191,7 +211,7 @@ export function chart(
         : line([left, y(value)], [left + box.width, y(value)], GRID),
       label([left - 7, y(value)], content, { ...TICK, ...RIGHT }),
     ]),
-    ...bottomAxis(xAxis.title, ticksOf(xAxis, x, columns), x, box),
+    ...bottomAxis(xTitle, xTicks, x, box),
   ];
   return { box, x, y, axes };
 }

@@ -166,3 +166,12 @@ test("dense dots that coincide take turns, and bands that overlap do not mix", (
   const areas = paths.filter(({ d, fill }) => d?.endsWith("Z") && fill !== "none");
   expect(areas.map(Object.keys)).toEqual(Array(2).fill(["d", "fill"]));
 });
+
+test("an axis too narrow for its ticks to differ counts from an origin", () => {
+  const { axes } = stageChart(
+    { xDomain: [-2 - 4e-15, -2 + 4e-15], yDomain: [1 - 2e-15, 1 + 2e-15] },
+    PHONE,
+  );
+  const texts = textsOf({ shapes: axes });
+  expect(texts).toEqual(expect.arrayContaining(["↑ y − 1", "x + 2", "−1e-15", "0", "1e-15"]));
+});
