@@ -72,6 +72,11 @@ export function saveRandomState(): () => void {
   return storage.save();
 }
 
+/** Text that is equal whenever the stream is at the same place. */
+export function randomPosition(): string {
+  return storage.borrow().readSync().join();
+}
+
 /** The stateless seed for one draw: the user's, or else the next of the stream. */
 export function toSeedOperand(caller: string, seed: TensorLike | undefined): Tensor {
   if (seed === undefined) return apply(advanceOp, [stream], undefined);

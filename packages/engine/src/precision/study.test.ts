@@ -110,26 +110,66 @@ describe("side by side", () => {
 });
 
 describe("started while another is awaiting", () => {
-  test.each([
-    ["compare", measure],
-    ["diagnose", diagnose],
-  ])("a %s is refused during a compare, which stays right", async (name, start) => {
-    const { opened, open } = gate();
-    const first = measure(slowly(() => opened));
-    await pause();
-    const run = vi.fn();
-    await expect(start(run)).rejects.toThrow(`${name}: an earlier compare is still awaiting`);
-    expect(run).not.toHaveBeenCalled();
-    open();
-    expectRight(await first, 3);
+  /** Lets the time pass for which a late call waits. */
+  async function settled<T>(start: () => Promise<T>) {
+    vi.useFakeTimers();
+    const result = start();
+    result.catch(() => {});
+    await vi.runAllTimersAsync();
+    return result;
+  }
+  const sleep = (milliseconds = 20) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+  test("a call waits for a compare that goes on, and all are right", async () => {
+    const [first, second, findings] = await settled(async () => {
+      const early = measure(slowly(sleep));
+      await sleep(5);
+      const overflow = () => sleep().then(() => half(20).exp());
+      return Promise.all([early, measure(slowly(sleep)), summaryOf(overflow)]);
+    });
+    expectRight(first, 3);
+    expectRight(second, 3);
+    expect(findings).toEqual(["overflow exp"]);
   });
 
-  test("a compare is refused during a diagnose", async () => {
-    const findings = await diagnose(async () => {
-      await pause();
-      await expect(measure(noisy)).rejects.toThrow("an earlier diagnose is still awaiting");
-    });
+  test("calls that a compare's callback makes after an await run inside it", async () => {
+    const inner: tf.precision.Comparison[] = [];
+    const found: string[][] = [];
+    const outer = await settled(() =>
+      measure(async (dtype) => {
+        const own = noisy(dtype);
+        await sleep();
+        inner.push(...(await Promise.all([measure(slowly(sleep)), measure(noisy)])));
+        if (dtype !== "float64") found.push(await summaryOf(() => half(20).exp()));
+        return own.add(noisy(dtype));
+      }),
+    );
+    expect(inner).toHaveLength(4);
+    inner.forEach((each, i) => expectRight(each, i % 2 === 0 ? 3 : 1));
+    expect(found).toEqual([["overflow exp"]]);
+    expect(outer.maxAbsError).toBeLessThan(1e-6);
+  });
+
+  test("so does a compare in a diagnose's callback", async () => {
+    const findings = await settled(() =>
+      diagnose(async () => {
+        await sleep();
+        expectRight(await measure(noisy), 1);
+      }),
+    );
     expect(findings).toEqual([]);
+  });
+
+  test("a compare is refused if a call that only seemed to be inside it took its draws", async () => {
+    const { opened, open } = gate();
+    const first = settled(async () => {
+      const early = measure(slowly(() => opened));
+      await sleep();
+      expectRight(await measure(noisy), 1);
+      open();
+      return early;
+    });
+    await expect(first).rejects.toThrow(/overlapped another call.*different random numbers/);
   });
 
   test("two diagnoses are both refused once the first is seen to end first", async () => {

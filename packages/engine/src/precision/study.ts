@@ -1,14 +1,14 @@
 // Runs the callbacks of a precision tool, and keeps one call's runs apart from another's.
 //
 // JavaScript does not say whose code is running after an await. So a synchronous callback runs at
-// once and to its end, calls that start side by side take turns, and a call that starts while
-// another's callback is awaiting is refused unless it does no harm to count it as nested.
+// once and to its end, and calls that start side by side take turns. A late call, which starts while
+// another's callback is awaiting, waits too, until that callback seems to be waiting for it.
 import { getBackend, moveToHost } from "../core/backend.ts";
 import { context, ContextVariable, openContext, withContext } from "../core/context.ts";
 import { bindObservers, type Observer } from "../core/observer.ts";
 import { describe } from "../numeric/describe.ts";
 import { FailedPreconditionError } from "../numeric/errors.ts";
-import { saveRandomState } from "../ops/seed.ts";
+import { randomPosition, saveRandomState } from "../ops/seed.ts";
 import { freshVariableNames } from "../state/variable-names.ts";
 import { LONGEST_IDLE_SECONDS, TurnQueue, type TurnTaker } from "./turn-queue.ts";
 
@@ -31,6 +31,8 @@ export interface StudyOptions {
 /** The study whose callback may be what is running. It is certain until the callback first awaits. */
 const enclosing = new ContextVariable<{ readonly study: Study; readonly isCertain: boolean }>();
 const outermostTurns = new TurnQueue();
+/** A callback that runs no op for this long is taken to be awaiting the late call. */
+const IDLE_MILLISECONDS = 500;
 
 export function checkCallback(caller: string, callback: unknown, example: string): void {
   if (typeof callback === "function") return;
@@ -51,8 +53,14 @@ class Study implements TurnTaker {
   readonly #isIsolated: boolean;
   /** Such as an autocast around the call, which every trial must see, however late it starts. */
   readonly #callersContext = context();
-  readonly #outer = enclosing.get()?.study;
+  #outer = enclosing.get()?.study;
   readonly #innerTurns = new TurnQueue();
+  /** Whether it is, or holds, a call that was only guessed to be nested. */
+  #restsOnGuess = false;
+  /** Whether it has been idle while a late call waited, so that further ones need not wait. */
+  #awaitsLateCalls = false;
+  /** Where the random stream stood at the end of each trial. */
+  readonly #randomPositions = new Set<string>();
   #restoreRandomState: (() => void) | undefined = undefined;
   #closeTrial: (() => void) | undefined = undefined;
   /** The latest trial, until its callback has settled. */
@@ -89,18 +97,10 @@ class Study implements TurnTaker {
   }
 
   #checkSurroundings(): void {
-    if (context().recorder !== undefined) {
-      throw new TypeError(
-        `${this.#caller}: it runs the ops that it studies, so call it outside jit and graph.asDefault. ` +
-          `Its callback may use both.`,
-      );
-    }
-    const outer = this.#outer;
-    if (outer === undefined || enclosing.get()!.isCertain) return;
-    if (!this.#isIsolated && !outer.#isWithinIsolation()) return;
-    throw this.#refuse(
-      `an earlier ${outer.#caller} is still awaiting its callback, and the two would share random ` +
-        `numbers and variables. Await one before you start the other, or start both in one Promise.all.`,
+    if (context().recorder === undefined) return;
+    throw new TypeError(
+      `${this.#caller}: it runs the ops that it studies, so call it outside jit and graph.asDefault. ` +
+        `Its callback may use both.`,
     );
   }
 
@@ -108,9 +108,39 @@ class Study implements TurnTaker {
     return this.#isIsolated || (this.#outer !== undefined && this.#outer.#isWithinIsolation());
   }
 
+  /** Resolves to true once its callback is idle, or to false if the present trial ends first. */
+  async #seemsToAwaitLateCall(): Promise<boolean> {
+    const trial = this.#pendingTrial;
+    while (trial !== undefined && trial === this.#pendingTrial) {
+      if (this.#awaitsLateCalls) return true;
+      const { activity } = this;
+      await new Promise((resolve) => setTimeout(resolve, IDLE_MILLISECONDS));
+      this.#awaitsLateCalls ||= trial === this.#pendingTrial && activity === this.activity;
+    }
+    return false;
+  }
+
+  /** Finds the study, if any, whose callback made this late call. */
+  async #guessOuter(): Promise<void> {
+    while (this.#outer !== undefined && !(await this.#outer.#seemsToAwaitLateCall())) {
+      this.#outer = this.#outer.#outer;
+    }
+    if (this.#refusal !== undefined) throw this.#refusal;
+    if (this.#outer !== undefined) this.#noteGuess();
+  }
+
+  #noteGuess(): void {
+    this.#restsOnGuess = true;
+    if (this.#outer !== undefined) this.#outer.#noteGuess();
+  }
+
   /** It awaits only what it must, since other code may run at any await. */
   async #runAll<Report>(trials: Trials<Report>, close: () => void): Promise<Report> {
     try {
+      // Without isolation there is no state to mix up, so a late call counts as nested at once.
+      if (enclosing.get()?.isCertain === false && this.#isWithinIsolation()) {
+        await this.#guessOuter();
+      }
       if (!this.#turns.tryToTake(this) && !(await this.#turns.waitForTurn(this))) {
         throw this.#refuse(
           `it waited for an earlier call, which has run no op for ${LONGEST_IDLE_SECONDS} s and may be ` +
@@ -126,6 +156,7 @@ class Study implements TurnTaker {
         const result = isThenable(returned) ? await returned : returned;
         this.#endTrial();
         this.#checkOverlap();
+        if (this.#isIsolated) this.#checkSameDraws();
         next = trials.next(result);
       }
       return next.value;
@@ -177,6 +208,16 @@ class Study implements TurnTaker {
     throw this.#refuse(
       `it overlapped another call of tf.precision, so each saw the other's ops. Await one before ` +
         `you start the other, or start both in one Promise.all.`,
+    );
+  }
+
+  /** After a wrong guess, another call's draws would be in some trials and not in others. */
+  #checkSameDraws(): void {
+    this.#randomPositions.add(randomPosition());
+    if (!this.#restsOnGuess || this.#randomPositions.size === 1) return;
+    throw this.#refuse(
+      `it overlapped another call of tf.precision, and its runs drew different random numbers. ` +
+        `Await one before you start the other, or start both in one Promise.all.`,
     );
   }
 
