@@ -13,6 +13,7 @@ import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts"
 import { cast } from "../ops/cast.ts";
 import type { Variable } from "../state/variable.ts";
 import { currentNames, type VariableNames } from "../state/variable-names.ts";
+import { compareByIdentity } from "../trace/signature.ts";
 
 export interface CallOptions {
   /** Turns dropout on. False by default. In a graph it may be a bool placeholder. */
@@ -202,5 +203,6 @@ export function toLayer<Extras extends object>(body: Body, extras: Extras): Laye
   for (const part of [members, extras])
     Object.defineProperties(layer, Object.getOwnPropertyDescriptors(part));
   bodies.set(layer, body);
+  compareByIdentity(layer);
   return layer as Layer & Extras;
 }

@@ -45,9 +45,9 @@ function tooManyArguments(caller: string, surplus: unknown, advice: string): Typ
   );
 }
 
-/** Nothing is lost with an argument that is undefined, or `{}`. */
+/** Nothing is lost with an argument that is undefined, null or `{}`. */
 const isGiven = (argument: unknown): boolean =>
-  isPlainObject(argument) ? Object.keys(argument).length > 0 : argument !== undefined;
+  isPlainObject(argument) ? Object.keys(argument).length > 0 : (argument ?? null) !== null;
 
 const optionsAdvice = (allowed: readonly string[]): string =>
   `Give the options last, in one object: ${allowed.join(", ")}.`;

@@ -4,10 +4,12 @@ import { context } from "../core/context.ts";
 import type { TrackedValue, Tracker } from "../core/tracked-value.ts";
 import type { Store } from "../ir/store.ts";
 import { Tensor } from "../core/tensor.ts";
+import { isPlainObject } from "../numeric/describe.ts";
 import { type Container, containerOf } from "./containers.ts";
-import { type FieldChanges, watchFields } from "./fields.ts";
+import { type FieldChanges, redirectFields, watchFields } from "./fields.ts";
 import { canBeCopied, canWatchFields, hasPrivateFields } from "./hidden-state.ts";
 import {
+  addedFieldsOf,
   type CallInputs,
   isComparedByIdentity,
   isInputTensor,
@@ -85,9 +87,14 @@ export class CallTracer implements Tracker {
 
   #traceTensor(tensor: Tensor, isInField: boolean): Tensor {
     const position = this.#inputs.tensors.indexOf(tensor);
-    const store = (this.#stores[position] = tensor.store());
+    this.#stores[position] = tensor.store();
     const traced = this.trace.argument(position, tensor);
-    if (!isInField) return traced;
+    return isInField ? this.#readable(traced, tensor) : traced;
+  }
+
+  #readable(traced: Tensor, tensor: Tensor): Tensor {
+    const position = this.#inputs.tensors.indexOf(tensor);
+    const store = tensor.store();
     let isFixed = false;
     return new FieldTensor(traced, () => {
       if (!isFixed) this.trace.guards.push((args) => args[position] === store);
@@ -111,7 +118,37 @@ export class CallTracer implements Tracker {
     );
     container.fill(copy, children);
     this.copies.push({ position: this.#inputs.positionOf(original)!, container, copy, children });
+    if (isPlainObject(original)) this.#redirectToCopy(original, copy as Record<string, unknown>);
     return copy;
+  }
+
+  /**
+   * The function may also reach a record by a name that it captured, as the methods of an object from
+   * a factory do. It then finds the copy's fields, and the trace serves for that record alone.
+   */
+  #redirectToCopy(original: Record<string, unknown>, copy: Record<string, unknown>): void {
+    const position = this.#inputs.positionOf(original)!;
+    const before = { ...original };
+    let isTied = false;
+    const tie = (): void => {
+      if (!isTied) this.guards.push(({ objects }) => objects[position] === original);
+      isTied = true;
+      this.positions.set(original, position);
+    };
+    const get = (key: string): unknown => {
+      tie();
+      const held = before[key];
+      if (!isObject(held) || this.#standIns.get(held) !== copy[key]) return copy[key];
+      if (isInputTensor(held)) return this.#readable(copy[key] as Tensor, held);
+      if (!isPlainObject(held)) return copy[key];
+      this.positions.set(held, this.#inputs.positionOf(held)!);
+      return held;
+    };
+    const set = (key: string, value: unknown): void => {
+      tie();
+      copy[key] = value;
+    };
+    this.#cleanUps.push(redirectFields(original, { get, set }));
   }
 
   /** Has later calls check that `read` still gives a value with this one's signature. */
@@ -124,11 +161,13 @@ export class CallTracer implements Tracker {
   /** Watches the public fields of an object among the inputs, which the function gets as it is. */
   watch(instance: object): object {
     this.#remember(instance, instance);
-    if (!canWatchFields(instance)) {
+    const keepsIdentity = isComparedByIdentity(instance);
+    if (!keepsIdentity && (!canWatchFields(instance) || hasPrivateFields(instance))) {
       this.hasHiddenState = true;
       return instance;
     }
-    const restore = watchFields(instance, (key, value) =>
+    const fields = keepsIdentity ? addedFieldsOf(instance) : Reflect.ownKeys(instance);
+    const restore = watchFields(instance, fields, (key, value) =>
       this.#guarded(value, () => Reflect.get(instance, key)),
     );
     this.#cleanUps.push(() => this.fieldChanges.set(instance, restore()));
@@ -137,19 +176,19 @@ export class CallTracer implements Tracker {
 
   /** What the function gets in place of a value among the inputs. */
   standInFor(value: unknown, isInField: boolean): unknown {
-    if (!isObject(value) || isComparedByIdentity(value)) return value;
+    if (!isObject(value)) return value;
     if (this.#standIns.has(value)) return this.#standIns.get(value);
-    // Only a getter can give an object that the signature has not met.
+    // It has nothing to watch, or came from a getter.
     if (this.#inputs.positionOf(value) === undefined) return value;
+    if (isComparedByIdentity(value)) return this.watch(value);
     if (value instanceof Tensor) return this.#remember(value, this.#traceTensor(value, isInField));
     if (isTypedArray(value)) {
       this.#watchElements(value);
       return this.#remember(value, value);
     }
     const container = containerOf(value);
-    if (container !== undefined && canBeCopied(value))
-      return this.#copy(value, container, isInField);
-    if (container === undefined && !hasPrivateFields(value)) return this.watch(value);
+    if (container === undefined) return this.watch(value);
+    if (canBeCopied(value)) return this.#copy(value, container, isInField);
     this.hasHiddenState = true;
     return this.#remember(value, value);
   }

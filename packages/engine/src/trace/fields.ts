@@ -8,20 +8,22 @@ export interface FieldChanges {
 }
 
 /**
- * Puts accessors in place of the object's fields. A field's first read gives what `onFirstRead`
+ * Puts accessors in place of the fields with these keys. A field's first read gives what `onFirstRead`
  * returns. The returned function puts the object back as it was, and tells what was done to it.
  */
 export function watchFields(
   instance: object,
+  fields: readonly PropertyKey[],
   onFirstRead: (key: PropertyKey, value: unknown) => unknown,
 ): () => FieldChanges {
   const keys = Reflect.ownKeys(instance);
   const originals = keys.map((key) => Object.getOwnPropertyDescriptor(instance, key)!);
+  const isListed = new Set(fields);
   const values = new Map<PropertyKey, unknown>();
   const assigned = new Map<PropertyKey, unknown>();
   const watched = keys.filter((key, i) => {
     const original = originals[i];
-    if (!("value" in original) || !original.configurable) return false;
+    if (!("value" in original) || !original.configurable || !isListed.has(key)) return false;
     const get = (): unknown => {
       if (assigned.has(key)) return assigned.get(key);
       if (!values.has(key)) values.set(key, onFirstRead(key, original.value));
@@ -44,6 +46,23 @@ export function watchFields(
     for (const key of watched) Object.defineProperty(instance, key, originals[keys.indexOf(key)]);
     return { assigned, deleted };
   };
+}
+
+/** Has a record's fields read and written elsewhere, until the returned function is called. */
+export function redirectFields(
+  record: object,
+  to: { get(key: string): unknown; set(key: string, value: unknown): void },
+): () => void {
+  const originals = Object.entries(Object.getOwnPropertyDescriptors(record)).filter(
+    ([, { configurable }]) => configurable,
+  );
+  for (const [key] of originals) {
+    Object.defineProperty(record, key, {
+      get: () => to.get(key),
+      set: (value) => to.set(key, value),
+    });
+  }
+  return () => originals.forEach(([key, original]) => Object.defineProperty(record, key, original));
 }
 
 export function assignField(instance: object, key: PropertyKey, value: unknown): void {

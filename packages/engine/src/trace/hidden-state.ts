@@ -47,22 +47,7 @@ export function canWatchFields(instance: object): boolean {
   return isOrdinary && propertiesOf(instance).every(canWatch);
 }
 
-/** Whether the function names a private field that one of the object's methods, or itself, assigns. */
-export function usesChangingPrivateField(f: AnyFunction, instance: object): boolean {
-  const methods = propertiesOf(Object.getPrototypeOf(instance) ?? {})
-    .filter(({ value }) => value !== instance.constructor)
-    .flatMap((property) => Object.values(property).map(sourceOf));
-  const assignments = [...methods, sourceOf(f)]
-    .join("\n")
-    .matchAll(/\.(#[\w$]+)\s*(?:[-+*/]?=(?!=)|\+\+|--)/g);
-  const named: string[] = sourceOf(f).match(/#[\w$]+/g) ?? [];
-  return [...assignments].some(([, name]) => named.includes(name));
-}
-
-export function mentionsThis(f: AnyFunction): boolean {
-  return /\b(?:this|super)\b/.test(sourceOf(f));
-}
-
-export function isArrowFunction(f: AnyFunction): boolean {
-  return /^(?:\(|[\w$]+\s*=>)/.test(sourceOf(f));
+/** A bound function hides its source, and is often bound to the object whose method it is. */
+export function mayUseThis(f: AnyFunction): boolean {
+  return /\b(?:this|super)\b|\[native code\]/.test(sourceOf(f));
 }

@@ -31,6 +31,47 @@ class PrivateCell {
 }
 
 const SCENARIOS: Record<string, (jit: any) => unknown> = {
+  "fields that the user put on a layer, a variable, an optimizer, a function or a class"(jit) {
+    const owners = [dense(1), new tf.Variable(1), new tf.train.AdamOptimizer(), () => {}, class {}];
+    return owners.map((owner: any) => {
+      Object.assign(owner, { h: scalar(1), gain: 2, step: jit(Cell.prototype.step) });
+      const passed = jit((each) => each.h.mul(each.gain));
+      return thrice((i) => ((owner.gain = i + 2), [owner.step(scalar(1)), passed(owner), owner.h]));
+    });
+  },
+  "an object whose methods reach it by a name that they captured"(jit) {
+    const cell = {
+      h: scalar(1),
+      inner: { gain: scalar(2) },
+      step: (x) => ((cell.h = cell.h.mul(cell.inner.gain).add(x)), [cell, cell.inner]),
+    };
+    const f = jit((given, x) => [...given.step(x), given.h.add(0)]);
+    return thrice((i) => {
+      cell.inner.gain = scalar(i + 2);
+      const [whole, inner, h] = f(cell, scalar(1));
+      return [whole === cell, inner === cell.inner, h, cell.h];
+    });
+  },
+  "a captured object that is the argument of only some calls"(jit) {
+    const start = { h: scalar(1), size: scalar(2) };
+    const f = jit((given) => given.h.sub(start.h).mul(start.size.item()));
+    return [start, { h: scalar(5), size: scalar(3) }, start].map((given) => f(given).item());
+  },
+  "a method that is bound to its object"(jit) {
+    const cell = new Cell();
+    cell.bound = jit(cell.step.bind(cell));
+    return thrice(() => [cell.bound(scalar(1)), cell.h]);
+  },
+  "private fields that an arrow function reaches through a method"(jit) {
+    class Sum {
+      #terms = [scalar(1)];
+      total = jit((x) => this.addTo(x));
+      push = (term) => this.#terms.push(term);
+      addTo = (x) => tf.addN([x, ...this.#terms]);
+    }
+    const sum = new Sum();
+    return thrice((i) => (sum.push(scalar(i)), sum.total(scalar(1))));
+  },
   "a step that reads the rate"(jit) {
     const sgd = new tf.train.GradientDescentOptimizer(0.1);
     const f = jit(() => scalar(2).mul(sgd.learningRate));

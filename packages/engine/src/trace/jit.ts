@@ -5,12 +5,7 @@ import { callSynchronously, checkArity } from "../numeric/options.ts";
 import { CallCache } from "./call-cache.ts";
 import type { CallTracer } from "./call-tracer.ts";
 import { containerOf } from "./containers.ts";
-import {
-  hasPrivateFields,
-  isArrowFunction,
-  mentionsThis,
-  usesChangingPrivateField,
-} from "./hidden-state.ts";
+import { mayUseThis } from "./hidden-state.ts";
 import { CallInputs, isComparedByIdentity, isObject } from "./signature.ts";
 
 // With `unknown`, the x of `tf.jit((x) => x.square())` could not be used without an annotation.
@@ -27,18 +22,12 @@ function withCache<Args extends Arguments, Result, This>(
   f: (this: This, ...args: Args) => Result,
   cache: CallCache,
 ): typeof f {
-  const usesThis = mentionsThis(f);
+  const usesThis = mayUseThis(f);
   const callWith = (receiver: unknown, args: readonly unknown[]): Result =>
     callSynchronously("jit", () => Reflect.apply(f, receiver, args) as Result);
 
-  function standInForThis(tracer: CallTracer, receiver: unknown): unknown {
-    if (!hasFields(receiver)) return tracer.standInFor(receiver, true);
-    // An arrow function has captured its `this`, so only the private fields that it names are in doubt.
-    tracer.hasHiddenState ||= isArrowFunction(f)
-      ? usesChangingPrivateField(f, receiver)
-      : hasPrivateFields(receiver);
-    return tracer.watch(receiver);
-  }
+  const standInForThis = (tracer: CallTracer, receiver: unknown): unknown =>
+    hasFields(receiver) ? tracer.watch(receiver) : tracer.standInFor(receiver, true);
 
   return function (...args) {
     const runEagerly = (): Result => callWith(this, args);

@@ -8,19 +8,22 @@ import { containerOf } from "./containers.ts";
 const MAX_DEPTH = 500;
 
 const identities = new WeakMap<WeakKey, number>();
-const selfTracking = new WeakSet<object>();
+/** Objects of the engine's, each with the fields that the engine gave it. */
+const selfTracking = new WeakMap<object, ReadonlySet<string>>();
+const TENSOR_FIELDS: ReadonlySet<string> = new Set(["dtype", "staticShape", "source", "assign"]);
 
 function identityOf(value: WeakKey): string {
   if (!identities.has(value)) identities.set(value, uniqueId());
   return `#${identities.get(value)}`;
 }
 
+/** Functions count, since they can have fields. */
 export const isObject = (value: unknown): value is object =>
-  typeof value === "object" && value !== null;
+  typeof value === "function" || (typeof value === "object" && value !== null);
 
 /** For an object of the engine's, all of whose mutable state is in variables and tracked values. */
 export function compareByIdentity(value: object): void {
-  selfTracking.add(value);
+  selfTracking.set(value, new Set(Object.keys(value)));
 }
 
 /** A tensor that is fed to the program. A variable, or an assignable slice of one, is not. */
@@ -29,7 +32,14 @@ export function isInputTensor(value: unknown): value is Tensor {
 }
 
 export function isComparedByIdentity(value: object): boolean {
-  return value instanceof Tensor ? !isInputTensor(value) : selfTracking.has(value);
+  if (value instanceof Tensor) return !isInputTensor(value);
+  return typeof value === "function" || selfTracking.has(value);
+}
+
+/** The fields that the user has put on a function, a layer, a variable or an optimizer. */
+export function addedFieldsOf(value: object): string[] {
+  const builtIn = value instanceof Tensor ? TENSOR_FIELDS : selfTracking.get(value);
+  return Object.keys(value).filter((key) => !builtIn?.has(key));
 }
 
 export function isTypedArray(value: unknown): value is Uint8Array {
@@ -40,8 +50,6 @@ function signatureOfPrimitive(value: unknown): string {
   switch (typeof value) {
     case "string":
       return `"${value.length}:${value}`;
-    case "function":
-      return identityOf(value);
     case "symbol":
       return Symbol.keyFor(value) === undefined ? identityOf(value) : String(value);
     case "bigint":
@@ -85,7 +93,7 @@ export class CallInputs {
     if (isComparedByIdentity(value)) {
       const source = value instanceof Tensor ? value.source : undefined;
       this.hasSymbolicTensors ||= source !== undefined && "recorder" in source;
-      return identityOf(value);
+      return addedFieldsOf(value).length === 0 ? identityOf(value) : this.addInstance(value);
     }
     if (value instanceof Tensor) {
       this.#add(value);
