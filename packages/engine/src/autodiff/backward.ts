@@ -33,7 +33,8 @@ function backwardOrigin({ op, output, origin }: Application): Origin | undefined
 function inGradientOf(application: Application, callback: () => void): void {
   // An identity's gradient may be the user's own code, whose ops speak for themselves.
   const isOurs = application.op.traits.kind !== "identity";
-  const call = isOurs ? { ...userCallOf(application), isGradient: true } : undefined;
+  const { label, operands, result } = userCallOf(application);
+  const call = isOurs ? { label, operands, result, isGradient: true } : undefined;
   withOrigin(backwardOrigin(application), () => asPartOf(call, callback));
 }
 

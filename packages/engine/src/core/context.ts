@@ -1,6 +1,7 @@
 // The one owner of ambient state. A context ends with its callback or, if it spans awaits, with its
 // cell at the latest: an interrupted cell may never resume, so a `finally` alone would not do.
 import { hostHooks } from "../numeric/host-hooks.ts";
+import type { UserCall } from "../numeric/limits.ts";
 import { checkArity } from "../numeric/options.ts";
 import type { Application, Op } from "./op.ts";
 import type { Recorder } from "./source.ts";
@@ -28,7 +29,9 @@ export interface Context {
   readonly tapes: readonly ActiveTape[];
   /** The enclosing name scopes, each followed by a slash. */
   readonly namePrefix: string;
-  readonly autocast?: Autocast | undefined;
+  readonly autocast: Autocast | undefined;
+  /** The composite op or the gradient that is running. Every op reads it, so it is no `ContextVariable`. */
+  readonly call: UserCall | undefined;
   /** The values of `ContextVariable`s. */
   readonly [variable: symbol]: unknown;
 }
@@ -44,7 +47,13 @@ interface OpenContext {
 /** The contexts that span awaits, outermost first. */
 const openContexts: OpenContext[] = [];
 // Replaced, never changed, so that leaving a callback is one assignment.
-let current: Context = { recorder: undefined, tapes: [], namePrefix: "" };
+let current: Context = {
+  recorder: undefined,
+  tapes: [],
+  namePrefix: "",
+  autocast: undefined,
+  call: undefined,
+};
 
 export function context(): Context {
   return current;

@@ -1,19 +1,17 @@
 // Which call an error should speak of. `repeat` is made of `gather`, but its user never wrote that.
 import { ResourceExhaustedError } from "../numeric/errors.ts";
 import type { UserCall } from "../numeric/limits.ts";
-import { ContextVariable } from "./context.ts";
+import { context, withContext } from "./context.ts";
 import type { Application } from "./op.ts";
-
-const enclosing = new ContextVariable<UserCall>();
 
 /** The composite op or the gradient that the running code is part of, if any. */
 export function enclosingCall(): UserCall | undefined {
-  return enclosing.get();
+  return context().call;
 }
 
 /** Counts the callback's ops as part of this call, if there is one. */
 export function asPartOf<T>(call: UserCall | undefined, callback: () => T): T {
-  return call === undefined ? callback() : enclosing.run(call, callback);
+  return call === undefined ? callback() : withContext({ call }, callback);
 }
 
 /** The call that one use of an op belongs to: that of a composite op, or else its own. */

@@ -59,7 +59,7 @@ export function redirectFields(
   for (const [key] of originals) {
     Object.defineProperty(record, key, {
       get: () => to.get(key),
-      set: (value) => to.set(key, value),
+      set: (value) => void to.set(key, value),
     });
   }
   return () => originals.forEach(([key, original]) => Object.defineProperty(record, key, original));
