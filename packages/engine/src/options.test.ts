@@ -211,7 +211,10 @@ test.each([
   [() => dense(2, { inputDim: 3, inputShape: [4] }), /inputShape or inputDim/],
   [() => embedding(2, 2, { inputLength: 3, inputShape: [4] }), /inputShape or inputLength/],
   [() => layerNorm({ center: false, betaInitializer: "ones" }), /betaInitializer.*center is false/],
-  [() => layerNorm({ scale: false, gammaInitializer: "ones" }), /gammaInitializer.*scale is false/],
+  [
+    () => layerNorm({ scale: false, gammaInitializer: "zeros" }),
+    /gammaInitializer.*scale is false/,
+  ],
   [() => sequential().add(dense(1), dense(1)), /add: too many arguments/],
   [() => dense(1)(x, { training: true }, 1), /too many arguments/],
   [() => (dense(1).activation = "relu"), /setting activation would have no effect/],
@@ -257,6 +260,19 @@ test("nor is what Array.from passes to a schedule, or a scope to its callback", 
   expect(rates.map((rate) => rate.item())).toEqual([1, 0]);
   const init = new tf.Graph().asDefault(() => tf.nameScope("s", tf.globalVariablesInitializer));
   expect(init.name).toBe("s/init");
+});
+
+test.each([
+  () => dense(2, { useBias: false, biasInitializer: "zeros" })([[1]]),
+  () => dense(2, { seed: 1, kernelInitializer: tf.constantInitializer(3) })([[1]]),
+  () => embedding(2, 2, { seed: 1, embeddingsInitializer: tf.onesInitializer() })([1]),
+  () => layerNorm({ scale: false, gammaInitializer: "ones" })([[1, 2]]),
+  () => layerNorm({ center: false, betaInitializer: "zeros" })([[1, 2]]),
+  () => loose.autocast(null, { scaling: "none" }, () => tf.ones([1, 2])),
+  () => loose.scaledCast([[1, 2]], "float8_e4m3fn", null).values,
+  () => loose.zerosInitializer(null)([1, 2]),
+])("accepts an argument that asks for nothing more than it gets: %#", (call) => {
+  expect(call().shape).toEqual([1, 2]);
 });
 
 test("a left-out argument keeps the others in their places", () => {

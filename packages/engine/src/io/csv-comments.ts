@@ -3,7 +3,7 @@ import { isNumberColumn, isText, type Row, SAMPLE_ROWS, sampleRows } from "./csv
 import { isUnit } from "./csv-units.ts";
 
 /** "# of rooms" and "#,name" start headers, and "#ff0000" is a value. */
-const COMMENT = /^\s*#(?:#+|$| (?!of )|(?=[a-z][^,;|\t]* [^,;|\t]*$))/i;
+const COMMENT = /^\s*#(?:#+|$| (?!of )|(?=[a-z][^,;|\t ]* [^,;|\t]*$))/i;
 
 export const isComment = (line: string): boolean => COMMENT.test(line);
 
@@ -21,7 +21,7 @@ function splitNames(comment: string, separator: string, width: number): string[]
     text.includes(",") ? sampleRows(text, ",")[0]?.cells : [text],
     sampleRows(text, separator)[0]?.cells,
     text.split(/\t| {2,}/),
-    text.split(/\s+(?![\s([])/),
+    text.split(/(?<!\s)\s+(?![\s([])/),
   ];
   return splits.find((names) => names?.length === width && names.every(isText));
 }

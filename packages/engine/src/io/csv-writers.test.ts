@@ -126,3 +126,9 @@ test.each([
 ])("%j is refused with its line and the fix", (file, message, options?) => {
   expect(() => read(file, options)).toThrow(message);
 });
+
+// A pattern that backtracked would take minutes over these.
+test.each([`#${"a ".repeat(2e5)},`, `# a${" ".repeat(4e5)}(b`])("a long comment %#", (comment) => {
+  const columns = tf.io.decodeCsv(`${comment}\n1,2\n3,4\n`);
+  expect(Object.values(columns).at(-1)!.arraySync()).toEqual([2, 4]);
+});

@@ -16,6 +16,7 @@ import type { SeedOption } from "../ops/random.ts";
 import { sigmoid, softplus, tanh } from "../ops/transcendental.ts";
 import {
   type InitializerLike,
+  isFixedInitializer,
   onesInitializer,
   randomNormalInitializer,
   randomUniformInitializer,
@@ -99,6 +100,7 @@ export function toInitializer(
   seed?: SeedOption["seed"],
 ): InitializerLike {
   if (typeof given === "function") {
+    if (isFixedInitializer(given)) return given;
     checkUnset(kind, "seed", seed, `${option} is a function, which draws with a seed of its own`);
     return given;
   }

@@ -49,10 +49,16 @@ export function layerNorm(...args: unknown[]): LayerNormLayer {
   }
   checkBoolean(kind, "center", center);
   checkBoolean(kind, "scale", scale);
-  if (!center) checkUnset(kind, "betaInitializer", options.betaInitializer, "center is false");
-  if (!scale) checkUnset(kind, "gammaInitializer", options.gammaInitializer, "scale is false");
-  const initialGamma = toInitializer(kind, "gammaInitializer", options.gammaInitializer ?? "ones");
-  const initialBeta = toInitializer(kind, "betaInitializer", options.betaInitializer ?? "zeros");
+  const betaInitializer = options.betaInitializer ?? "zeros";
+  const gammaInitializer = options.gammaInitializer ?? "ones";
+  if (!center && betaInitializer !== "zeros") {
+    checkUnset(kind, "betaInitializer", betaInitializer, "center is false");
+  }
+  if (!scale && gammaInitializer !== "ones") {
+    checkUnset(kind, "gammaInitializer", gammaInitializer, "scale is false");
+  }
+  const initialGamma = toInitializer(kind, "gammaInitializer", gammaInitializer);
+  const initialBeta = toInitializer(kind, "betaInitializer", betaInitializer);
   const listed = toAxisList(kind, axis);
   const axesOf = (shape: StaticShape): number[] =>
     shape ? normalizeAxes(listed, shape.length) : [-1];

@@ -64,7 +64,9 @@ function kernelLayer(
     biasInitializer = "zeros",
   } = options;
   checkBoolean(kind, "useBias", useBias);
-  if (!useBias) checkUnset(kind, "biasInitializer", options.biasInitializer, "useBias is false");
+  if (!useBias && biasInitializer !== "zeros") {
+    checkUnset(kind, "biasInitializer", biasInitializer, "useBias is false");
+  }
   const activate = toActivation(kind, options.activation);
   const initialKernel = toInitializer(kind, "kernelInitializer", kernelInitializer, options.seed);
   const initialBias = toInitializer(kind, "biasInitializer", biasInitializer);

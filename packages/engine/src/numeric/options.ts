@@ -46,7 +46,7 @@ function tooManyArguments(caller: string, surplus: unknown, advice: string): Typ
 }
 
 /** Nothing is lost with an argument that is undefined, null or `{}`. */
-const isGiven = (argument: unknown): boolean =>
+export const isGiven = (argument: unknown): boolean =>
   isPlainObject(argument) ? Object.keys(argument).length > 0 : (argument ?? null) !== null;
 
 const optionsAdvice = (allowed: readonly string[]): string =>

@@ -96,6 +96,7 @@ export function autocast<T>(
   const [options, callback] = rest.length === 1 ? [undefined, rest[0]] : rest;
   if (dtype === null) {
     for (const [option, value] of Object.entries(options ?? {})) {
+      if (option === "scaling" && value === "none") continue;
       checkUnset("autocast", option, value, "the dtype is null");
     }
   }

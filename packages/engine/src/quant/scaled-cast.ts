@@ -9,8 +9,9 @@ import { defineOp, type Op } from "../core/op.ts";
 import type { Tensor } from "../core/tensor.ts";
 import type { TensorLike } from "../core/tensor-like.ts";
 import { identityTraits } from "../core/traits.ts";
-import { describe, isPlainObject } from "../numeric/describe.ts";
+import { describe } from "../numeric/describe.ts";
 import { type DType, finfo, widerFloat } from "../numeric/dtype.ts";
+import { isGiven, unlessMapped } from "../numeric/options.ts";
 import { abs, maximum } from "../ops/arithmetic.ts";
 import { sameAsFirst } from "../ops/broadcast.ts";
 import { cast } from "../ops/cast.ts";
@@ -32,9 +33,7 @@ export function scaledCast(
   dtype: DType,
   ...surplus: unknown[]
 ): NamedPair<"values", Tensor, "scale", Tensor> {
-  const options = surplus.find(
-    (each) => each !== undefined && !(isPlainObject(each) && Object.keys(each).length === 0),
-  );
+  const options = unlessMapped(dtype, surplus).find(isGiven);
   if (options !== undefined) {
     throw new TypeError(
       `scaledCast: it takes no options, but got ${describe(options)}. It gives the whole tensor ` +

@@ -34,6 +34,17 @@ function initializer(caller: string, make: (shape: Shape, dtype: DType) => Tenso
   };
 }
 
+const fixedInitializers = new WeakSet<InitializerLike>();
+
+function fixedInitializer(...args: Parameters<typeof initializer>): Initializer {
+  const made = initializer(...args);
+  fixedInitializers.add(made);
+  return made;
+}
+
+/** Whether it is known to draw no random numbers. */
+export const isFixedInitializer = (given: InitializerLike): boolean => fixedInitializers.has(given);
+
 /** Starts a variable from these values, nested or flat. One value fills it. */
 export function constantInitializer(value: TensorLike | { value: TensorLike } = 0): Initializer {
   checkArity("constantInitializer", arguments, ["value"]);
@@ -42,7 +53,7 @@ export function constantInitializer(value: TensorLike | { value: TensorLike } = 
   const values = isOptions
     ? (readOptions(caller, value as { value: TensorLike }, ["value"]).value ?? 0)
     : (value as TensorLike);
-  return initializer(caller, (shape, dtype) =>
+  return fixedInitializer(caller, (shape, dtype) =>
     constant(findTensor(values) ? cast(values, dtype) : values, { shape, dtype }),
   );
 }
@@ -50,13 +61,13 @@ export function constantInitializer(value: TensorLike | { value: TensorLike } = 
 /** Starts a variable at zero. */
 export function zerosInitializer(): Initializer {
   checkArity("zerosInitializer", arguments, []);
-  return initializer("zerosInitializer", zeros);
+  return fixedInitializer("zerosInitializer", zeros);
 }
 
 /** Starts a variable at one. */
 export function onesInitializer(): Initializer {
   checkArity("onesInitializer", arguments, []);
-  return initializer("onesInitializer", ones);
+  return fixedInitializer("onesInitializer", ones);
 }
 
 export interface UniformInitializerOptions extends SeedOption {

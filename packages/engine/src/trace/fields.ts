@@ -59,7 +59,9 @@ export function redirectFields(
   for (const [key] of originals) {
     Object.defineProperty(record, key, {
       get: () => to.get(key),
-      set: (value) => void to.set(key, value),
+      set(value) {
+        to.set(key, value);
+      },
     });
   }
   return () => originals.forEach(([key, original]) => Object.defineProperty(record, key, original));
