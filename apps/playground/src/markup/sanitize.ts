@@ -74,7 +74,7 @@ function withDrawingsAsPictures(html: string): string {
   return body.innerHTML;
 }
 
-/** A stranger's HTML as nodes that run no script and fetch nothing unasked. */
+/** Untrusted HTML as nodes that run no script and fetch nothing unasked. */
 export function sanitize(html: string, options: SanitizeOptions): DocumentFragment {
   // The fragment belongs to an inert document, so nothing loads until it joins the page.
   const fragment = DOMPurify.sanitize(withDrawingsAsPictures(html), CONFIG);

@@ -1,4 +1,4 @@
-// The sanitising policy: what a stranger's HTML may hold. The notebook's page applies it with
+// The sanitising policy: what untrusted HTML may hold. The notebook's page applies it with
 // DOMPurify, and the exporter, which has no DOM, with hast-util-sanitize.
 
 const words = (text: string): string[] => text.split(/\s+/);
