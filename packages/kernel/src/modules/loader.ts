@@ -42,10 +42,18 @@ export class Loader {
 
   /** Reads the files that a cell may `require`, without running them. */
   async prepare(specifiers: readonly string[]): Promise<void> {
-    for (const specifier of specifiers.filter(isFileSpecifier)) {
+    for (const specifier of this.helpersAmong(specifiers, CELL)) {
       const helper = await this.load(specifier, undefined, CELL).catch((error: Error) => error);
       this.requiredByCells.set(specifier, helper);
     }
+  }
+
+  /** Leaves out packages and native addons, which Node loads. */
+  private helpersAmong(specifiers: readonly string[], from: string): string[] {
+    const { disk } = this.platform;
+    return specifiers.filter(
+      (name) => isFileSpecifier(name) && !disk?.find(name, from)?.endsWith(".node"),
+    );
   }
 
   /** The `require` of the file at `from`, or of cells. */
@@ -144,7 +152,7 @@ export class Loader {
       graph.delete(source);
       throw error;
     }
-    for (const name of compiled.requires.filter(isFileSpecifier)) {
+    for (const name of this.helpersAmong(compiled.requires, path)) {
       targets.set(
         name,
         await this.read(name, undefined, path, graph).catch((error: Error) => error),

@@ -226,6 +226,8 @@ test("in Node, files and packages come from the folder, and packages share the e
       'import { constant } from "halfstep"; export const one = constant(1)',
     "node_modules/old/index.js": "module.exports = 5",
     "node_modules/common/index.js": 'exports.two = require("halfstep").constant(2)',
+    "week/addon.node": "not a library",
+    "node_modules/needy/index.js": 'require("absent")',
     "week/lib.js/package.json": '{ "main": "start.js" }',
     "week/lib.js/start.js": 'exports.three = require("halfstep").constant(3)',
     "week/computed.cjs": 'module.exports = require("./lib" + ".js")',
@@ -246,6 +248,13 @@ test("in Node, files and packages come from the folder, and packages share the e
     import { two } from "common"; import lib from "./lib.js"; import computed from "./computed.cjs";
     [tf.add(two, lib.three).item(), computed === lib]`);
   expect(resultOf(commonJs)).toBe("[ 5, true ]");
+  const addon = await inFolder.execute(
+    `let code; try { require("./addon") } catch (error) { code = error.code } code`,
+  );
+  expect(resultOf(addon)).toBe("'ERR_DLOPEN_FAILED'");
+  for (const code of ['require("needy")', 'import "needy"']) {
+    expect((await inFolder.execute(code)).error?.message).toContain("'absent'");
+  }
 });
 
 test.for([

@@ -34,6 +34,12 @@ function shareEngineWithRequire(modules: object): void {
   loader._load = (specifier, ...rest) => (specifier === "halfstep" ? tf : load(specifier, ...rest));
 }
 
+/** Whether Node did not find this package, as opposed to one that the package needs. */
+function isMissing(specifier: string, error: unknown): boolean {
+  const { code = "", message = "" } = Object(error) as Partial<NodeJS.ErrnoException>;
+  return /MODULE_NOT_FOUND/.test(code) && message.includes(`'${specifier.split("/")[0]}`);
+}
+
 /** Files and packages are sought from the notebook's folder, and then from the working directory. */
 export function nodeDisk(notebookFolder: string, importModule: Platform["importModule"]): Disk {
   const fs = process.getBuiltinModule("node:fs");
@@ -48,7 +54,6 @@ export function nodeDisk(notebookFolder: string, importModule: Platform["importM
     urlOf(from || "cell"),
     urlOf(path.resolve("cell")),
   ];
-  const isMissing = (error: unknown): boolean => /MODULE_NOT_FOUND/.test(Object(error).code);
 
   shareEngineWithRequire(modules);
   let hooked: Promise<void> | undefined;
@@ -83,7 +88,9 @@ export function nodeDisk(notebookFolder: string, importModule: Platform["importM
         (parent) => FROM + JSON.stringify([specifier, parent]),
       );
       return importModule(first, options).catch((error: unknown) =>
-        isMissing(error) && from === "" ? importModule(second, options) : Promise.reject(error),
+        isMissing(specifier, error) && from === ""
+          ? importModule(second, options)
+          : Promise.reject(error),
       );
     },
     find(specifier, from) {
@@ -100,7 +107,7 @@ export function nodeDisk(notebookFolder: string, importModule: Platform["importM
       try {
         return first(specifier);
       } catch (error) {
-        if (isMissing(error) && from === "") return second(specifier);
+        if (isMissing(specifier, error) && from === "") return second(specifier);
         throw error;
       }
     },
