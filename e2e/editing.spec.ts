@@ -95,7 +95,7 @@ test("a cell far down a long notebook can be reached, edited and run", async ({ 
 
 test("a click that closes a text editor still lands on its target", async ({ app, page }) => {
   await app.open([markdown("one\n\ntwo\n\nthree"), "6 * 7"]);
-  await page.getByText("two", { exact: true }).dblclick();
+  await app.doubleClick(page.getByText("two", { exact: true }));
   await expect(page.getByRole("textbox", { name: "Source of text cell 1" })).toBeFocused();
   await app.button("Run this cell").click({ delay: 50 });
   await expect(app.outputs(1)).toHaveText("42");

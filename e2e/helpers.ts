@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { test as base, expect, type Page } from "@playwright/test";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { serveSite, type Site } from "../scripts/serve-site.js";
 
 export { expect };
@@ -34,6 +34,10 @@ export class Playground {
   constructor(page: Page, site: Site) {
     this.page = page;
     this.site = site;
+  }
+
+  get #isFirefox() {
+    return this.page.context().browser()?.browserType().name() === "firefox";
   }
 
   get status() {
@@ -117,6 +121,32 @@ export class Playground {
     await this.page.evaluate((text) => document.execCommand("insertText", false, text), text);
   }
 
+  /** Replaces a field's text, in a way that reaches React in every browser. */
+  async fill(field: Locator, text: string) {
+    await field.selectText();
+    await this.insert(text);
+  }
+
+  /** Two clicks at one point. The second hits whatever the first has brought there. */
+  async doubleClick(target: Locator) {
+    if (!this.#isFirefox) return target.dblclick({ delay: 100 });
+    // Firefox's driver counts each click as a first one, so the second is made in the page.
+    await target.hover();
+    const { x, y, width, height } = (await target.boundingBox())!;
+    await target.click();
+    await this.page.evaluate(
+      async (point) => {
+        await new Promise((resolve) => setTimeout(resolve, 100));
+        const under = document.elementFromPoint(point.clientX, point.clientY)!;
+        for (const type of ["mousedown", "mouseup", "click", "dblclick"]) {
+          const init = { ...point, bubbles: true, cancelable: true, detail: 2 };
+          under.dispatchEvent(new MouseEvent(type, init));
+        }
+      },
+      { clientX: x + width / 2, clientY: y + height / 2 },
+    );
+  }
+
   async saved() {
     await expect(this.page.locator(".saving")).toHaveText(/^Saved/);
   }
@@ -124,7 +154,7 @@ export class Playground {
   /** The file that `action` makes the page save. */
   async download(action: () => Promise<unknown>) {
     const { page } = this;
-    if (page.context().browser()?.browserType().name() !== "firefox") {
+    if (!this.#isFirefox) {
       const [download] = await Promise.all([page.waitForEvent("download"), action()]);
       return { name: download.suggestedFilename(), bytes: await readFile(await download.path()) };
     }

@@ -11,7 +11,7 @@ test("find goes through every cell, and Replace all is one step", async ({ app, 
   await app.press("Enter");
   await expect(app.cells.nth(2).locator(".match.current")).toBeInViewport();
   await expect(page.getByRole("textbox", { name: "Find" })).toBeFocused();
-  await page.getByRole("textbox", { name: "Replace with" }).fill("rate");
+  await app.fill(page.getByRole("textbox", { name: "Replace with" }), "rate");
   await app.button("Replace").click();
   await expect(app.cells.nth(2).locator("strong")).toHaveText("rate");
   await expect(bar).toContainText("2 of 3");

@@ -92,7 +92,7 @@ for (const [how, open] of [
     app.site.extras.set("lessons/short.ipynb", ipynb(["'as given'"]));
     await app.visit().finally(() => app.site.extras.delete("lessons/index.json"));
     await app.write(0, READS_DATA);
-    await title(app).fill(TITLE);
+    await app.fill(title(app), TITLE);
     await app.drop("a.csv", "größe,1");
     await app.button("More").click();
     await page.getByLabel("Allow network").check();
@@ -159,7 +159,7 @@ test("a link carries the title and the controls, and names the data that it leav
   page,
 }) => {
   await app.open(["const n = ui.slider('n', { min: 1, max: 9, step: 1 })", "n * 100"]);
-  await title(app).fill(TITLE);
+  await app.fill(title(app), TITLE);
   await app.drop("a.csv", "1");
   await app.runAll();
   await page.getByRole("slider").press("End");

@@ -57,7 +57,7 @@ test(
   { tag: "@chromium" },
   async ({ app, page, context }) => {
     await app.open([markdown("first")]);
-    await page.getByRole("textbox", { name: "Notebook title" }).fill("My notes");
+    await app.fill(page.getByRole("textbox", { name: "Notebook title" }), "My notes");
     await app.write(0, "kept");
     await app.saved();
     const crashed = page.waitForEvent("crash");
@@ -170,13 +170,13 @@ test("a double click deletes one notebook, which comes back with its data after 
   await app.button("Notebooks").click();
   await expect(page.getByRole("dialog").getByRole("link").first()).toContainText("Second");
   const trash = (await app.button("Delete Second").boundingBox())!;
-  await app.button("Delete Second").dblclick({ delay: 100 });
+  await app.doubleClick(app.button("Delete Second"));
   await expect(app.button("Undo")).toBeFocused();
   // A slow second click, or a second tap, is not marked as a repeat.
   await page.mouse.click(trash.x + trash.width / 2, trash.y + trash.height / 2);
   await expect(listed(app)).toHaveText([/First/]);
   expect(await app.accessibilityFindings()).toEqual([]);
-  await app.button("Undo").dblclick({ delay: 100 });
+  await app.doubleClick(app.button("Undo"));
   await expect(listed(app)).toHaveText([/Second/, /First/]);
   await expect(title(app)).toHaveValue("Second");
 
@@ -198,7 +198,7 @@ test("a tab does not say Saved for a notebook that another has deleted", async (
   context,
 }) => {
   await app.open([markdown("text")]);
-  await title(app).fill("Mine");
+  await app.fill(title(app), "Mine");
   await app.saved();
   const second = await secondTab(app, context);
   await second.button("Notebooks").click();
@@ -259,7 +259,7 @@ test("a file's copies have their own names, and lead to its update and back", as
   await expect(app.cells.first()).toHaveText("corrected");
   await app.button("Open my copy").click();
   await expect(app.cells.first()).toHaveText("second visit");
-  await app.button("Reset to original").dblclick({ delay: 100 });
+  await app.doubleClick(app.button("Reset to original"));
   await expect(app.cells.first()).toHaveText("corrected");
   await app.button("Undo").click();
   await expect(app.cells.first()).toHaveText("second visit");

@@ -49,7 +49,7 @@ test("a double click on the trash deletes one cell, which Undo brings back", asy
   await holdBackMonaco(page);
   await app.open(["1", "2", "3"]);
   await app.select(0);
-  await app.button("Delete").dblclick();
+  await app.doubleClick(app.button("Delete"));
   await app.sources().toEqual(["2", "3"]);
   await app.button("Undo").click();
   await app.sources().toEqual(["1", "2", "3"]);
@@ -62,11 +62,11 @@ test("a double click removes one data file, and replaces once", async ({ app, pa
   await app.drop("a.csv", "1");
   await app.drop("b.csv", "2");
   await app.button("Variables").click();
-  await app.button("Remove a.csv").dblclick();
+  await app.doubleClick(app.button("Remove a.csv"));
   await expect(page.locator(".files code")).toHaveText(["b.csv"]);
   await app.menu("Find and replace");
-  await page.getByRole("textbox", { name: "Find", exact: true }).fill("lr");
-  await page.getByRole("textbox", { name: "Replace with" }).fill("lr2");
-  await app.button("Replace all").dblclick();
+  await app.fill(page.getByRole("textbox", { name: "Find", exact: true }), "lr");
+  await app.fill(page.getByRole("textbox", { name: "Replace with" }), "lr2");
+  await app.doubleClick(app.button("Replace all"));
   await app.sources().toEqual(["lr2"]);
 });
