@@ -262,6 +262,17 @@ test("nor is what Array.from passes to a schedule, or a scope to its callback", 
   expect(init.name).toBe("s/init");
 });
 
+test("nor is the index from Array.from, where a number could mean nothing", () => {
+  const { encodeNpy, decodeNpy, encodeNpz, decodeNpz, encodeSafetensors, decodeSafetensors } =
+    loose.io;
+  expect(plain(Array.from(Array.from([x, x], encodeNpy), decodeNpy))).toEqual(plain([x, x]));
+  expect(plain(Array.from([encodeNpz({ x })], decodeNpz))).toEqual(plain([{ x }]));
+  expect(Array.from([encodeSafetensors({ x })], decodeSafetensors)).toHaveLength(1);
+  expect(Array.from(["float16"], tf.finfo)[0].bits).toBe(16);
+  expect(Array.from([[[1]], [[2]]], dense(1).predict)).toHaveLength(2);
+  expect(() => loose.grad(tf.add, 1)).toThrow(/too many arguments/);
+});
+
 test.each([
   () => dense(2, { useBias: false, biasInitializer: "zeros" })([[1]]),
   () => dense(2, { seed: 1, kernelInitializer: tf.constantInitializer(3) })([[1]]),

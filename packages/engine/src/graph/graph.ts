@@ -3,7 +3,7 @@ import type { Operation } from "../core/operation.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { describe } from "../numeric/describe.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { callSynchronously, checkArity } from "../numeric/options.ts";
+import { callSynchronously, checkArity, checkOneArgument } from "../numeric/options.ts";
 import { toGraphDef } from "./def/export.ts";
 import type { GraphDef } from "./def/proto.ts";
 import { currentGraph, GraphRecorder } from "./recorder.ts";
@@ -35,7 +35,7 @@ export class Graph {
   }
 
   getOperationByName(name: string): Operation {
-    checkArity("getOperationByName", arguments, ["name"]);
+    checkOneArgument("getOperationByName", arguments, "name");
     const operation = this.recorder.byName.get(name);
     if (operation !== undefined) return operation;
     throw new ValueError(
@@ -45,7 +45,7 @@ export class Graph {
 
   /** A tensor by a name such as `"x:0"`. */
   getTensorByName(name: string): Tensor {
-    checkArity("getTensorByName", arguments, ["name"]);
+    checkOneArgument("getTensorByName", arguments, "name");
     const [, operation, index] = /^(.*):(\d+)$/.exec(name) ?? [];
     const tensor =
       operation === undefined

@@ -69,7 +69,7 @@ function checkNotThousands(rows: readonly Row[]): void {
 /** Words have spaces too, so it takes two columns of numbers, or the quoted names that R writes. */
 function isSpaceSeparated(sample: string, hasComments: boolean): boolean {
   const rows = sampleRows(withSingleSpaces(sample), " ");
-  const data = rows.filter(hasNumbers);
+  const data = rows.filter((row) => hasNumbers(row) || row.cells.every((cell) => cell === "nan"));
   const { width, count } = usualWidth(data);
   if (/^"[^"\n]*" "/.test(sample)) return true;
   if (count === 0 || 2 * count < data.length) return false;

@@ -61,7 +61,8 @@ function readContents(file: string, layout: Layout): Contents {
     .replace(/\n$/, "")
     .split("\n")
     .map((line, i) => (i < above ? "" : line));
-  const isLeftOut = (i: number): boolean => omitted.has(i + 1) || lines[i].trim() === "";
+  // A line of tabs is not blank: it may be a row of missing values.
+  const isLeftOut = (i: number): boolean => omitted.has(i + 1) || /^[^\S\t]*$/.test(lines[i]);
   const top = lines.findIndex((line, i) => !isLeftOut(i) && !isComment(line));
   const comments = lines.filter((_, i) => i < top && !isLeftOut(i));
   const text = lines.fill("", 0, top < 0 ? lines.length : top).join("\n");

@@ -132,3 +132,11 @@ test.each([`#${"a ".repeat(2e5)},`, `# a${" ".repeat(4e5)}(b`])("a long comment 
   const columns = tf.io.decodeCsv(`${comment}\n1,2\n3,4\n`);
   expect(Object.values(columns).at(-1)!.arraySync()).toEqual([2, 4]);
 });
+
+test.each([
+  ["# a b\nnan nan\n", { a: [NaN], b: [NaN] }],
+  ["\t\n1.5\t2.5\n", { column1: [NaN, 1.5], column2: [NaN, 2.5] }],
+  ["\t\na\tb\n1.5\t2.5\n", { a: [1.5], b: [2.5] }],
+])("a first row with every value missing: %j", (file, columns) => {
+  expect(read(file)).toEqual(columns);
+});

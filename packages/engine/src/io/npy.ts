@@ -13,7 +13,12 @@ import {
   type Shape,
   sizeOf,
 } from "../numeric/shape.ts";
-import { checkArity, type LastOptions, readLastOptions, unlessMapped } from "../numeric/options.ts";
+import {
+  checkOneArgument,
+  type LastOptions,
+  readLastOptions,
+  unlessIndexed,
+} from "../numeric/options.ts";
 import { byteWidth, decodeElements, encodeElements } from "../numeric/packing.ts";
 import { checkMemory, itemSizeOf, storedDType } from "./binary.ts";
 import {
@@ -206,7 +211,7 @@ export function toStoredTensor(stored: StoredArray): Tensor {
 
 /** The tensor in a NumPy .npy file, of either byte order and in C or Fortran order. */
 export function decodeNpy(bytes: Bytes, ...options: LastOptions<NpyOptions>): Tensor {
-  const { rawDtype } = readLastOptions("decodeNpy", unlessMapped(bytes, options), ["rawDtype"]);
+  const { rawDtype } = readLastOptions("decodeNpy", unlessIndexed(options), ["rawDtype"]);
   return labelled("decodeNpy", () => {
     const stored = parseNpy(toBytes(bytes), rawDtype);
     checkRawDtypeUsed(rawDtype, [stored]);
@@ -243,6 +248,6 @@ export function writeNpy(tensor: Tensor): Uint8Array<ArrayBuffer> {
 
 /** The bytes of an .npy file. Floats that NumPy lacks, such as bfloat16, are written exactly as float32. */
 export function encodeNpy(tensor: TensorLike): Uint8Array<ArrayBuffer> {
-  checkArity("encodeNpy", arguments, ["tensor"]);
+  checkOneArgument("encodeNpy", arguments, "tensor");
   return labelled("encodeNpy", () => writeNpy(toTensor(tensor)));
 }

@@ -8,7 +8,7 @@ import {
   checkBoolean,
   type LastOptions,
   readLastOptions,
-  unlessMapped,
+  unlessIndexed,
 } from "../numeric/options.ts";
 import { checkMemory } from "./binary.ts";
 import {
@@ -36,7 +36,7 @@ export function decodeNpz(
   bytes: Bytes,
   ...options: LastOptions<NpzOptions>
 ): Record<string, Tensor> {
-  const { rawDtype } = readLastOptions("decodeNpz", unlessMapped(bytes, options), ["rawDtype"]);
+  const { rawDtype } = readLastOptions("decodeNpz", unlessIndexed(options), ["rawDtype"]);
   const named = new Map(isPlainObject(rawDtype) ? Object.entries(rawDtype) : []);
   const common = isPlainObject(rawDtype) ? undefined : rawDtype;
   return labelled("decodeNpz", () => {

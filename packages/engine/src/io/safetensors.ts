@@ -4,7 +4,7 @@ import type { Tensor } from "../core/tensor.ts";
 import { describe, isPlainObject } from "../numeric/describe.ts";
 import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkArity, type LastOptions, readLastOptions } from "../numeric/options.ts";
+import { checkOneArgument, type LastOptions, readLastOptions } from "../numeric/options.ts";
 import { formatShape, type Shape, sizeOf } from "../numeric/shape.ts";
 import { decodeElements, encodeElements } from "../numeric/packing.ts";
 import { checkMemory, itemSizeOf, storedDType } from "./binary.ts";
@@ -114,7 +114,7 @@ function checkLayout(entries: readonly Entry[], length: number): void {
 
 /** The tensors in a safetensors file, by name. BF16 and FP8 keep their dtype. */
 export function decodeSafetensors(bytes: Bytes): Record<string, Tensor> {
-  checkArity("decodeSafetensors", arguments, ["bytes"]);
+  checkOneArgument("decodeSafetensors", arguments, "bytes");
   return labelled("decodeSafetensors", () => {
     const { header, data } = splitFile(toBytes(bytes));
     const names = Object.keys(header).filter((name) => name !== METADATA);

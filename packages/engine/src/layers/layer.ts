@@ -7,7 +7,13 @@ import type { TensorLike } from "../core/tensor-like.ts";
 import { describe } from "../numeric/describe.ts";
 import { type DType, formatOf } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
-import { checkArity, checkBoolean, readShortOptions, unlessMapped } from "../numeric/options.ts";
+import {
+  checkArity,
+  checkBoolean,
+  checkOneArgument,
+  readShortOptions,
+  unlessMapped,
+} from "../numeric/options.ts";
 import { type Dimension, formatShape, sameShape } from "../numeric/shape.ts";
 import { type StaticShapeLike, toStaticShape } from "../numeric/tensor-shape.ts";
 import { cast } from "../ops/cast.ts";
@@ -157,7 +163,7 @@ export function toLayer<Extras extends object>(body: Body, extras: Extras): Laye
     apply: call,
     call,
     predict(x: TensorLike): Tensor {
-      checkArity(`${body.name}.predict`, arguments, ["x"]);
+      checkOneArgument(`${body.name}.predict`, arguments, "x");
       return call(x);
     },
     build(inputShape: StaticShapeLike): void {

@@ -1,7 +1,7 @@
 import { describe } from "./describe.ts";
 import { ValueError } from "./errors.ts";
 import { defineFormat, type FloatFormat, powerOfTwo } from "./float-format.ts";
-import { checkArity, readOptions } from "./options.ts";
+import { checkOneArgument, readOptions } from "./options.ts";
 
 /** How a value is held. Narrow floats are held in f32, and narrow integers and bool in 32 bits. */
 export type ScalarType =
@@ -178,7 +178,7 @@ export interface FloatInfo {
 
 /** The width, precision and range of a floating-point dtype. */
 export function finfo(dtype: DType): FloatInfo {
-  checkArity("finfo", arguments, ["dtype"]);
+  checkOneArgument("finfo", arguments, "dtype");
   const { bits, exponentBits, mantissaBits, minExponent, max } = formatOf(dtype);
   return {
     bits,
@@ -193,7 +193,7 @@ export function finfo(dtype: DType): FloatInfo {
 
 /** An IEEE-style dtype with 2 to 8 exponent bits and 1 to 23 mantissa bits, usable like float16. */
 export function floatFormat(format: { exponentBits: number; mantissaBits: number }): DType {
-  checkArity("floatFormat", arguments, ["format"]);
+  checkOneArgument("floatFormat", arguments, "format");
   const { exponentBits = NaN, mantissaBits = NaN } = readOptions("floatFormat", format, [
     "exponentBits",
     "mantissaBits",

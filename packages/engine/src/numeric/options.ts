@@ -111,6 +111,26 @@ export function checkArity(
   throw tooManyArguments(caller, surplus, `It takes ${takes}.`);
 }
 
+/**
+ * For a function of one value, after which a whole number could mean nothing: the arguments after
+ * the value, or none if they start with the index that `Array.from(xs, f)` and `xs.map(f)` pass.
+ */
+export function unlessIndexed<Trailing extends readonly unknown[]>(
+  trailing: Trailing,
+): Trailing | [] {
+  return Number.isInteger(trailing[0]) && trailing.length <= 2 ? [] : trailing;
+}
+
+/** As `checkArity`, for such a function. */
+export function checkOneArgument(
+  caller: string,
+  args: ArrayLike<unknown>,
+  parameter: string,
+): void {
+  const [value, ...trailing] = Array.from(args);
+  checkArity(caller, [value, ...unlessIndexed(trailing)], [parameter]);
+}
+
 /** Refuses an option that was given where it could have no effect. `reason` says why. */
 export function checkUnset(caller: string, option: string, value: unknown, reason: string): void {
   if (value === undefined) return;

@@ -74,7 +74,7 @@ export function saveRandomState(): () => void {
 
 /** Text that is equal whenever the stream is at the same place. */
 export function randomPosition(): string {
-  return Array.from(storage.borrow().readSync()).join();
+  return (storage.borrow().readSync() as BigInt64Array).join();
 }
 
 /** The stateless seed for one draw: the user's, or else the next of the stream. */

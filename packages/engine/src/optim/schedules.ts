@@ -7,6 +7,7 @@ import { ValueError } from "../numeric/errors.ts";
 import {
   checkArity,
   checkBoolean,
+  checkOneArgument,
   type NameOption,
   readLastOptions,
   readName,
@@ -38,8 +39,7 @@ function schedule(
 ): BuiltInSchedule {
   labelled(caller, () => checkName(name));
   return (...args: unknown[]) => {
-    // `Array.from(steps, schedule)` passes an index too.
-    if (!Number.isInteger(args[1])) checkArity(caller, args, ["step"]);
+    checkOneArgument(caller, args, "step");
     const count = globalStep ?? args[0];
     if (typeof count === "number" || count instanceof Tensor) {
       const rate = rateAt(toFloat(count));

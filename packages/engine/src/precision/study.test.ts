@@ -237,7 +237,7 @@ describe("ended early", () => {
   });
 
   test.each([
-    ["at once", () => {}],
+    ["at once", (): Promise<unknown> | undefined => undefined],
     ["later", pause],
   ])("calls are abandoned by a cell that starts %s, and the next is right", async (_, wait) => {
     let calls!: Promise<unknown>[];

@@ -174,7 +174,12 @@ class Study implements TurnTaker {
     this.#restoreRandomState?.();
     this.#pendingTrial = trial;
     this.activity++;
-    const counter: Observer = { readsElements: false, observe: () => void this.activity++ };
+    const counter: Observer = {
+      readsElements: false,
+      observe: () => {
+        this.activity++;
+      },
+    };
     const observers = trial.observers.length > 0 ? [...trial.observers, counter] : [];
     const bindings = { ...bindObservers(observers), ...(this.#isIsolated && freshVariableNames()) };
 

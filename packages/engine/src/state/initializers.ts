@@ -7,6 +7,7 @@ import type { DType } from "../numeric/dtype.ts";
 import { ValueError } from "../numeric/errors.ts";
 import {
   checkArity,
+  checkOneArgument,
   type LastOptions,
   readLastOptions,
   readOptions,
@@ -47,7 +48,7 @@ export const isFixedInitializer = (given: InitializerLike): boolean => fixedInit
 
 /** Starts a variable from these values, nested or flat. One value fills it. */
 export function constantInitializer(value: TensorLike | { value: TensorLike } = 0): Initializer {
-  checkArity("constantInitializer", arguments, ["value"]);
+  checkOneArgument("constantInitializer", arguments, "value");
   const caller = "constantInitializer";
   const isOptions = isPlainObject(value) && !("re" in value);
   const values = isOptions

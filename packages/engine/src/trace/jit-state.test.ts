@@ -34,7 +34,11 @@ const SCENARIOS: Record<string, (jit: any) => unknown> = {
   "fields that the user put on a layer, a variable, an optimizer, a function or a class"(jit) {
     const owners = [dense(1), new tf.Variable(1), new tf.train.AdamOptimizer(), () => {}, class {}];
     return owners.map((owner: any) => {
-      Object.assign(owner, { h: scalar(1), gain: 2, step: jit(Cell.prototype.step) });
+      Object.assign(owner, {
+        h: scalar(1),
+        gain: 2,
+        step: jit(Reflect.get(Cell.prototype, "step")),
+      });
       const passed = jit((each) => each.h.mul(each.gain));
       return thrice((i) => ((owner.gain = i + 2), [owner.step(scalar(1)), passed(owner), owner.h]));
     });
