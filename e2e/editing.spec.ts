@@ -163,7 +163,7 @@ test("a notebook is run, interrupted, edited, saved and downloaded", async ({ ap
   await app.button("Run this cell").last().click();
   await expect(app.outputs(1)).toHaveText("1365");
   await app.saved();
-  await page.reload();
+  await app.reload();
   await expect(app.outputs(1)).toHaveText("1365");
   const { bytes } = await app.download(() => app.menu("Download as .ipynb"));
   expect(JSON.parse(String(bytes)).cells[1].source).toEqual(["third * 4096"]);

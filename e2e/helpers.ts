@@ -24,6 +24,9 @@ export async function holdBackMonaco(page: Pick<Page, "route">) {
   await page.route(/rich-editor/, () => undefined);
 }
 
+/** Firefox's driver sometimes misses a page's load event, so tests wait for what they need. */
+const NAVIGATION = { waitUntil: "commit" } as const;
+
 let served = 0;
 
 /** The playground in one tab, as its user sees it. */
@@ -65,8 +68,13 @@ export class Playground {
 
   /** Opens an address relative to the site, such as "?lesson=slug", and waits for the kernel. */
   async visit(address = "") {
-    await this.page.goto(new URL(address, this.site.url).href);
+    await this.page.goto(new URL(address, this.site.url).href, NAVIGATION);
     await this.idle();
+  }
+
+  async reload() {
+    await this.page.reload(NAVIGATION);
+    await this.cells.first().waitFor();
   }
 
   /** Opens a notebook of these cells through `?notebook=`. */

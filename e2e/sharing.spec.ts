@@ -149,7 +149,7 @@ test("a dropped file outlasts changes on the disk, and a folder is refused @chro
   await app.button("Undo").click();
   await expect(app.button("Undo")).toHaveCount(0);
   await app.saved();
-  await page.reload();
+  await app.reload();
   await app.runAll();
   await expect(app.outputs(0)).toContainText("old");
 });

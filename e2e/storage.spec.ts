@@ -48,7 +48,7 @@ test("a reload keeps a change that IndexedDB had no time to take", async ({ app,
   });
   await app.write(0, "third");
   await expect(page.locator(".saving")).toHaveText("Saving");
-  await page.reload();
+  await app.reload();
   await expect(app.cells.first()).toHaveText("third");
 });
 
@@ -104,16 +104,12 @@ test(
     await devtools.send("Storage.overrideQuotaForOrigin", { origin });
     await app.button("Try again").click();
     await app.saved();
-    await page.reload();
+    await app.reload();
     await expect(app.cells.first()).toHaveText("precious");
   },
 );
 
-test("training in one tab while typing in another makes one notebook", async ({
-  app,
-  page,
-  context,
-}) => {
+test("training in one tab while typing in another makes one notebook", async ({ app, context }) => {
   const training =
     "for (let i = 0; ; i++) {\n  console.log(i);\n  await new Promise((done) => setTimeout(done, 200));\n}";
   await app.open([training, markdown("notes")]);
@@ -134,7 +130,7 @@ test("training in one tab while typing in another makes one notebook", async ({
   await app.idle();
   await expect(typist.outputs(0)).toHaveText((await app.outputs(0).textContent())!);
 
-  await page.reload();
+  await app.reload();
   for (const tab of [app, typist]) {
     await expect(tab.cells.nth(1)).toContainText(/Notes:\sthe\sloss\sfalls/);
     await expect(tab.cells.first()).toContainText("Stale");
@@ -182,7 +178,7 @@ test("a double click deletes one notebook, which comes back with its data after 
 
   await app.button("Delete First").click();
   await expect(app.button("Undo")).toBeVisible();
-  await page.reload();
+  await app.reload();
   await app.button("Notebooks").click();
   await expect(page.getByRole("list", { name: "Recently deleted" })).toContainText("First");
   await app.button("Restore").click();
@@ -217,7 +213,7 @@ test("removing or replacing a data file can be undone", async ({ app }) => {
   await app.open(["await files.text('a.txt')"]);
   await app.drop("a.txt", "old");
   await app.saved();
-  await app.page.reload();
+  await app.reload();
   await app.idle();
   await app.drop("a.txt", "new");
   await app.saved();
@@ -253,7 +249,7 @@ test("a file's copies have their own names, and lead to its update and back", as
   await expect(title(app)).toHaveValue("week (2)");
   await app.saved();
   app.site.extras.set("week.ipynb", ipynb([markdown("corrected")]));
-  await app.page.reload();
+  await app.reload();
   await expect(app.page.getByRole("note")).toContainText("has changed");
   await app.menu("Open the original");
   await expect(app.cells.first()).toHaveText("corrected");
@@ -291,7 +287,7 @@ for (const isGranted of [true, false]) {
     // A later day asks again, and says nothing more.
     await app.saved();
     await page.evaluate(() => localStorage.removeItem("halfstep-persistence-asked"));
-    await page.reload();
+    await app.reload();
     await app.write(0, "3 + 3");
     await expect.poll(requests).toBe(2);
     await expect(warning).toHaveCount(0);

@@ -24,7 +24,7 @@ test("typing, merges, headings and cleared outputs undo in order", async ({ app,
   await app.press("z", "z");
   await expect(app.outputs(0)).toHaveText("7");
   await app.saved();
-  await page.reload();
+  await app.reload();
   await app.sources().toEqual(["1\n\n+ 2 + 4"]);
 });
 
