@@ -45,6 +45,23 @@ test("a download opens with its data from an address too", async () => {
   expect(tab.open.id).toBeUndefined();
 });
 
+test("data that is dropped with a download replaces its own, and marks what read that", async () => {
+  const tab = await openTab();
+  const ran = notebookOf("const t = await files.text('a')", "t", "await files.text('b')");
+  const cells = ran.cells.map((cell) => ({ ...cell, execution_count: 1 }));
+  const data = [new File(["old"], "a"), new File(["kept"], "b")];
+  await tab.workspace.receive([
+    new File([serializeNotebook({ ...ran, cells })], "x.ipynb"),
+    ...data,
+  ]);
+  await tab.open.download();
+  await tab.workspace.receive([tab.downloads[0], new File(["new"], "a")]);
+  expect(await tab.data).toEqual({ a: "new", b: "kept" });
+  const { session } = tab.open;
+  await session.staleness.check();
+  expect([...session.state.staleIds]).toEqual([cells[0].id, cells[1].id]);
+});
+
 test("the data can be left out, and an address with a query always is", async () => {
   served["secret.ipynb?key=1"] = served["lessons/first.ipynb"];
   const tab = await downloadCopy("?notebook=secret.ipynb?key=1");

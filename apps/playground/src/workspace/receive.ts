@@ -1,5 +1,7 @@
 // What becomes of the files that the user drops or picks.
-import { newCellId } from "@halfstep/kernel/notebook";
+import { markStale, newCellId } from "@halfstep/kernel/notebook";
+import type { Cell } from "@halfstep/kernel/notebook";
+import { createAnalyzer } from "../session/dependencies.ts";
 import { messageOf } from "../session/state.ts";
 import type { Notice } from "../session/state.ts";
 import { readNotebookFile } from "./notebook-file.ts";
@@ -23,9 +25,20 @@ export function dataNotice(data: readonly File[]): Notice {
   };
 }
 
-function withData(source: Source, data: readonly File[]): Source {
-  const byName = new Map([...source.work.files, ...data].map((file) => [file.name, file]));
-  return { ...source, work: { ...source.work, files: [...byName.values()] } };
+/** A dropped file wins over one of its name that a download holds, so what read that is stale. */
+async function withData(source: Source, data: readonly File[]): Promise<Source> {
+  const { cells, files } = source.work;
+  const byName = new Map([...files, ...data].map((file) => [file.name, file]));
+  const work = { ...source.work, files: [...byName.values()] };
+  const replaced = files.filter((file) => byName.get(file.name) !== file).map(({ name }) => name);
+  if (replaced.length === 0) return { ...source, work };
+  const analyze = await createAnalyzer()();
+  const readsReplaced = ({ source: code }: Cell): boolean => {
+    const read = analyze(code).files;
+    return read === "any" || read.some((name) => replaced.includes(name));
+  };
+  const marked = cells.map((cell) => (readsReplaced(cell) ? markStale(cell) : cell));
+  return { ...source, work: { ...work, cells: marked } };
 }
 
 /** Saves notebooks to the library without opening them, and gives what there is to say of that. */
@@ -62,7 +75,7 @@ export async function importNotebooks(
   const notices: Notice[] = [];
   for (const file of notebooks) {
     try {
-      sources.push(withData(await readNotebookFile(file), data));
+      sources.push(await withData(await readNotebookFile(file), data));
     } catch (error) {
       const id = notices.length === 0 ? "open" : `open ${file.name}`;
       notices.push(problem(id, `Could not open ${file.name}. ${messageOf(error)}`));
