@@ -1,6 +1,6 @@
 import path from "node:path";
 import { defineConfig } from "@playwright/test";
-import { chromiumLaunchOptions, findBrowser } from "./scripts/browsers.js";
+import { headlessLaunchOptions, findBrowser } from "./scripts/browsers.js";
 
 // `halfstep notebook.ipynb` keeps a record of its port and token, by default in the home folder.
 process.env.XDG_STATE_HOME = path.resolve("test-results/state");
@@ -9,7 +9,8 @@ export default defineConfig({
   testDir: "e2e",
   testMatch: "**/*.spec.ts",
   fullyParallel: true,
-  workers: 2,
+  // One more than two cores, since a test spends part of its time waiting.
+  workers: 3,
   forbidOnly: true,
   reporter: "list",
   // Limits that only catch hangs: speed is for the benchmarks to judge.
@@ -21,7 +22,7 @@ export default defineConfig({
     serviceWorkers: "block",
   },
   projects: [
-    { name: "chromium", use: { launchOptions: await chromiumLaunchOptions() } },
+    { name: "chromium", use: { launchOptions: await headlessLaunchOptions() } },
     {
       name: "firefox",
       testMatch: /(editing|undo|cells|search|storage|sharing)\.spec\.ts$/,

@@ -2,7 +2,7 @@
 import { kernelAssets } from "@halfstep/kernel/plugin";
 import { playwright } from "@vitest/browser-playwright";
 import { defineConfig } from "vitest/config";
-import { chromiumLaunchOptions } from "./scripts/browsers.js";
+import { headlessLaunchOptions } from "./scripts/browsers.js";
 
 export default defineConfig({
   plugins: [kernelAssets()],
@@ -18,7 +18,7 @@ export default defineConfig({
       enabled: true,
       headless: true,
       screenshotFailures: false,
-      provider: playwright({ launchOptions: await chromiumLaunchOptions() }),
+      provider: playwright({ launchOptions: await headlessLaunchOptions() }),
       instances: [{ browser: "chromium" }],
     },
   },

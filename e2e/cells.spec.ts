@@ -1,7 +1,6 @@
-import { expect, holdBackMonaco, markdown, Playground, test } from "./helpers.ts";
+import { expect, markdown, Playground, test } from "./helpers.ts";
 
-test("command keys work before any click, and from the top bar", async ({ app, page }) => {
-  await holdBackMonaco(page);
+test("command keys work before any click, and from the top bar", async ({ app }) => {
   await app.open(["1"]);
   await app.press("b");
   await app.sources().toEqual(["1", ""]);
@@ -28,7 +27,6 @@ for (const how of ["click", "tap"] as const) {
       test.use({ viewport: { width: 320, height: 700 }, hasTouch: true, isMobile: true });
 
     test("cells are added, split, selected, cut, copied and pasted", async ({ app, page }) => {
-      await holdBackMonaco(page);
       await app.open(["1\n2", "3"]);
       const use = async (name: string) => {
         await expect(app.button(name)).toBeInViewport({ ratio: 1 });
@@ -61,7 +59,6 @@ test("cells go through the system's clipboard to another tab, and as text", asyn
   page,
   context,
 }) => {
-  await holdBackMonaco(context);
   await app.open(["6 * 7", "'<b>&amp;\"'"]);
   await app.runAll();
   await app.select(0);
@@ -84,7 +81,6 @@ test("cells go through the system's clipboard to another tab, and as text", asyn
 
 test("V pastes what another tab has cut", { tag: "@chromium" }, async ({ app, context }) => {
   await context.grantPermissions(["clipboard-read"]);
-  await holdBackMonaco(context);
   await app.open(["1"]);
   await app.press("c");
   const other = new Playground(await context.newPage(), app.site);
@@ -99,7 +95,6 @@ test("command keys work after a cell's own button, and never behind a dialog", a
   app,
   page,
 }) => {
-  await holdBackMonaco(page);
   await app.open(["1"]);
   await app.button("Run this cell").click();
   await app.press("b");

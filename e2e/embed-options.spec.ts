@@ -59,10 +59,10 @@ test("Share's options reach the widget, by script and by frame", async ({
   site,
 }) => {
   site.extras.set("options.ipynb", ipynb([markdown("# Options"), "6 * 7"]));
-  await page.route(/rich-editor/, () => undefined);
   await app.visit("?notebook=options.ipynb");
   await app.button("Share").click();
   const options = page.getByRole("group", { name: "Options of the widget" });
+  await expect(options).toBeVisible();
   for (const option of await options.getByRole("checkbox").all()) await option.check();
   const code = page.getByRole("textbox", { name: "Embed code" });
   await expect(code).toHaveValue(

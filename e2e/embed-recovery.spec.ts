@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { VIEW_MIME_TYPE } from "../packages/viz/src/mime.ts";
 import { SITE_FOLDER } from "../scripts/serve-site.js";
-import { expect, holdBackMonaco, ipynb, markdown } from "./helpers.ts";
+import { expect, ipynb, markdown } from "./helpers.ts";
 import { inline, test, widgetIn } from "./host.ts";
 
 /** Fails the requests that match until `mend` is called. */
@@ -17,7 +17,6 @@ test("the kernel, the figures, the formulas and MNIST load after all, and typing
   host,
   page,
 }) => {
-  await holdBackMonaco(page);
   await host.open(host.script + inline(["1"], 'src="post.ipynb"'));
   const widget = widgetIn(page);
   await expect(widget.frame.getByRole("alert")).toContainText("404");
@@ -64,6 +63,7 @@ test("the kernel, the figures, the formulas and MNIST load after all, and typing
 test("the frame, its styles, the editor and its completions load after all", async ({
   host,
   page,
+  site,
 }) => {
   const script = await cut(page, /assets\/embed-.*\.js/);
   await page.clock.install();
@@ -81,6 +81,7 @@ test("the frame, its styles, the editor and its completions load after all", asy
   await styles.mend();
   await expect(widget.frame.locator(".widget-bar")).toHaveCSS("display", "flex");
 
+  site.release();
   const editor = await cut(page, /rich-editor/);
   await widget.frame.getByRole("textbox").fill("tf.reduceS");
   await expect.poll(() => editor.failed.length).toBeGreaterThan(0);

@@ -1,7 +1,7 @@
 // A widget's results belong to its settings, or are marked, and the settings travel with it.
 import { randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { expect, holdBackMonaco, ipynb, markdown, Playground } from "./helpers.ts";
+import { expect, ipynb, markdown, Playground } from "./helpers.ts";
 import { inline, test, widgetIn } from "./host.ts";
 
 const CELLS = [
@@ -53,7 +53,6 @@ test("Open in Halfstep keeps the controls' values, and any cell runs there first
   page,
   site,
 }) => {
-  await holdBackMonaco(page.context());
   const cells = ['const times = ui.select("Times", [2, 3]);', "const base = 10", "base * times"];
   await host.open(host.script + inline(cells, "hide-code autorun"));
   const widget = widgetIn(page);

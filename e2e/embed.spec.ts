@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { SITE_FOLDER } from "../scripts/serve-site.js";
-import { expect, holdBackMonaco, ipynb, markdown } from "./helpers.ts";
+import { expect, ipynb, markdown } from "./helpers.ts";
 import { examples, inline, kernelsOf, test, widgetIn } from "./host.ts";
 
 const saved = (source: string, text: string) => ({
@@ -62,7 +62,6 @@ test("cells reach no page or storage, and an interrupt keeps their variables", a
   page,
   site,
 }) => {
-  await holdBackMonaco(page);
   const probe = `const tries = [() => indexedDB.open("halfstep"), () => indexedDB.databases(),
     () => caches.keys(),
     () => fetch("${host.origin}/blog/post.html", { mode: "no-cors" }),
@@ -236,7 +235,6 @@ test("the code from Share shows the notebook, by script and by frame", async ({
   page,
 }) => {
   // For the playground's second tab too.
-  await holdBackMonaco(page.context());
   const title = '"></iframe> & <b>';
   await app.open([saved("'</script>'", "kept")], { title });
   await app.button("Share").click();

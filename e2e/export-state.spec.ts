@@ -6,9 +6,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import type { Locator } from "@playwright/test";
 import { SITE_FOLDER } from "../scripts/serve-site.js";
-import { expect, holdBackMonaco, markdown, type Playground, test } from "./helpers.ts";
-
-test.beforeEach(({ page }) => holdBackMonaco(page));
+import { expect, markdown, type Playground, test } from "./helpers.ts";
 
 const button = (view: Locator, name: string) => view.getByRole("button", { name, exact: true });
 

@@ -19,9 +19,12 @@ export function ipynb(cells: CellSpec[], metadata = {}) {
   return JSON.stringify({ nbformat: 4, nbformat_minor: 5, metadata, cells: cells.map(complete) });
 }
 
-/** Leaves cells with plain editors. Monaco and TypeScript cost more than the rest of a test. */
+/** Monaco and TypeScript cost more than the rest of a test, so cells keep plain editors. */
+const MONACO = /rich-editor/;
+
+/** For a page from another server. The `site` fixture holds Monaco back until it is asked for. */
 export async function holdBackMonaco(page: Pick<Page, "route">) {
-  await page.route(/rich-editor/, () => undefined);
+  await page.route(MONACO, () => undefined);
 }
 
 /** Firefox's driver sometimes misses a page's load event, so tests wait for what they need. */
@@ -32,9 +35,9 @@ let served = 0;
 /** The playground in one tab, as its user sees it. */
 export class Playground {
   readonly page: Page;
-  readonly site: Site;
+  readonly site: Omit<Site, "holdBack">;
 
-  constructor(page: Page, site: Site) {
+  constructor(page: Page, site: Playground["site"]) {
     this.page = page;
     this.site = site;
   }
@@ -110,6 +113,7 @@ export class Playground {
 
   /** Puts the caret at the end of a cell. With `rich`, it waits for Monaco to take over first. */
   async edit(index: number, { rich = false } = {}) {
+    if (rich) this.site.release();
     await this.select(index);
     await this.press("Enter");
     if (rich)
@@ -213,7 +217,7 @@ export class Playground {
 }
 
 /** `app` is the playground on the production build. An uncaught error in its page fails the test. */
-export const test = base.extend<{ app: Playground }, { site: Site }>({
+export const test = base.extend<{ app: Playground; plainEditors: void }, { site: Site }>({
   site: [
     // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
     async ({}, provide) => {
@@ -222,6 +226,14 @@ export const test = base.extend<{ app: Playground }, { site: Site }>({
       await site.close();
     },
     { scope: "worker" },
+  ],
+  plainEditors: [
+    async ({ site }, provide) => {
+      site.holdBack(MONACO);
+      await provide();
+      site.release();
+    },
+    { auto: true },
   ],
   async app({ page, site }, provide) {
     const errors: string[] = [];

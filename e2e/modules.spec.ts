@@ -1,6 +1,4 @@
-import { expect, holdBackMonaco, test } from "./helpers.ts";
-
-test.beforeEach(({ page }) => holdBackMonaco(page));
+import { expect, test } from "./helpers.ts";
 
 test("a cell imports dropped helpers, and again when one is replaced", async ({ app }) => {
   const scale = (by: number) => `import * as tf from "halfstep";

@@ -17,7 +17,7 @@ async function deploy(page: Page, folder: string) {
     isOnline ? files(request, response) : request.socket.destroy(),
   );
   return {
-    app: new Playground(page, { url: `${origin}/`, extras: new Map(), close }),
+    app: new Playground(page, { url: `${origin}/`, extras: new Map(), release() {}, close }),
     read: (file: string) => readFile(at(file), "utf8"),
     async write(file: string, text: string) {
       await mkdir(path.dirname(at(file)), { recursive: true });

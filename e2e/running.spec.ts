@@ -1,7 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { expect, holdBackMonaco, markdown, test } from "./helpers.ts";
-
-test.beforeEach(({ page }) => holdBackMonaco(page));
+import { expect, markdown, test } from "./helpers.ts";
 
 test("cells share bindings, count their runs, and stop at an error on its own line", async ({
   app,

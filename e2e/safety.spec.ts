@@ -1,5 +1,5 @@
 import { listen } from "../scripts/serve-site.js";
-import { expect, holdBackMonaco, ipynb, markdown, Playground, test as base } from "./helpers.ts";
+import { expect, ipynb, markdown, Playground, test as base } from "./helpers.ts";
 
 /** `outside` is another origin, which records each request that reaches it. */
 const test = base.extend<{ outside: { origin: string; requests: string[] } }>({
@@ -18,8 +18,6 @@ const test = base.extend<{ outside: { origin: string; requests: string[] } }>({
     await close();
   },
 });
-
-test.beforeEach(({ page }) => holdBackMonaco(page));
 
 async function allowNetwork(app: Playground) {
   await app.button("More").click();

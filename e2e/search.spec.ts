@@ -1,7 +1,6 @@
-import { expect, holdBackMonaco, markdown, test } from "./helpers.ts";
+import { expect, markdown, test } from "./helpers.ts";
 
 test("find goes through every cell, and Replace all is one step", async ({ app, page }) => {
-  await holdBackMonaco(page);
   const filler = markdown("Text.\n\n".repeat(40));
   await app.open(["const lr = 2;", filler, markdown("The **lr** is small."), "lr * lr"]);
   await app.press("ControlOrMeta+f");

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import type { TestInfo } from "@playwright/test";
-import { expect, holdBackMonaco, ipynb, markdown, test } from "./helpers.ts";
+import { expect, ipynb, markdown, test } from "./helpers.ts";
 import type { Playground } from "./helpers.ts";
 
 const READS_DATA = "await files.text('a.csv')";
@@ -45,8 +45,6 @@ const picture = (bytes: number) => ({
 });
 const withPicture = (bytes: number) =>
   markdown("Photo ![](attachment:p.png)", { attachments: { "p.png": picture(bytes) } });
-
-test.beforeEach(({ context }) => holdBackMonaco(context));
 
 test("files open and download whole; a broken one leaves the open notebook", async ({
   app,

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import type { BrowserContext } from "@playwright/test";
-import { expect, holdBackMonaco, ipynb, markdown, Playground, test } from "./helpers.ts";
+import { expect, ipynb, markdown, Playground, test } from "./helpers.ts";
 
 const title = ({ page }: Playground) => page.getByRole("textbox", { name: "Notebook title" });
 const listed = ({ page }: Playground) =>
@@ -13,8 +13,6 @@ async function secondTab(app: Playground, context: BrowserContext) {
   await second.visit(app.page.url());
   return second;
 }
-
-test.beforeEach(({ context }) => holdBackMonaco(context));
 
 test("editing a lesson makes a copy; the lesson stays fresh, and Reset brings it back", async ({
   app,
@@ -306,7 +304,6 @@ test("notebooks, their data and the deleted ones survive a restart of the browse
     const profile = info.outputPath("profile");
     const context = await playwright[browserName].launchPersistentContext(profile, options);
     try {
-      await holdBackMonaco(context);
       await work(new Playground(await context.newPage(), site));
     } finally {
       await context.close();

@@ -1,7 +1,6 @@
-import { expect, holdBackMonaco, test } from "./helpers.ts";
+import { expect, test } from "./helpers.ts";
 
 test("typing, merges, headings and cleared outputs undo in order", async ({ app, page }) => {
-  await holdBackMonaco(page);
   await app.open(["1", "+ 2"]);
   await app.select(0);
   await app.press("Shift+M");
@@ -42,11 +41,7 @@ test("Ctrl+Z in Monaco takes back words, and then the split before them", async 
   await expect(app.cells.locator(".view-lines")).toContainText("0;'b';");
 });
 
-test("a double click on the trash deletes one cell, which Undo brings back", async ({
-  app,
-  page,
-}) => {
-  await holdBackMonaco(page);
+test("a double click on the trash deletes one cell, which Undo brings back", async ({ app }) => {
   await app.open(["1", "2", "3"]);
   await app.select(0);
   await app.doubleClick(app.button("Delete"));
@@ -57,7 +52,6 @@ test("a double click on the trash deletes one cell, which Undo brings back", asy
 });
 
 test("a double click removes one data file, and replaces once", async ({ app, page }) => {
-  await holdBackMonaco(page);
   await app.open(["lr"]);
   await app.drop("a.csv", "1");
   await app.drop("b.csv", "2");

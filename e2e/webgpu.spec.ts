@@ -1,4 +1,4 @@
-import { chromiumLaunchOptions } from "../scripts/browsers.js";
+import { headlessLaunchOptions } from "../scripts/browsers.js";
 import { expect, Playground, test } from "./helpers.ts";
 
 const switchOf = (app: Playground) => app.page.getByRole("combobox", { name: "Back end" });
@@ -114,7 +114,7 @@ test("outputs show the GPU's values in order, and a lost device is an error in t
 });
 
 test("with no adapter the page says why, and the CPU carries on", async ({ playwright, site }) => {
-  const { executablePath } = await chromiumLaunchOptions();
+  const { executablePath } = await headlessLaunchOptions();
   const browser = await playwright.chromium.launch({ executablePath, args: ["--disable-gpu"] });
   try {
     const app = new Playground(await browser.newPage({ serviceWorkers: "block" }), site);

@@ -10,6 +10,13 @@ const BROWSERS = {
     debian: "chromium",
     download: downloadChromium,
   },
+  // Chromium with no windows to build, in which a test takes much less time. Debian has it.
+  headlessShell: {
+    setting: "HALFSTEP_CHROMIUM",
+    commands: ["chromium-headless-shell"],
+    debian: "chromium-headless-shell",
+    download: () => findBrowser("chromium"),
+  },
   firefox: {
     setting: "HALFSTEP_FIREFOX",
     commands: ["firefox-esr", "firefox"],
@@ -94,6 +101,11 @@ export async function chromiumLaunchOptions() {
     executablePath: await findBrowser("chromium"),
     args: ["--disable-quic", "--enable-unsafe-webgpu"],
   };
+}
+
+/** The same for the tests, which need no window. */
+export async function headlessLaunchOptions() {
+  return { ...(await chromiumLaunchOptions()), executablePath: await findBrowser("headlessShell") };
 }
 
 /** The environment in which Dawn, in Node, finds the software adapter that comes with Chromium. */

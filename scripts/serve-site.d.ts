@@ -3,6 +3,8 @@ import type { RequestListener, Server } from "node:http";
 export interface Site {
   url: string;
   extras: Map<string, string>;
+  holdBack(pattern: RegExp): void;
+  release(): void;
   close(): Promise<void>;
 }
 

@@ -17,11 +17,17 @@ export async function listen(handler) {
   return { server, origin: `http://127.0.0.1:${server.address().port}`, close };
 }
 
-/** `extras` are served beside the site's own files, or in their place, by name. */
+/**
+ * `extras` are served beside the site's own files, or in their place, by name. `holdBack` leaves
+ * the requests that match a pattern unanswered until `release`.
+ */
 export async function serveSite() {
   const files = sirv(SITE_FOLDER, { etag: true, extensions: ["html"] });
   const extras = new Map();
-  const { origin, close } = await listen((request, response) => {
+  let held;
+  const waiting = [];
+  const { origin, close } = await listen(function answer(request, response) {
+    if (held?.test(request.url)) return void waiting.push(() => answer(request, response));
     if (!request.url.startsWith(BASE)) return void response.writeHead(404).end();
     request.url = request.url.slice(BASE.length - 1);
     const name = request.url.slice(1).replace(/\?.*/, "") || "index.html";
@@ -30,5 +36,10 @@ export async function serveSite() {
     response.writeHead(200, { "content-type": types[name.split(".").at(-1)] ?? "text/plain" });
     response.end(extras.get(name));
   });
-  return { url: origin + BASE, extras, close };
+  function release() {
+    held = undefined;
+    for (const answer of waiting.splice(0)) answer();
+  }
+  const holdBack = (pattern) => void (held = pattern);
+  return { url: origin + BASE, extras, holdBack, release, close };
 }

@@ -226,7 +226,7 @@ test("an interrupted second try leaves the old results marked too", async () => 
   const session = await ran(SLIDER[0], "console.log(n); while (n > 1) {} const m = n", "m");
   for (const start of [
     () => slide(session, 0, 7),
-    () => session.runAll(),
+    async () => session.runAll(),
     () => session.runStale(),
   ]) {
     const count = session.state.cells[1].execution_count;

@@ -33,6 +33,7 @@ test("added rows are formatted by column, and line up in plain text", () => {
 test("a format may be for a column that a later row brings, from any collection", () => {
   const { viz, last } = testViz();
   const table = viz.table([{ step: 0 }], { format: { accuracy: ".0%" } });
+  // oxlint-disable-next-line typescript/unbound-method -- users pass it this way
   new Map([["last", { step: 1, accuracy: 0.5 }]]).forEach(table.add);
   expect(last().text).toContain("50%");
 });
