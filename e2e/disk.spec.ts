@@ -110,7 +110,7 @@ test("pictures and helpers come from the folder once it is allowed", async ({
   await folder.write([
     markdown("![Square](a%20b.svg) ![Secret](.hidden.svg)"),
     'import { two } from "./helper"; [two.add(tf.constant(1)).item(), ...await files.list()].sort().join()',
-    { ...GOOD, source: "await files.text('../shared.csv')" },
+    { ...GOOD, source: "await files.text('../outside.csv')" },
   ]);
   await app.visit(await folder.start());
   await expect(app.button("Allow this folder")).toBeVisible();
