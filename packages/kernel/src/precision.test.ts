@@ -104,9 +104,11 @@ test("compares that overlap are right or refused", async () => {
     const gate = new Promise((resolve) => (open = resolve));
     const first = errorOf((dtype) => gate.then(() => noisy(dtype)));
     await sleep();
-    const late = await errorOf(noisy).catch((error) => error.name);
+    const late = await errorOf(noisy);
     open();
-    [...together, await first].every((error) => error < 1e-6) + " " + late`);
+    const refusal = await first.catch((error) => error.name);
+    [...together, late].every((error) => error < 1e-6) + " " + refusal`);
+  // The late call ran while the first was idle, and drew numbers in the middle of one of its runs.
   expect(resultOf(reply)).toBe("'true FailedPreconditionError'");
 });
 
