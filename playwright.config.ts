@@ -5,12 +5,15 @@ import { headlessLaunchOptions, findBrowser } from "./scripts/browsers.js";
 // `halfstep notebook.ipynb` keeps a record of its port and token, by default in the home folder.
 process.env.XDG_STATE_HOME = path.resolve("test-results/state");
 
+/** These build or install a copy of the project, so they belong to `npm run test:slow`. */
+const BUILDING = /(commands|offline|package)\.spec\.ts$/;
+const launchOptions = await headlessLaunchOptions();
+
 export default defineConfig({
   testDir: "e2e",
   testMatch: "**/*.spec.ts",
   fullyParallel: true,
-  // One more than two cores, since a test spends part of its time waiting.
-  workers: 3,
+  workers: 2,
   forbidOnly: true,
   reporter: "list",
   // Limits that only catch hangs: speed is for the benchmarks to judge.
@@ -22,7 +25,8 @@ export default defineConfig({
     serviceWorkers: "block",
   },
   projects: [
-    { name: "chromium", use: { launchOptions: await headlessLaunchOptions() } },
+    { name: "chromium", testIgnore: BUILDING, use: { launchOptions } },
+    { name: "builds", testMatch: BUILDING, use: { launchOptions } },
     {
       name: "firefox",
       testMatch: /(editing|undo|cells|search|storage|sharing)\.spec\.ts$/,
