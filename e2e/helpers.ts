@@ -35,7 +35,7 @@ let served = 0;
 /** The playground in one tab, as its user sees it. */
 export class Playground {
   readonly page: Page;
-  readonly site: Omit<Site, "holdBack">;
+  readonly site: Omit<Site, "holdBack" | "released">;
 
   constructor(page: Page, site: Playground["site"]) {
     this.page = page;
@@ -228,8 +228,16 @@ export const test = base.extend<{ app: Playground; plainEditors: void }, { site:
     { scope: "worker" },
   ],
   plainEditors: [
-    async ({ site }, provide) => {
+    async ({ site, context, browserName }, provide) => {
       site.holdBack(MONACO);
+      // Firefox stalls other requests behind one that the server leaves open, so its driver holds it.
+      if (browserName === "firefox") {
+        await context.route(MONACO, async (route) => {
+          await site.released();
+          // The page may be gone by then.
+          await route.continue().catch(() => undefined);
+        });
+      }
       await provide();
       site.release();
     },

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import type { BrowserContext } from "@playwright/test";
-import { expect, ipynb, markdown, Playground, test } from "./helpers.ts";
+import { expect, holdBackMonaco, ipynb, markdown, Playground, test } from "./helpers.ts";
 
 const title = ({ page }: Playground) => page.getByRole("textbox", { name: "Notebook title" });
 const listed = ({ page }: Playground) =>
@@ -303,6 +303,7 @@ test("notebooks, their data and the deleted ones survive a restart of the browse
     const options = { ...launchOptions, channel, serviceWorkers: "block" as const };
     const profile = info.outputPath("profile");
     const context = await playwright[browserName].launchPersistentContext(profile, options);
+    await holdBackMonaco(context);
     try {
       await work(new Playground(await context.newPage(), site));
     } finally {

@@ -5,6 +5,7 @@ export interface Site {
   extras: Map<string, string>;
   holdBack(pattern: RegExp): void;
   release(): void;
+  released(): Promise<void>;
   close(): Promise<void>;
 }
 

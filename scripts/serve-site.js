@@ -41,5 +41,6 @@ export async function serveSite() {
     for (const answer of waiting.splice(0)) answer();
   }
   const holdBack = (pattern) => void (held = pattern);
-  return { url: origin + BASE, extras, holdBack, release, close };
+  const released = () => new Promise((resolve) => (held ? waiting.push(resolve) : resolve()));
+  return { url: origin + BASE, extras, holdBack, release, released, close };
 }
