@@ -11,20 +11,26 @@ const SLOW = [
   "packages/engine/src/precision/{compare,healthy,training-faults}.test.ts",
   // They sweep many values, shapes or programs.
   "packages/engine/src/{equivalence,options}.test.ts",
+  "packages/engine/src/{ops,optim,state}/reference.test.ts",
+  "packages/engine/src/autodiff/gradients.test.ts",
   "packages/engine/src/backends/wasm/**",
+  "packages/engine/src/graph/{graph,def/round-trip}.test.ts",
+  "packages/engine/src/optim/every-rule.test.ts",
   "packages/engine/src/compiler/functions.test.ts",
   "packages/engine/src/io/arrays.test.ts",
   "packages/engine/src/ops/{cast,limits,random,windows-back}.test.ts",
   "packages/engine/src/state/variable.test.ts",
-  "packages/engine/src/trace/jit-differential.test.ts",
+  "packages/engine/src/trace/{jit,jit-differential}.test.ts",
   "packages/export/src/limits.test.ts",
-  "packages/viz/src/{views,race/race}.test.ts",
+  "packages/viz/src/{exports,views,graph/graph,race/endings,race/race}.test.ts",
   // They start many kernels or threads, or TypeScript's compiler.
   "apps/cli/src/command/command.test.ts",
+  "apps/playground/src/embed/widget.test.ts",
   "apps/playground/src/language/**",
   "apps/playground/src/session/{session,source-places,staleness}.test.ts",
   "packages/engine/src/cluster/**",
   "packages/kernel/src/{cells,cluster,precision,cells/options,modules/modules}.test.ts",
+  "packages/kernel/src/{engine,interrupt,cells/scope,client/client}.test.ts",
   "scripts/{browsers,docs}.test.js",
 ];
 
