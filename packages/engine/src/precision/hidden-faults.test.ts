@@ -37,6 +37,11 @@ describe("an overflow that an op turns into its limit", () => {
     });
   });
 
+  test("is found where it is broadcast against the limits", async () => {
+    const limits = () => tf.fill([3, 2], 80, "float16");
+    await expectOneCured(() => squares().div(1000).clipByValue(0, limits()), "overflow square");
+  });
+
   test("is not blamed for the error of the other operand", async () => {
     const rough = () => tf.constant([150, 150.06], "float16").cos();
     expect(await summaryOf(() => tf.minimum(squares(), rough()))).toEqual([]);
@@ -81,6 +86,19 @@ describe("a gradient through a saturated activation", () => {
     const slope = tf.grad((z: tf.Tensor) => z.tanh());
     const run = () => tf.grad(slope)(tf.fill([8], 4.2).cast("bfloat16"));
     await expectOneCured(run, "rounding tanh");
+  });
+
+  test("does not hide scores that the trained gates go on to saturate", async () => {
+    const run = () => {
+      const gates = new tf.Variable(tf.fill([64], 7));
+      const loss = () => gates.cast("bfloat16").sigmoid().sub(0.25).square().cast("float32").mean();
+      new tf.train.AdamOptimizer(0.1).minimize(loss);
+      return normal([64], 1).add(gates).add(2).cast("bfloat16").sigmoid();
+    };
+    expect((await diagnose(run)).map(({ message }) => message)).toEqual([
+      expect.stringContaining("gradient is lost"),
+      expect.stringContaining("can no longer be ranked"),
+    ]);
   });
 
   test("counts every result that is at the limit", async () => {
@@ -156,6 +174,25 @@ describe("a regression's targets, while the model is far from their level", () =
     expect(finding.message).toMatch(/regression's targets in bfloat16.* 4 apart/);
   });
 
+  test("are found in a column beside one that varies widely", async () => {
+    const run = () =>
+      fit(
+        (signal) => signal.mul([300, 3]).add([0, 1000]),
+        (targets, y) => y.sub(targets).square().mean(),
+      );
+    const { finding } = await expectOneCured(run, "rounding cast");
+    expect(finding.message).toMatch(/column 1 of a regression's targets.* around 1000/);
+  });
+
+  test("are found in a head beside one that varies widely", async () => {
+    const twoHeads: Loss = (targets, predictions) => {
+      const other = normal([16, 1], 9, 300).cast("bfloat16").cast("float32");
+      const first = tf.losses.meanSquaredError(other, predictions);
+      return first.add(tf.losses.meanSquaredError(targets, predictions));
+    };
+    await expectOneCured(() => fit((signal) => signal.mul(3).add(1000), twoHeads), "rounding cast");
+  });
+
   test("are one finding for a training and a validation set", async () => {
     const run = () => {
       const w = new tf.Variable(normal([4, 1], 1));
@@ -173,6 +210,10 @@ describe("a regression's targets, while the model is far from their level", () =
     ["1,000 ± 30", (signal) => signal.mul(30).add(1000)],
     ["one value", (signal) => signal.mul(0).add(1001)],
     ["a confident teacher's probabilities", (signal) => signal.add(7).sigmoid()],
+    [
+      "one flat batch among exact ones",
+      (signal, step) => (step === 2 ? signal.mul(3).add(1000) : signal.mul(50).round()),
+    ],
     ["a series that varies between batches", (signal, step) => signal.add(600 + 50 * step)],
   ])("are healthy as %s", async (_name, targetsOf) => {
     expect(await summaryOf(() => fit(targetsOf))).toEqual([]);

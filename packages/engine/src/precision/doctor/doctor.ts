@@ -286,7 +286,7 @@ export class Doctor implements Observer {
   #observeFusedResult({ tensor, annotation, origin }: ObservedAnnotation): void {
     const inputs = (annotation as FusedResultAnnotation).sources.map((x) => this.#provenanceOf(x));
     const value = provenanceOfResult(
-      { op: undefined, attrs: undefined, origin, output: tensor },
+      { op: undefined, attrs: undefined, origin, inputs: [], output: tensor },
       inputs,
     );
     this.#tables.passToResult(value, inputs);

@@ -60,13 +60,24 @@ export interface FlatValues extends WithReference<"flatValues"> {
   /** The mean and the standard deviation that they should have. */
   readonly level: number;
   readonly spread: number;
-  /** For a regression's targets: the ops that rounded them and the predictions, if they can be listed. */
-  readonly regression?: { readonly origins: readonly Origin[] | undefined };
+  /** For a regression's targets. */
+  readonly regression?: {
+    /** The ops that rounded them and the predictions, if they can be listed. */
+    readonly origins: readonly Origin[] | undefined;
+    /** The flat one, if they have several. */
+    readonly column: number | undefined;
+  };
 }
 
 export interface Cancellation extends WithReference<"cancellation"> {
   /** The dtype whose rounding made most of the error. */
   readonly roundedTo: DType;
+  /** The op that made most of it. */
+  readonly lostIn: Call;
+  /** Whether some of the differences should be 0, as a point's distance from itself should. */
+  readonly hasZeros: () => boolean;
+  /** How many times further differences raise its relative error, as the second does in exp(d) - 1 - d. */
+  readonly laterGrowth?: () => number;
   /** The ops that rounded its operands. Undefined if they are too many to list. */
   readonly origins: readonly Origin[] | undefined;
 }
@@ -222,6 +233,8 @@ export interface Diagnosis {
   readonly dependsOnScale: boolean;
   /** The largest magnitude that the values it made infinite should have had. */
   readonly peak: number;
+  /** The smallest that those it made 0 should have had. */
+  readonly trough: number;
   /** The later ops that must be wide too, if the faulty one is to be of any use. */
   readonly path: readonly Origin[];
   readonly variables: readonly NamedVariable[];
@@ -277,6 +290,14 @@ export function hyperparametersOf({ fault, others }: Diagnosis): RoundedHyperpar
 
 export function isOrdinaryRounding(fault: Fault): fault is MagnifiedRounding | ChangedDecision {
   return fault.type === "magnifiedRounding" || fault.type === "changedDecision";
+}
+
+/** Whether the fault is one of too few digits in a value that goes on through the program. */
+export function losesDigits(fault: Fault): boolean {
+  if (fault.type === "faultySlot") return false;
+  return (
+    isOrdinaryRounding(fault) || ["rounding", "cancellation", "absorption"].includes(kindOf(fault))
+  );
 }
 
 /** The kind under which users see the fault. An infinity at a pole counts as an overflow. */

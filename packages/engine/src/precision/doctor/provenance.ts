@@ -1,7 +1,8 @@
 import { isOp, type Op } from "../../core/op.ts";
 import type { ObservedOp } from "../../core/observer.ts";
 import type { VariableStorage } from "../../core/source.ts";
-import { type DType, formatOf } from "../../numeric/dtype.ts";
+import type { Tensor } from "../../core/tensor.ts";
+import { type DType, formatOf, isFloat } from "../../numeric/dtype.ts";
 import { unitInLastPlace } from "../../numeric/float-format.ts";
 import { uniqueId } from "../../numeric/unique-id.ts";
 import {
@@ -15,7 +16,7 @@ import {
 import { castOp } from "../../ops/cast.ts";
 import { constOp } from "../../ops/constant.ts";
 import { selectOp } from "../../ops/logic.ts";
-import { roundingOptionsOf } from "../shadow.ts";
+import { floatsOf, roundingOptionsOf } from "../shadow.ts";
 
 /**
  * Where a value came from. An op that only passes its operand on shares the operand's record. A
@@ -28,7 +29,7 @@ export interface Provenance {
   readonly producer: Op | undefined;
   /** It was given, and at most moved or cast since. */
   readonly isData: boolean;
-  /** It has just been divided by something, or multiplied by a quotient, as by a scale. */
+  /** It has just been divided by something, or multiplied by a quotient or a power of two, as by a scale. */
   readonly isRescaled: boolean;
   readonly readsVariable: boolean;
   /** A backward pass or an earlier write to a variable went into it. */
@@ -80,12 +81,24 @@ export function provenanceOfVariable(variable: VariableStorage): Provenance {
 }
 
 /** What made a value. The op is undefined for a whole rule of an optimizer. */
-type Maker = Pick<ObservedOp, "attrs" | "origin" | "output"> & { readonly op: Op | undefined };
+type Maker = Pick<ObservedOp, "attrs" | "origin" | "inputs" | "output"> & {
+  readonly op: Op | undefined;
+};
 
 function keepsVariables({ op, attrs }: Maker): boolean {
   // Stochastic rounding loses no update on average, so its result is not followed as a weight.
   if (roundingOptionsOf(attrs).rounding === "stochastic") return false;
   return isOp(op, add, subtract, multiply, divide, castOp, selectOp, clipByValueOp);
+}
+
+function isPowerOfTwo(x: Tensor): boolean {
+  return x.size === 1 && isFloat(x.dtype) && Number.isInteger(Math.log2(floatsOf(x)[0]));
+}
+
+function rescales({ op, inputs: operands }: Maker, inputs: readonly Provenance[]): boolean {
+  if (!isOp(op, multiply)) return isOp(op, divide);
+  const hasQuotient = inputs.some(({ producer }) => isOp(producer, divide, reciprocal));
+  return hasQuotient || operands.some(isPowerOfTwo);
 }
 
 export function provenanceOfResult(observed: Maker, inputs: readonly Provenance[]): Provenance {
@@ -97,9 +110,7 @@ export function provenanceOfResult(observed: Maker, inputs: readonly Provenance[
     id: uniqueId(),
     producer: op,
     isData: keepsValues && inputs.every((input) => input.isData),
-    isRescaled:
-      isOp(op, divide) ||
-      (isOp(op, multiply) && inputs.some(({ producer }) => isOp(producer, divide, reciprocal))),
+    isRescaled: rescales(observed, inputs),
     readsVariable: inputs.some((input) => input.readsVariable),
     isTrained: isBackward || inputs.some((input) => input.isTrained),
     isGradient: isBackward || inputs.some((input) => input.isGradient),

@@ -2,6 +2,7 @@
 // driven to nothing is one, and so is each chance meeting of two elements in a large tensor.
 import { isOp } from "../../../core/op.ts";
 import { unitInLastPlace } from "../../../numeric/float-format.ts";
+import { logSoftmax, softmax } from "../../../ops/activations.ts";
 import {
   abs,
   add,
@@ -14,7 +15,7 @@ import {
   subtract,
 } from "../../../ops/arithmetic.ts";
 import { reduceLogsumexp, reduceMax } from "../../../ops/reduce.ts";
-import { exp, pow } from "../../../ops/transcendental.ts";
+import { cos, exp, pow, sigmoid, softplus } from "../../../ops/transcendental.ts";
 import { broadcastElements, findElements, l1Norm } from "../call.ts";
 import type { Computation, Detector, DetectorContext } from "../detector.ts";
 import { relativeError } from "../deviation.ts";
@@ -22,12 +23,10 @@ import { type Provenance, recentUnion } from "../provenance.ts";
 import type { Addition } from "../running-sums.ts";
 import { firstOf, type ValueTable } from "../value-tables.ts";
 import { PeakTracker } from "./convergence.ts";
-import { type ErrorTraceDetector, roundingBehind } from "./error-traces.ts";
+import { cancellationOf, type ErrorTraceDetector, IDENTICAL_SHARE } from "./error-traces.ts";
 
 /** An element has cancelled if it is at most this share of its operands. */
 const CANCELLED_SHARE = 1 / 32;
-/** Below this share the two sides are equal but for float64's own rounding, as in a check. */
-const IDENTICAL_SHARE = 2 ** -46;
 /** The least relative error that counts, however many digits the format has. */
 const LEAST_ERROR = 0.01;
 /** The share of the elements that must have cancelled: more of them, if they are only a few. */
@@ -51,6 +50,9 @@ interface Suspect {
   /** It went into something beside which its error is lost, as a small step or the tail of a gate does. */
   hasHarmlessUse: boolean;
   hasOtherUse: boolean;
+  /** Its relative error, and the largest among the sums that went on from it. */
+  readonly error: number;
+  laterError: number;
 }
 
 function isHarmless({ isDismissed, hasHarmlessUse, hasOtherUse }: Suspect): boolean {
@@ -131,8 +133,11 @@ export class CancellationDetector implements Detector {
 
   #follow(suspect: Suspect, computation: Computation): void {
     const { op, value, deviation } = computation;
-    // Near 0, exp(x) is 1 + x, as where a policy's ratio is made from its logarithm.
-    const isSum = op.traits.addendSign || isOp(op, exp);
+    // Near 0 these are a constant plus a little, as where a policy's ratio is made from its logarithm.
+    const isSum =
+      op.traits.addendSign || isOp(op, exp, cos, sigmoid, softplus, softmax, logSoftmax);
+    if (op.traits.addendSign)
+      suspect.laterError = Math.max(suspect.laterError, relativeError(deviation));
     const isCombination = isSum || isOp(op, multiply, divide, maximum, clipByValueOp);
     const epsilons = isSum ? HARMLESS_EPSILONS_OF_SUM : HARMLESS_EPSILONS;
     const harmlessError = Math.max(epsilons * value.epsilon, HARMLESS_ERROR);
@@ -191,11 +196,8 @@ export class CancellationDetector implements Detector {
     return sizes.hasFallenTo(deviation.norm);
   }
 
-  #judge(
-    { call, shadow, format, value }: Computation,
-    left: ArrayLike<number>,
-    signature: string,
-  ): void {
+  #judge(computation: Computation, left: ArrayLike<number>, signature: string): void {
+    const { call, shadow, format, value, deviation } = computation;
     // About half of the digits are gone.
     const tolerance = Math.max(Math.sqrt(unitInLastPlace(format, 1)) / 2, LEAST_ERROR);
     const faulty = findElements(call, (element, i) => {
@@ -212,17 +214,14 @@ export class CancellationDetector implements Detector {
     if (faulty.count === 0 || !isCommon({ elements: shadow.length, cancelled: faulty.count }))
       return;
 
-    const suspect = { isDismissed: false, hasHarmlessUse: false, hasOtherUse: false };
+    const error = relativeError(deviation);
+    const uses = { isDismissed: false, hasHarmlessUse: false, hasOtherUse: false };
+    const suspect: Suspect = { ...uses, error, laterError: error };
     this.#suspects.set(value, suspect);
-    this.#context.log.reportIf(
-      {
-        type: "cancellation",
-        call,
-        faulty,
-        reference: shadow[faulty.example],
-        ...roundingBehind(call, this.#traces.of(value)),
-      },
-      () => !isHarmless(suspect) && isCommon(tally),
-    );
+    const fault = {
+      ...cancellationOf(computation, faulty, this.#traces.of(value)),
+      laterGrowth: (): number => suspect.laterError / suspect.error,
+    };
+    this.#context.log.reportIf(fault, () => !isHarmless(suspect) && isCommon(tally));
   }
 }

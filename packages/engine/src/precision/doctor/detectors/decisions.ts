@@ -9,9 +9,9 @@ import { dtypeInfo, isFloat } from "../../../numeric/dtype.ts";
 import { InvalidArgumentError } from "../../../numeric/errors.ts";
 import { ceil, floor, round } from "../../../ops/arithmetic.ts";
 import { floordiv } from "../../../ops/division.ts";
-import { equal, notEqual } from "../../../ops/logic.ts";
+import { equal, greater, greaterEqual, less, lessEqual, notEqual } from "../../../ops/logic.ts";
 import { floatsOf, inFloat64 } from "../../shadow.ts";
-import { type Call, valuesOf } from "../call.ts";
+import { type Call, peakOf, valuesOf } from "../call.ts";
 import type { Detector, DetectorContext, OpEvent } from "../detector.ts";
 import type { ChangedDecision } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
@@ -34,6 +34,8 @@ const USUAL_RATES = {
 const DEVIATIONS = 3;
 /** A decision has changed a float if by this share of the tensor's root mean square. */
 const NOTABLE_CHANGE = 0.1;
+/** A check passes with ease at this share of its tolerance. */
+const WELL_WITHIN_TOLERANCE = 1e-3;
 const MOST_RECORDS = 1024;
 
 /** Over the run, for decisions that look alike, as one in a loop does each time. */
@@ -135,6 +137,14 @@ function changesFloats(observed: ObservedOp, alternativeOf: (x: Tensor) => Tenso
   return actual.some((element, i) => Math.abs(element - alternative[i]) > notable);
 }
 
+/** Whether it checks that what should be 0 is below a tolerance, which unrounded values pass with ease. */
+function checksTolerance({ observed, shadowOf }: OpEvent, position: number): boolean {
+  if (!isOp(observed.op, less, lessEqual, greater, greaterEqual)) return false;
+  const [left, right] = observed.inputs.map((x) => peakOf(shadowOf(x)));
+  const [noise, tolerance] = position === 0 ? [left, right] : [right, left];
+  return noise < WELL_WITHIN_TOLERANCE * tolerance;
+}
+
 interface Consulted {
   readonly traces: ErrorTraceDetector;
   readonly range: RangeDetector;
@@ -172,10 +182,13 @@ export class DecisionDetector implements Detector {
     for (const outcome of this.#unused) this.#count(outcome, { steers: false });
   }
 
-  #isJudgedElsewhere(value: Provenance): boolean {
+  #isJudgedElsewhere(value: Provenance, event: OpEvent): boolean {
     const { range, wrongResults } = this.#consulted;
     if (value.isGradient || this.#context.alreadyReported.has(value)) return true;
-    return range.isDamaged(value) || wrongResults.isNoise(value);
+    return (
+      range.isDamaged(value) ||
+      (wrongResults.isNoise(value) && !checksTolerance(event, event.inputs.indexOf(value)))
+    );
   }
 
   #tallyFor({ op, inputs }: ObservedOp): Tally {
@@ -203,7 +216,8 @@ export class DecisionDetector implements Detector {
     const [operand] = inputs
       .filter((input) => traces.of(input) !== undefined)
       .toSorted((a, b) => traces.of(b)!.absoluteError - traces.of(a)!.absoluteError);
-    if (operand === undefined || inputs.some((input) => this.#isJudgedElsewhere(input))) return;
+    if (operand === undefined || inputs.some((input) => this.#isJudgedElsewhere(input, event)))
+      return;
     const decideOn = (blend: (real: number, shadow: number) => number): Tensor | undefined =>
       rerun(
         observed,

@@ -49,6 +49,11 @@ function mayBeWeight(computation: Computation): boolean {
   return variableOf(computation) !== undefined || computation.value.isGradient;
 }
 
+/** A weight is read between its steps, and the next gradient makes up for what was lost. */
+function unlessEnded(chain: Chain | undefined, computation: Computation): Chain | undefined {
+  return chain?.wasRead && mayBeWeight(computation) ? undefined : chain;
+}
+
 /** Adds the own rounding of an addition, or of the cast after one, to the chain's, and gives the relative error of the total. */
 function accumulateError(chain: Chain, { op, call }: Computation): number {
   const results = call.result.elements;
@@ -104,12 +109,12 @@ export class DriftingSumDetector implements Detector {
     const endsDetour = detour?.wasAddedTo === true && !computation.options.rounding;
     const isNarrowSum = endsDetour || (isNarrow && isSum);
     const continued = endsDetour
-      ? detour.chain
+      ? unlessEnded(detour.chain, computation)
       : isNarrowSum
         ? this.#chainContinuedBy(computation)
         : undefined;
     for (const input of inputs) {
-      const other = this.#chains.get(input);
+      const other = this.#chains.get(input) ?? this.#detours.get(input)?.chain;
       if (other !== undefined && other !== continued) other.wasRead = true;
     }
     if (!isNarrowSum || call.origin.phase === "update") return;
@@ -129,10 +134,10 @@ export class DriftingSumDetector implements Detector {
     if (++chain.additions >= FIRST_MEASURED_ADDITION) this.#judge(chain, computation);
   }
 
-  /** Whether the op widens a plain narrow total, or adds to one that has been widened. */
+  /** Whether the op widens a narrow total, or adds to one that has been widened. */
   #followDetour(computation: Computation, isSum: boolean): boolean {
     const { op, call, value, inputs } = computation;
-    if (call.origin.phase !== "forward" || mayBeWeight(computation)) return false;
+    if (call.origin.phase !== "forward") return false;
     if (isOp(op, castOp) && dtypeInfo(call.operands[0].dtype).bits < 32) {
       this.#detours.set(value, { chain: this.#chains.get(inputs[0]), wasAddedTo: false });
       return true;
@@ -152,13 +157,11 @@ export class DriftingSumDetector implements Detector {
 
   #chainContinuedBy(computation: Computation): Chain | undefined {
     const { op, call, inputs } = computation;
-    // A weight is read between its steps, and the next gradient makes up for what was lost.
-    const endsWhenRead = mayBeWeight(computation);
     return inputs
       .slice(0, op.traits.addendSign === 1 ? 2 : 1)
       .flatMap((input, i) => {
-        const chain = this.#chains.get(input);
-        if (chain?.latestId !== input.id || (chain.wasRead && endsWhenRead)) return [];
+        const chain = unlessEnded(this.#chains.get(input), computation);
+        if (chain?.latestId !== input.id) return [];
         return call.operands[i].elements.length === call.result.elements.length ? chain : [];
       })
       .toSorted((a, b) => b.additions - a.additions)[0];

@@ -6,7 +6,7 @@ import { dtypeInfo, finfo } from "../../../numeric/dtype.ts";
 import { unitInLastPlace } from "../../../numeric/float-format.ts";
 import { erf, sigmoid, tanh } from "../../../ops/transcendental.ts";
 import type { Floats } from "../../shadow.ts";
-import { type Call, findElements } from "../call.ts";
+import { broadcastElements, type Call, type FaultyElements, findElements } from "../call.ts";
 import type { Computation, Detector, DetectorContext } from "../detector.ts";
 import { relativeError } from "../deviation.ts";
 import type { Cancellation, LostDigits, NamedVariable } from "../faults.ts";
@@ -20,6 +20,8 @@ const LEAST_INVESTIGATED_ERROR = 0.01;
 /** An op has underflowed if it has made this share of its elements 0. */
 const UNDERFLOWED_SHARE = 0.1;
 const MOST_ORIGINS = 24;
+/** Below this share the two sides are equal but for float64's own rounding, as in a check. */
+export const IDENTICAL_SHARE: number = 2 ** -46;
 
 /** The op that lost the digits. */
 export interface ErrorSource {
@@ -49,7 +51,7 @@ export interface ErrorTrace {
   readonly variables: readonly NamedVariable[];
 }
 
-function squaredDistance(a: ArrayLike<number>, b: ArrayLike<number>): number {
+export function squaredDistance(a: ArrayLike<number>, b: ArrayLike<number>): number {
   let squares = 0;
   for (let i = 0; i < a.length; i++)
     if (Number.isFinite(a[i] - b[i])) squares += (a[i] - b[i]) ** 2;
@@ -103,15 +105,27 @@ export function lostDigitsOf({ source, origins, variables }: ErrorTrace): LostDi
   };
 }
 
-/** Where the error that a difference has laid bare comes from. */
-export function roundingBehind(
-  { result }: Call,
+/** The fault of a sum or a difference that has laid bare its operands' error in these elements. */
+export function cancellationOf(
+  { call, shadow }: Computation,
+  faulty: FaultyElements,
   trace: ErrorTrace | undefined,
-): Pick<Cancellation, "roundedTo" | "origins"> {
-  const { dtype } = trace?.source.call.result ?? result;
+): Cancellation {
+  const { result, operands } = call;
+  const lostIn = trace?.source.call ?? call;
+  const { dtype } = lostIn.result;
   return {
+    type: "cancellation",
+    call,
+    faulty,
+    reference: shadow[faulty.example],
+    lostIn,
     roundedTo: finfo(dtype).eps > finfo(result.dtype).eps ? dtype : result.dtype,
     origins: trace?.origins,
+    hasZeros: () => {
+      const left = broadcastElements(operands[0], result);
+      return shadow.some((meant, i) => Math.abs(meant) < IDENTICAL_SHARE * Math.abs(left[i]));
+    },
   };
 }
 

@@ -3,12 +3,14 @@
 import { isOp } from "../../../core/op.ts";
 import { finfo } from "../../../numeric/dtype.ts";
 import { squaredDifference, subtract } from "../../../ops/arithmetic.ts";
+import { siteKey } from "../../place.ts";
 import type { Floats } from "../../shadow.ts";
+import { type Call, findElements } from "../call.ts";
 import type { Computation, Detector, DetectorContext } from "../detector.ts";
 import type { FlatValues } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
 import { takesMagnitude } from "./cancellation.ts";
-import { type ErrorTrace, type ErrorTraceDetector, lostDigitsOf } from "./error-traces.ts";
+import { type ErrorTrace, type ErrorTraceDetector, squaredDistance } from "./error-traces.ts";
 import { LEAST_ERROR, momentsOf } from "./flattened-results.ts";
 
 const FEWEST_TARGETS = 16;
@@ -16,19 +18,41 @@ const FEWEST_TARGETS = 16;
 const ERROR_SHARE_OF_SPREAD = 1 / 4;
 /** What varies by less than this many epsilons of its level is meant as one value. */
 const LEAST_SPREAD_EPSILONS = 1 / 64;
+/** Up to this length a last axis holds different quantities, such as a price and an area. */
+const MOST_COLUMNS = 16;
 const MOST_POOLS = 1024;
 
-/** The sums over all batches, since one batch of a slow series is flat although the series is not. */
+/** A column's sums over all batches, since one batch of a slow series is flat although the series is not. */
 type Pool = Record<"count" | "total" | "squares" | "errorSquares", number>;
 
 interface Residual {
+  readonly call: Call;
   readonly targets: Floats;
-  readonly trace: ErrorTrace;
+  /** Undefined for a batch that no narrow dtype has changed. */
+  readonly trace: ErrorTrace | undefined;
   readonly predicted: ErrorTrace | undefined;
 }
 
 function isFromModel({ readsVariable, isTrained }: Provenance): boolean {
   return readsVariable || isTrained;
+}
+
+function countColumns({ result: { shape } }: Call): number {
+  return shape.length > 1 && shape.at(-1)! <= MOST_COLUMNS ? shape.at(-1)! : 1;
+}
+
+function addToPools(pools: readonly Pool[], { targets, trace }: Residual): void {
+  const { call, shadow } = trace?.source ?? {};
+  const isAligned =
+    call !== undefined && countColumns(call) === pools.length && shadow?.length === targets.length;
+  for (let i = 0; i < targets.length; i++) {
+    const pool = pools[i % pools.length];
+    const error = isAligned ? call.result.elements[i] - shadow[i] : (trace?.absoluteError ?? 0);
+    pool.count++;
+    pool.total += targets[i];
+    pool.squares += targets[i] ** 2;
+    pool.errorSquares += error ** 2;
+  }
 }
 
 function isFlat({ count, total, squares, errorSquares }: Pool): boolean {
@@ -37,18 +61,33 @@ function isFlat({ count, total, squares, errorSquares }: Pool): boolean {
   return errorSquares >= ERROR_SHARE_OF_SPREAD ** 2 * deviations;
 }
 
-/** Undefined unless it was one rounding to 16 bits that flattened them. */
-function faultOf({ trace, predicted }: Residual): FlatValues | undefined {
-  const { source } = trace;
-  const { bits, eps } = finfo(source.call.result.dtype);
-  if (bits !== 16 || source.isUnderflow) return undefined;
-  const { level, spread } = momentsOf(source.shadow);
-  const share = spread / Math.abs(level);
-  if (share < LEAST_SPREAD_EPSILONS * eps || source.relativeError < ERROR_SHARE_OF_SPREAD * share)
+/** Undefined unless it was one rounding to 16 bits that flattened the column. */
+function faultOf(
+  { trace, predicted, call: residual }: Residual,
+  column: number,
+): FlatValues | undefined {
+  if (trace === undefined) return undefined;
+  const { call, shadow, isUnderflow } = trace.source;
+  const { bits, eps } = finfo(call.result.dtype);
+  if (bits !== 16 || isUnderflow) return undefined;
+  const columns = countColumns(call) === countColumns(residual) ? countColumns(call) : 1;
+  const isInColumn = (i: number): boolean => i % columns === column % columns;
+  const meant = shadow.filter((_, i) => isInColumn(i));
+  const { level, spread } = momentsOf(meant);
+  const rounded = (call.result.elements as Floats).filter((_, i) => isInColumn(i));
+  const error = Math.sqrt(squaredDistance(rounded, meant) / meant.length);
+  if (
+    spread < LEAST_SPREAD_EPSILONS * eps * Math.abs(level) ||
+    error < ERROR_SHARE_OF_SPREAD * spread
+  )
     return undefined;
-  const { call, faulty, reference, origins } = lostDigitsOf(trace);
+  const faulty = findElements(call, (element, i) => isInColumn(i) && element !== shadow[i]);
   const others = predicted?.isNarrow ? predicted.origins : [];
-  const regression = { origins: origins && others && [...origins, ...others] };
+  const regression = {
+    origins: trace.origins && others && [...trace.origins, ...others],
+    column: columns > 1 ? column : undefined,
+  };
+  const reference = shadow[faulty.example];
   return { type: "flatValues", call, faulty, reference, level, spread, regression };
 }
 
@@ -57,8 +96,7 @@ export class FlatTargetDetector implements Detector {
   readonly #traces: ErrorTraceDetector;
   /** The differences that are residuals if a loss goes on to take their size. */
   readonly #residuals = new WeakMap<Provenance, Residual>();
-  /** By the shape of one example's targets. */
-  readonly #pools = new Map<string, Pool>();
+  readonly #pools = new Map<string, Pool[]>();
 
   constructor(context: DetectorContext, traces: ErrorTraceDetector) {
     this.#context = context;
@@ -81,29 +119,44 @@ export class FlatTargetDetector implements Detector {
   #noteResidual({ call, value, inputs, shadow }: Computation): void {
     const given = inputs.findIndex((input) => !isFromModel(input));
     if (given < 0 || !isFromModel(inputs[1 - given])) return;
-    const trace = this.#traces.of(inputs[given]);
     const targets = call.operands[given].elements as Floats;
-    if (!trace?.isNarrow || targets.length !== shadow.length) return;
-    const predicted = this.#traces.of(inputs[1 - given]);
-    this.#residuals.set(value, { targets, trace, predicted });
+    if (targets.length !== shadow.length) return;
+    const [trace, predicted] = [given, 1 - given].map((i) => this.#traces.of(inputs[i]));
+    this.#residuals.set(value, {
+      call,
+      targets,
+      trace: trace?.isNarrow ? trace : undefined,
+      predicted,
+    });
   }
 
-  #judge(residual: Residual, { call, value }: Computation): void {
-    const { log, alreadyReported } = this.#context;
-    const { targets, trace } = residual;
+  /** Adds the batch to those of its shape at this place, or anywhere if there is none, and gives each column's sums. */
+  #pool(residual: Residual, place: string = ""): Pool[] {
     if (this.#pools.size >= MOST_POOLS) this.#pools.clear();
-    const key = call.result.shape.slice(1).join();
-    const pool = this.#pools.get(key) ?? { count: 0, total: 0, squares: 0, errorSquares: 0 };
-    this.#pools.set(key, pool);
-    pool.count += targets.length;
-    pool.errorSquares += targets.length * trace.absoluteError ** 2;
-    for (const target of targets) {
-      pool.total += target;
-      pool.squares += target * target;
-    }
-    if (!isFlat(pool) || alreadyReported.has(value)) return;
+    const key = `${residual.call.result.shape.slice(1).join()} ${place}`;
+    const pools =
+      this.#pools.get(key) ??
+      Array.from({ length: countColumns(residual.call) }, () => ({
+        count: 0,
+        total: 0,
+        squares: 0,
+        errorSquares: 0,
+      }));
+    this.#pools.set(key, pools);
+    addToPools(pools, residual);
+    return pools;
+  }
+
+  #judge(residual: Residual, { value, isTaped }: Computation): void {
+    const { log, alreadyReported } = this.#context;
+    const shared = this.#pool(residual);
+    // In training each place is a head of its own. A validation batch belongs with the training's.
+    const pools = isTaped ? this.#pool(residual, siteKey(residual.call.origin)) : shared;
+    if (alreadyReported.has(value)) return;
     if (log.explains(value, ({ type }) => type !== "flatValues")) return;
-    const fault = faultOf(residual);
-    if (fault !== undefined) log.reportIf(fault, () => isFlat(pool));
+    pools.forEach((pool, column) => {
+      const fault = isFlat(pool) ? faultOf(residual, column) : undefined;
+      if (fault !== undefined) log.reportIf(fault, () => isFlat(pool));
+    });
   }
 }

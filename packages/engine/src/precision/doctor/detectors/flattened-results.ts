@@ -87,7 +87,9 @@ export class FlattenedResultDetector implements Detector {
     const fault = saturatedScores(computation) ?? flatValues(computation);
     if (fault === undefined || new Set(shadow).size < FEWEST_DISTINCT) return undefined;
     const carriers: Carriers = new Set();
-    const isOther = ({ type }: Fault): boolean => type !== fault.type;
+    // A slope that was lost in training changes the weights, not what their results round to.
+    const isOther = ({ type }: Fault): boolean =>
+      type !== fault.type && type !== "saturatedGradient";
     log.reportIf(fault, () => carriers.size > 0 && !log.explains(value, isOther));
     return carriers;
   }

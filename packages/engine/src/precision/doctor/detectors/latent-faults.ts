@@ -1,17 +1,20 @@
 // What made some elements 0, 1 or of the wrong sign, where the shadow's are not. That is common and
 // mostly harmless, so nothing is reported here: other detectors blame it if harm comes of it.
 import { isOp } from "../../../core/op.ts";
+import { finfo } from "../../../numeric/dtype.ts";
 import { unitInLastPlace } from "../../../numeric/float-format.ts";
-import { add, subtract } from "../../../ops/arithmetic.ts";
+import { softmax } from "../../../ops/activations.ts";
+import { add, multiply, subtract } from "../../../ops/arithmetic.ts";
 import { constOp } from "../../../ops/constant.ts";
-import { exp } from "../../../ops/transcendental.ts";
+import { reduceProd } from "../../../ops/reduce-prod.ts";
+import { exp, sigmoid } from "../../../ops/transcendental.ts";
 import type { Floats } from "../../shadow.ts";
-import { type Call, findElements } from "../call.ts";
+import { type Call, findElements, someOperandHolds } from "../call.ts";
 import type { Computation, Detector, DetectorContext, VariableWrite } from "../detector.ts";
 import type { Cancellation, RoundedToOne, Underflow } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
 import type { ValueTable } from "../value-tables.ts";
-import { type ErrorTrace, type ErrorTraceDetector, roundingBehind } from "./error-traces.ts";
+import { cancellationOf, type ErrorTrace, type ErrorTraceDetector } from "./error-traces.ts";
 
 export type LatentFault = Underflow | Cancellation | RoundedToOne;
 
@@ -38,13 +41,16 @@ function causeOfOnes(
 }
 
 function causeOfZerosOrSigns(
-  { op, call, shadow, deviation, format }: Computation,
+  computation: Computation,
   inherited: readonly LatentFault[],
   trace: ErrorTrace | undefined,
 ): LatentFault | undefined {
+  const { op, call, shadow, deviation, format } = computation;
   // A constant that was meant to keep a value from 0 is where the cure lies.
   if (inherited.length > 0) return inherited.find(isInConstant) ?? inherited[0];
-  if (deviation.underflowed > 0) {
+  // A sum is exact below the normal range, so it never underflows.
+  const isSum = isOp(op, add, subtract);
+  if (deviation.underflowed > 0 && !isSum) {
     const smallestSubnormal = unitInLastPlace(format, 0);
     const faulty = findElements(
       call,
@@ -52,34 +58,51 @@ function causeOfZerosOrSigns(
     );
     return { type: "underflow", call, faulty, reference: shadow[faulty.example] };
   }
-  if (!isOp(op, add, subtract)) return undefined;
+  if (!isSum) return undefined;
   const faulty = findElements(call, (element, i) => Math.sign(element) !== Math.sign(shadow[i]));
-  return {
-    type: "cancellation",
-    call,
-    faulty,
-    reference: shadow[faulty.example],
-    ...roundingBehind(call, trace),
-  };
+  return cancellationOf(computation, faulty, trace);
 }
 
-/** Zeros that the shadow has too, as float64 cannot hold exp(-800) either. */
+/** Zeros that the shadow has too, as float64 cannot hold exp(-800) or 0.1 to the power of 400 either. */
 function causeOfZerosInBoth(
   { op, call, shadow, deviation }: Computation,
   inherited: readonly Underflow[],
+  latent: readonly LatentFault[],
 ): Underflow | undefined {
   if (deviation.nonZero + deviation.nonFinite >= shadow.length) return undefined;
-  if (inherited.length > 0 || !isOp(op, exp)) return inherited.at(0);
+  if (inherited.length > 0) return inherited[0];
+  const isProduct = isOp(op, reduceProd, multiply) && deviation.nonZero === 0;
+  if (isProduct && someOperandHolds(call, (x) => x === 0)) {
+    // A running product reaches 0 in its own dtype long before it does in the shadow.
+    const earlier = latent.find((fault) => fault.type === "underflow" && fault.call.op === op);
+    return earlier && { ...earlier, type: "underflow", reference: 0 };
+  }
+  if (!isProduct && !isOp(op, exp, sigmoid, softmax)) return undefined;
   const operand = call.operands[0].elements;
-  const faulty = findElements(call, (_, i) => shadow[i] === 0 && Number.isFinite(operand[i]));
+  const faulty = findElements(
+    call,
+    (_, i) => shadow[i] === 0 && (isProduct || Number.isFinite(operand[i])),
+  );
   return faulty.count > 0 ? { type: "underflow", call, faulty, reference: 0 } : undefined;
+}
+
+/** If float32 cannot hold one of the zeros that did harm, the fix must be for that one. */
+function quotingSmallest(fault: Underflow, shadow: Floats, later: Call): Underflow {
+  let example = fault.faulty.example;
+  shadow.forEach((meant, i) => {
+    const didHarm =
+      fault.call.result.elements[i] === 0 && !Number.isFinite(later.result.elements[i]);
+    if (didHarm && meant !== 0 && Math.abs(meant) < Math.abs(shadow[example])) example = i;
+  });
+  if (Math.abs(shadow[example]) >= finfo("float32").smallestNormal) return fault;
+  return { ...fault, faulty: { ...fault.faulty, example }, reference: shadow[example] };
 }
 
 export class LatentFaultDetector implements Detector {
   readonly #faults: ValueTable<LatentFault>;
   readonly #traces: ErrorTraceDetector;
   readonly #beyondFloat64 = new WeakMap<Provenance, Underflow>();
-  /** Those of the differences that cancelled. */
+  /** Those of the results that cancelled or underflowed. */
   readonly #shadows = new WeakMap<Call, Floats>();
 
   constructor({ tables }: DetectorContext, traces: ErrorTraceDetector) {
@@ -104,6 +127,7 @@ export class LatentFaultDetector implements Detector {
   quoting(fault: LatentFault, later: Call, example: number): LatentFault {
     const shadow = this.#shadows.get(fault.call);
     if (shadow?.length !== later.result.elements.length || later.contracts) return fault;
+    if (fault.type === "underflow") return quotingSmallest(fault, shadow, later);
     const element = fault.call.result.elements[example];
     if (element > 0 || element === shadow[example]) return fault;
     return { ...fault, faulty: { ...fault.faulty, example }, reference: shadow[example] };
@@ -112,13 +136,14 @@ export class LatentFaultDetector implements Detector {
   onAnyResult(computation: Computation): void {
     const { value, inputs, deviation } = computation;
     const earlier = inputs.flatMap((input) => this.#beyondFloat64.get(input) ?? []);
-    const beyond = causeOfZerosInBoth(computation, earlier);
+    const inherited = this.among(inputs);
+    const beyond = causeOfZerosInBoth(computation, earlier, inherited);
     if (beyond !== undefined) this.#beyondFloat64.set(value, beyond);
     const findCause = deviation.zeroed + deviation.flipped > 0 ? causeOfZerosOrSigns : causeOfOnes;
-    const fault = findCause(computation, this.among(inputs), this.#traces.of(value));
+    const fault = findCause(computation, inherited, this.#traces.of(value));
     if (fault === undefined) return;
     this.#faults.set(value, fault);
-    if (fault.type === "cancellation" && fault.call === computation.call)
+    if (fault.type !== "roundedToOne" && fault.call === computation.call)
       this.#shadows.set(fault.call, computation.shadow);
   }
 

@@ -3,7 +3,7 @@
 import type { Phase } from "../../../core/origin.ts";
 import { isAllFinite } from "../call.ts";
 import type { AnnotatedValue, Computation, Detector, DetectorContext } from "../detector.ts";
-import type { Candidate } from "../fault-log.ts";
+import type { Candidate } from "../candidate.ts";
 import type { Provenance } from "../provenance.ts";
 import { firstOf, type ValueTable } from "../value-tables.ts";
 import type { RangeDetector } from "./range.ts";

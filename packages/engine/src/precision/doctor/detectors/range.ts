@@ -19,16 +19,7 @@ import { greater, greaterEqual, less, lessEqual } from "../../../ops/logic.ts";
 import { reduceMean } from "../../../ops/reduce.ts";
 import { reduceProd } from "../../../ops/reduce-prod.ts";
 import { cosh, exp, expm1, pow, sinh } from "../../../ops/transcendental.ts";
-import {
-  broadcastElement,
-  type Call,
-  type FaultyElements,
-  findElements,
-  isAllFinite,
-  isConversion,
-  peakOf,
-  someOperandHolds,
-} from "../call.ts";
+import { broadcastElement, type Call, findElements, isAllFinite, peakOf } from "../call.ts";
 import type {
   AnnotatedValue,
   Computation,
@@ -36,12 +27,13 @@ import type {
   DetectorContext,
   VariableWrite,
 } from "../detector.ts";
-import type { Candidate } from "../fault-log.ts";
+import type { Candidate } from "../candidate.ts";
 import { type Fault, isOrdinaryRounding, kindOf } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
 import type { ValueTable } from "../value-tables.ts";
 import { type ErrorTraceDetector, lostDigitsOf } from "./error-traces.ts";
 import type { LatentFaultDetector } from "./latent-faults.ts";
+import { causeOfNonFinite, roundedOntoPole } from "./non-finite.ts";
 
 /** A result is mostly lost once this share of its norm, or of its elements if it is data, is 0. */
 const MOSTLY_LOST = 1 / 2;
@@ -50,8 +42,6 @@ const RECOVERED_WITHIN = 1 / 4;
 /** Where an op has turned an infinity into its limit, the share is this, or so many epsilons if that is more. */
 const LIMIT_WITHIN = 0.02;
 const LIMIT_EPSILONS = 2;
-/** A value is well inside a range if it is this many times smaller than its end. */
-const WELL_IN_RANGE = 16;
 /** A difference is only rounding error up to this many epsilons of its operands. */
 const NOISE_EPSILONS = 8;
 
@@ -134,94 +124,13 @@ function hasRecovered(computation: Computation, from: Candidate): boolean {
 /** Whether the op, as a clamp or a tanh, gave its limit for an infinity whose true value falls short of that. */
 function overshootsLimit(computation: Computation, position: number): boolean {
   const { op, call, shadow, deviation, format, value } = computation;
-  const { elements } = call.operands[position];
-  if (call.contracts || takesPart(op) || elements.length !== shadow.length) return false;
+  if (call.contracts || takesPart(op)) return false;
   const share = Math.max(LIMIT_WITHIN, LIMIT_EPSILONS * value.epsilon);
   const tolerance = Math.max(share * deviation.peak, powerOfTwo(format.minExponent));
   const isWrong = (element: number, i: number): boolean =>
-    Math.abs(elements[i]) === Infinity && Math.abs(element - shadow[i]) > tolerance;
+    Math.abs(element - shadow[i]) > tolerance &&
+    Math.abs(broadcastElement(call.operands[position], call.result, i) ?? 0) === Infinity;
   return findElements(call, isWrong).count > 0;
-}
-
-/** Adds the elements that overflow float64 too. One of them is then the example, as no dtype cures it. */
-function withBeyondFloat64(
-  { op, call, exact }: Computation,
-  tooLarge: FaultyElements,
-): FaultyElements {
-  if (op.traits.poles.length > 0 || someOperandHolds(call, (x) => !Number.isFinite(x)))
-    return tooLarge;
-  const beyond = findElements(call, (_, i) => Math.abs(exact()[i]) === Infinity);
-  return beyond.count === 0 ? tooLarge : { ...beyond, count: tooLarge.count + beyond.count };
-}
-
-/** Whether the element is too large only because the operands are wrong. */
-function isOverflowOfError({ shadow, format, exact }: Computation, index: number): boolean {
-  return (
-    Math.abs(shadow[index]) < format.max / WELL_IN_RANGE && Math.abs(exact()[index]) > format.max
-  );
-}
-
-/** The first cause of the result's infinities and NaNs, unless they were put there on purpose. */
-function causeOfNonFinite(
-  computation: Computation,
-  blameRounding: (example: number) => Fault | undefined,
-  isNoise: (index: number) => boolean,
-): Fault | undefined {
-  const { op, call, shadow } = computation;
-  const exact = computation.exact();
-  if (computation.format.zeros === "none") {
-    const faulty = findElements(call, (x, i) => Number.isNaN(x) && exact[i] <= 0);
-    if (faulty.count > 0) return { type: "outOfDomain", call, faulty, wasGivenNaN: false };
-  }
-  // In a dtype with no infinity, even one that was meant becomes NaN.
-  const tooLarge = findElements(
-    call,
-    (x, i) =>
-      !Number.isFinite(x) &&
-      !Number.isNaN(exact[i]) &&
-      x !== exact[i] &&
-      (Number.isFinite(exact[i]) || isConversion(call)),
-  );
-  if (tooLarge.count > 0) {
-    const rounding =
-      isOverflowOfError(computation, tooLarge.example) && blameRounding(tooLarge.example);
-    if (rounding) return rounding;
-    const faulty = withBeyondFloat64(computation, tooLarge);
-    return {
-      type: "overflow",
-      call,
-      faulty,
-      reference: exact[faulty.example],
-      accumulator: computation.options.accumulate ?? undefined,
-    };
-  }
-  if (op === constOp) return undefined;
-
-  const isFromRounding = (x: number, i: number): boolean =>
-    !Number.isFinite(x) && Number.isFinite(shadow[i]);
-  let rounded = findElements(call, isFromRounding);
-  if (rounded.count === 0) rounded = findElements(call, (x, i) => Number.isNaN(x) && isNoise(i));
-  const rounding = rounded.count > 0 ? blameRounding(rounded.example) : undefined;
-  if (rounding !== undefined) return rounding;
-
-  const nans = findElements(call, Number.isNaN);
-  if (nans.count > 0) {
-    const wasGivenNaN = someOperandHolds(call, Number.isNaN);
-    return { type: "outOfDomain", call, faulty: nans, wasGivenNaN };
-  }
-  const isEmpty = call.operands.some(({ elements }) => elements.length === 0);
-  if (isEmpty || someOperandHolds(call, (x) => !Number.isFinite(x))) return undefined;
-
-  const faulty = findElements(call, (x) => !Number.isFinite(x));
-  const isAtPole = op.traits.poles.some(({ input, at }) => {
-    const operand = call.operands[input];
-    return call.contracts
-      ? Array.prototype.includes.call(operand.elements, at)
-      : broadcastElement(operand, call.result, faulty.example) === at;
-  });
-  return isAtPole
-    ? { type: "outOfDomain", call, faulty, wasGivenNaN: false }
-    : { type: "overflow", call, faulty, reference: exact[faulty.example] };
 }
 
 export class RangeDetector implements Detector {
@@ -330,6 +239,7 @@ export class RangeDetector implements Detector {
     if (this.#outOfRange.has(input)) cause.passThrough(computation.call.origin);
     this.#notePeak(cause, computation);
     if (isNonFinite || (isUnderflow(cause) && isMostlyZeroed(computation))) {
+      if (!isNonFinite) cause.trough = Math.min(cause.trough, deviation.peak);
       const carried = this.#damage.get(value);
       // A result carries one cause, so a second could not be followed any further.
       if (carried === undefined) this.#markDamaged(value, cause);
@@ -390,6 +300,17 @@ export class RangeDetector implements Detector {
     }
     this.#firstNonFinite.add(value);
     if (isNarrowing) cause.confirm();
+    else if (fault.type === "overflow") this.#includeZeros(cause, computation);
+  }
+
+  /** Of a divisor's small values, some make the quotient overflow and others have become 0. One fix must mend both. */
+  #includeZeros(cause: Candidate, computation: Computation): void {
+    const { count, example } = roundedOntoPole(computation);
+    const zeros = count > 0 ? this.#roundingBehind(computation, example) : undefined;
+    if (zeros === undefined) return;
+    cause.joinWith(this.#context.log.suspect(zeros));
+    const origins = "origins" in zeros ? zeros.origins : undefined;
+    for (const origin of [...(origins ?? []), zeros.call.origin]) cause.passThrough(origin);
   }
 
   /** The underflow or the infinity that took an operand to the op's pole, where the shadow's is there too. */

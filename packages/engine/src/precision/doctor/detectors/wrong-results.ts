@@ -52,6 +52,8 @@ const ZERO_SHARE = 2 ** -44;
 const WEAKEST_MASK = -9984;
 /** Two probabilities agree if they differ by less than this share. */
 const AGREEMENT = 1 / 8;
+/** Terms of a gradient that cancel are ordinary up to this size, beside its seed of 1. */
+const LARGEST_USUAL_TERM = 64;
 const MOST_PENDING = 64;
 
 /** Where a value went wrong. */
@@ -357,13 +359,19 @@ export class WrongResultDetector implements Detector {
     if (isExample(computation, trace) || isSwampedByMask(trace) || isBelowQuantization(trace))
       return excused("meant");
     const zeroShare = Math.max(ZERO_SHARE, (value.epsilon / 16) ** 2);
-    if (!trace.source.isUnderflow && deviation.peak <= zeroShare * scale) return excused("noise");
+    // A sine or a softmax is small beside a huge operand, such as a mask, without being near 0.
+    const mayBeZero = onlyAdds(computation) || deviation.peak < NEGLIGIBLE;
+    if (mayBeZero && !trace.source.isUnderflow && deviation.peak <= zeroShare * scale)
+      return excused("noise");
     if (call.origin.phase === "backward") {
       if (comparesDistributions(computation)) return undefined;
       // The slope of a saturated gate has no right digits. What is lost with it has its own detector.
       const isSlope = isOp(op, subtract) && isOp(call.origin.gradientOf, tanh, sigmoid);
       const isNoise = isOwn || isSlope || call.contracts || this.#context.benign.has(value);
-      return isNoise ? excused("noise") : smallUpTo(value.epsilon * Math.max(scale, 1));
+      if (isNoise) return excused("noise");
+      // A formula's gradient has no other to be small beside, as a model's has.
+      const terms = value.readsVariable ? scale : Math.min(scale, LARGEST_USUAL_TERM);
+      return smallUpTo(value.epsilon * Math.max(terms, 1));
     }
     if (isOwn && trace.source.isUnderflow) {
       const isTail =

@@ -111,8 +111,9 @@ function saturatedGradient(fault: faults.SaturatedGradient): string {
 
 function flatValues({ call, level, spread, regression }: faults.FlatValues): string {
   const { dtype } = call.result;
+  const column = regression?.column === undefined ? "" : `column ${regression.column} of `;
   return (
-    `${nameOf(call)} flattens ${regression ? "a regression's targets" : "its values"} in ${dtype}: they vary by about ${show(Number(spread.toPrecision(2)))} ` +
+    `${nameOf(call)} flattens ${regression ? `${column}a regression's targets` : "its values"} in ${dtype}: they vary by about ${show(Number(spread.toPrecision(2)))} ` +
     `around ${show(level)}, and the values of ${dtype} there are ${show(spacingAt(level, dtype))} apart.`
   );
 }

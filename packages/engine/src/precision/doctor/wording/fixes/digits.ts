@@ -1,9 +1,11 @@
 // For values that have too few digits: cancellations, sums that stall, and roundings that matter.
 import { isOp } from "../../../../core/op.ts";
 import { type DType, finfo } from "../../../../numeric/dtype.ts";
+import { rsqrt, sqrt } from "../../../../ops/arithmetic.ts";
 import { castOp } from "../../../../ops/cast.ts";
 import { equal, notEqual } from "../../../../ops/logic.ts";
-import type { Call } from "../../call.ts";
+import { cos, log, pow, sin } from "../../../../ops/transcendental.ts";
+import { type Call, peakOf } from "../../call.ts";
 import type * as faults from "../../faults.ts";
 import type { Diagnosis } from "../../faults.ts";
 import { describeOperands } from "../operands.ts";
@@ -64,19 +66,19 @@ export function flatValues({ call, regression }: faults.FlatValues): Advice {
 }
 
 export function cancellation(fault: faults.Cancellation, { consequence }: Diagnosis): Advice {
-  const { call, reference, roundedTo, origins } = fault;
+  const { call, reference, roundedTo, origins, hasZeros, laterGrowth } = fault;
   const ratio = (describeOperands(fault)[0].value ?? 0) / reference || 1;
-  if (consequence?.type === "nonFinite" && Math.abs(ratio) >= BEYOND_FLOAT64) {
-    const tiny = show(Math.max(USUAL_GUARD, smallestRoundNormal(call.result.dtype)));
-    return {
-      fix: `The difference should be 0, and can come out negative in any dtype. Keep it above 0, as in tf.maximum(x, ${tiny}).`,
-    };
-  }
-  const wide = withDigitsFor(ratio, roundedTo);
+  const tiny = show(Math.max(USUAL_GUARD, smallestRoundNormal(call.result.dtype)));
+  const guard = `should be 0, and can come out negative in any dtype. Keep it above 0, as in tf.maximum(x, ${tiny}).`;
+  const leftDomain = consequence?.type === "nonFinite";
+  if (leftDomain && Math.abs(ratio) >= BEYOND_FLOAT64) return { fix: `The difference ${guard}` };
+  const wide = withDigitsFor(ratio * (laterGrowth?.() ?? 1), roundedTo);
   const rearrange =
     "earrange the formula: tf.moments for a variance, tf.expm1 and tf.log1p near 0, a loss that takes logits for 1 - p.";
   if (wide === roundedTo) return { fix: `R${rearrange}` };
   const fix = `Compute the operands in ${wide} from the start, or r${rearrange} ${autocastNote(call, wide)}`;
+  if (leftDomain && isOp(consequence.call.op, sqrt, rsqrt, log, pow) && hasZeros())
+    return { fix: `${fix.trim()} In some elements the difference ${guard}` };
   return { fix: fix.trim(), remedy: wideningLines(wide, origins && [...origins, call.origin]) };
 }
 
@@ -138,13 +140,21 @@ function rewriteForRounding(fault: faults.MagnifiedRounding | faults.ChangedDeci
     : "Compute";
 }
 
+function magnificationOf(fault: faults.MagnifiedRounding | faults.ChangedDecision): number {
+  if (fault.type !== "magnifiedRounding" || fault.error === Infinity) return 1;
+  const { op, operands } = fault.mattered;
+  // A sine's error stops growing once its angle is off by a turn, so the angle's size must tell.
+  const ofAngle = isOp(op, sin, cos) ? peakOf(operands[0].elements) / 4 : 0;
+  return Math.max(fault.error / fault.firstError, ofAngle);
+}
+
 export function lostDigits(fault: faults.MagnifiedRounding | faults.ChangedDecision): Advice {
-  const { call, mattered, firstError, isUnderflow, reference, storedIn } = fault;
+  const { call, mattered, isUnderflow, reference, storedIn } = fault;
   const { dtype } = call.result;
   if (call.isInRoundTrip) return STRAIGHT_THROUGH;
-  const isMeasured = fault.type === "magnifiedRounding" && fault.error < Infinity;
-  const magnification = isMeasured ? fault.error / firstError : 1;
-  const wide = isUnderflow ? withRangeFor(reference, dtype) : withDigitsFor(magnification, dtype);
+  const wide = isUnderflow
+    ? withRangeFor(reference, dtype)
+    : withDigitsFor(magnificationOf(fault), dtype);
   if (wide === undefined || wide === dtype) {
     return {
       fix: `No dtype is wider. Rearrange the formula, so that ${mattered.label} gets smaller operands.`,

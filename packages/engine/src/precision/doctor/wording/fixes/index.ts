@@ -1,6 +1,6 @@
 // What to change, in words and as data.
 import type * as faults from "../../faults.ts";
-import type { Diagnosis } from "../../faults.ts";
+import { type Diagnosis, losesDigits } from "../../faults.ts";
 import { type Advice, distinctLines, wideningLines } from "../widening.ts";
 import { domainFix, integerOverflow, overflow, underflow } from "./range.ts";
 import {
@@ -48,8 +48,7 @@ export function adviceFor(diagnosis: Diagnosis): Advice {
   const { fault, others, path } = diagnosis;
   const adviceOn = (each: faults.Fault): Advice => ADVICE[each.type](each as never, diagnosis);
   // These name more lines than their own.
-  const hasOrigins = fault.type === "cancellation" || fault.type === "flatValues";
-  const alike = others.filter(({ type }) => hasOrigins && type === fault.type);
+  const alike = losesDigits(fault) ? others.filter(losesDigits) : [];
   const all = [fault, ...alike].map(adviceOn);
   // The differences of one formula take the dtype that the worst of them needs.
   const { fix, remedy } = all.find((each) => each.remedy?.dtype === "float64") ?? all[0];

@@ -172,8 +172,8 @@ function rewriteForUnderflow(call: Call, wide: DType | undefined): string | unde
     : undefined;
 }
 
-export function underflow({ call, reference }: faults.Underflow): Advice {
-  const wide = withRangeFor(reference, call.result.dtype);
+export function underflow({ call, reference }: faults.Underflow, { trough }: Diagnosis): Advice {
+  const wide = withRangeFor(Math.min(Math.abs(reference), trough), call.result.dtype);
   const rewrite = rewriteForUnderflow(call, wide);
   return rewrite === undefined ? widenRange(call, wide) : orWidening(rewrite, call, wide);
 }
