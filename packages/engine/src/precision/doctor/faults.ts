@@ -147,6 +147,8 @@ export type AbsorbedAddend = FaultAt<"absorbedAddend">;
 export interface LostDelta extends FaultAt<"lostDelta"> {
   /** The share of its norm that changed nothing. */
   readonly share: number;
+  /** The scaled format that the sum was put back into, if it was. */
+  readonly formatName?: string;
 }
 
 /** The running total inside one op has stopped growing, or has drifted. */
@@ -213,7 +215,7 @@ export type Fault =
 
 /** What a fault went on to cause. */
 export type Consequence =
-  | { readonly type: "nonFinite"; readonly call: Call }
+  | { readonly type: "nonFinite" | "changedSign"; readonly call: Call }
   | { readonly type: "skippedSteps"; readonly firstScale: number; readonly scale: number };
 
 /** The loss had risen, step after step, before the fault. */

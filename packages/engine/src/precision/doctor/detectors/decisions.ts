@@ -16,6 +16,7 @@ import type { Detector, DetectorContext, OpEvent } from "../detector.ts";
 import type { ChangedDecision } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
 import { type ErrorTrace, type ErrorTraceDetector, lostDigitsOf } from "./error-traces.ts";
+import type { LatentFaultDetector } from "./latent-faults.ts";
 import type { RangeDetector } from "./range.ts";
 import type { WrongResultDetector } from "./wrong-results.ts";
 
@@ -145,7 +146,16 @@ function checksTolerance({ observed, shadowOf }: OpEvent, position: number): boo
   return noise < WELL_WITHIN_TOLERANCE * tolerance;
 }
 
+function testsSign({ contracts, operands }: Call): boolean {
+  return (
+    !contracts &&
+    operands.length === 2 &&
+    operands.some(({ elements }) => elements.length === 1 && elements[0] === 0)
+  );
+}
+
 interface Consulted {
+  readonly latentFaults: LatentFaultDetector;
   readonly traces: ErrorTraceDetector;
   readonly range: RangeDetector;
   readonly wrongResults: WrongResultDetector;
@@ -333,6 +343,12 @@ export class DecisionDetector implements Detector {
       isBeyondChance(tally.changed, rate * perRow * tally.open) ||
       (mindsTies && isBeyondChance(Math.round(tally.tied), USUAL_RATES.tie * perRow * tally.open));
     if (!holds()) return;
+    const isFault = (): boolean => holds() && !log.explains(operand);
+    const latent = this.#consulted.latentFaults.of(operand);
+    if (latent?.type === "cancellation" && testsSign(decision.call) && latent.hasZeros()) {
+      log.reportIf(latent, isFault).consequence ??= { type: "changedSign", call: decision.call };
+      return;
+    }
     const isTie = 2 * tiedShare > 1;
     const source = (isTie && trace.lastNarrow) || trace.source;
     const fault: ChangedDecision = {
@@ -343,6 +359,6 @@ export class DecisionDetector implements Detector {
       decisions: size,
       isTie,
     };
-    log.reportIf(fault, () => holds() && !log.explains(operand));
+    log.reportIf(fault, isFault);
   }
 }

@@ -4,7 +4,7 @@ import type { Origin } from "../../../core/origin.ts";
 import { onlyCopies } from "../../../core/traits.ts";
 import { dtypeInfo, finfo } from "../../../numeric/dtype.ts";
 import { unitInLastPlace } from "../../../numeric/float-format.ts";
-import { erf, sigmoid, tanh } from "../../../ops/transcendental.ts";
+import { erf, exp, sigmoid, tanh } from "../../../ops/transcendental.ts";
 import type { Floats } from "../../shadow.ts";
 import { broadcastElements, type Call, type FaultyElements, findElements } from "../call.ts";
 import type { Computation, Detector, DetectorContext } from "../detector.ts";
@@ -68,7 +68,7 @@ function isOwnError({ call, format, deviation, shadow, exact }: Computation): bo
 
 /** Whether the op has flattened its operands to its limit, and with them all but its own rounding. */
 function hasSaturated({ op, call, format, deviation, shadow }: Computation): boolean {
-  if (!isOp(op, tanh, sigmoid, erf) || relativeError(deviation) > unitInLastPlace(format, 1))
+  if (!isOp(op, tanh, sigmoid, erf, exp) || relativeError(deviation) > unitInLastPlace(format, 1))
     return false;
   return findElements(call, (x, i) => Math.abs(x) === 1 && Math.abs(shadow[i]) < 1).count > 0;
 }

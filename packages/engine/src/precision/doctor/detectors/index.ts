@@ -81,7 +81,7 @@ export function createDetectors(log: FaultLog, tables: ValueTables, sums: Runnin
     new FlatTargetDetector(context, traces),
     wrongResults,
     new NarrowClampDetector(context, traces),
-    new DecisionDetector(context, { traces, range, wrongResults }),
+    new DecisionDetector(context, { traces, latentFaults, range, wrongResults }),
   ];
   return { all, range, lossScaling };
 }

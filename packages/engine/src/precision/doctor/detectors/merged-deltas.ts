@@ -1,12 +1,19 @@
 // A small change to a whole matrix, such as a LoRA's, that rounding drops when it is merged. The
 // model's output is then close to its shadow, and yet is the output of the model without the change.
+import { isTaping } from "../../../autodiff/tape.ts";
 import { isOp } from "../../../core/op.ts";
 import { finfo } from "../../../numeric/dtype.ts";
 import { multiply } from "../../../ops/arithmetic.ts";
 import { castOp } from "../../../ops/cast.ts";
 import { siteKey } from "../../place.ts";
 import { type Call, findElements, l1Norm } from "../call.ts";
-import type { Computation, Detector, DetectorContext, VariableWrite } from "../detector.ts";
+import type {
+  Computation,
+  Detector,
+  DetectorContext,
+  Quantized,
+  VariableWrite,
+} from "../detector.ts";
 import type { Provenance } from "../provenance.ts";
 import type { Addition, RunningSum, Term } from "../running-sums.ts";
 import { firstOf, type ValueTable } from "../value-tables.ts";
@@ -37,6 +44,15 @@ function looksLikeWeights({ operands }: Call, { elements }: Term): boolean {
     Array.prototype.some.call(elements, test);
   const isWhole = operands.every((operand) => operand.elements.length === elements.length);
   return isWhole && holds((x) => x > 0) && holds((x) => x < 0);
+}
+
+function lostShare(
+  { result }: Call,
+  { elements: delta }: Term,
+  isLost: (result: number, index: number) => boolean,
+): number {
+  const lost = Float64Array.from(result.elements, (each, i) => (isLost(each, i) ? delta[i] : 0));
+  return l1Norm(lost) / l1Norm(delta);
 }
 
 export class MergedDeltaDetector implements Detector {
@@ -98,10 +114,7 @@ export class MergedDeltaDetector implements Detector {
     const call = { ...computation.call, result: merged.call.result };
     const isLost = (result: number, i: number): boolean =>
       addend.elements[i] !== 0 && result === total.elements[i];
-    const lost = Float64Array.from(call.result.elements, (result, i) =>
-      isLost(result, i) ? addend.elements[i] : 0,
-    );
-    const share = l1Norm(lost) / l1Norm(addend.elements);
+    const share = lostShare(call, addend, isLost);
     const isLasting = isTaped ? this.#countLoss(call, total, share >= LOST_SHARE) : () => true;
     if (!(share >= LOST_SHARE)) return;
 
@@ -115,6 +128,18 @@ export class MergedDeltaDetector implements Detector {
     const candidate = this.#context.log.reportIf(fault, holds);
     if (merged !== computation) candidate.passThrough(merged.call.origin);
     for (const variable of total.value.variables) candidate.concern(variable);
+  }
+
+  /** Weights that were quantized before go back to the codes that they had, give or take a change of scale. */
+  onQuantized({ call, operand, name }: Quantized): void {
+    const { total, addend } = this.#wideMerges.get(operand)?.addition ?? {};
+    if (total === undefined || addend === undefined || isTaping()) return;
+    const isLost = (result: number, i: number): boolean =>
+      Math.abs(result - total.elements[i]) < Math.abs(addend.elements[i]) / 2;
+    const share = lostShare(call, addend, isLost);
+    if (!(share >= LOST_SHARE)) return;
+    const faulty = findElements(call, isLost);
+    this.#context.log.report({ type: "lostDelta", call, faulty, share, formatName: name });
   }
 
   onWrite({ value, isUpdate }: VariableWrite): void {

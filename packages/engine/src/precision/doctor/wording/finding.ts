@@ -9,7 +9,7 @@ import { variableLabel } from "./variables.ts";
 function matteredOf({ fault, consequence }: Diagnosis): Finding["mattered"] {
   const later =
     isOrdinaryRounding(fault) && fault.mattered !== fault.call ? fault.mattered : undefined;
-  const call = later ?? (consequence?.type === "nonFinite" ? consequence.call : undefined);
+  const call = later ?? (consequence?.type === "skippedSteps" ? undefined : consequence?.call);
   return (
     call && { op: call.partOf ?? call.label, phase: call.origin.phase, ...placeOf(call.origin) }
   );
@@ -20,7 +20,7 @@ function detailsOf(diagnosis: Diagnosis): Partial<Finding> {
   const { fault, variables } = diagnosis;
   const details: Partial<Finding> = {
     scope: fault.call.origin.scope || undefined,
-    format: fault.type === "poorScale" ? fault.formatName : undefined,
+    format: "formatName" in fault ? fault.formatName : undefined,
     mattered: matteredOf(diagnosis),
     variables: variables.length > 0 ? variables.map(variableLabel) : undefined,
     variable: variables.at(0)?.name,

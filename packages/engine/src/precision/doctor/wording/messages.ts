@@ -231,6 +231,12 @@ function absorption(
 
 function lostDelta(fault: faults.LostDelta, { variables }: faults.Diagnosis): string {
   const { dtype } = fault.call.result;
+  if (fault.formatName !== undefined) {
+    return (
+      `${percent(fault.share)} of a change to a matrix is lost as the sum is put into ${fault.formatName}${howMany(fault)}: ` +
+      `the change is smaller than the format's steps, so the weights round back to where they were.`
+    );
+  }
   const into = variables.length === 0 ? "a matrix" : variableList(variables);
   return (
     `${percent(fault.share)} of a change is lost as it is merged into ${into} in ${dtype}${howMany(fault)}: ` +
@@ -341,8 +347,11 @@ function describeConsequence(
   consequence: Consequence,
   { fault: { call }, dependsOnScale }: faults.Diagnosis,
 ): string {
-  if (consequence.type === "nonFinite")
-    return `That makes ${nameOf(consequence.call)} give infinity or NaN.`;
+  if (consequence.type !== "skippedSteps") {
+    const effect =
+      consequence.type === "nonFinite" ? "give infinity or NaN" : "take that error for a value";
+    return `That makes ${nameOf(consequence.call)} ${effect}.`;
+  }
   const { firstScale, scale } = consequence;
   const course =
     scale < firstScale

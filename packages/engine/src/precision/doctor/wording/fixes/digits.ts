@@ -66,6 +66,11 @@ export function flatValues({ call, regression }: faults.FlatValues): Advice {
 }
 
 export function cancellation(fault: faults.Cancellation, { consequence }: Diagnosis): Advice {
+  if (consequence?.type === "changedSign") {
+    return {
+      fix: "The difference should be 0, and has a rounding error in any dtype. Compare it with a tolerance in place of 0, or use tf.moments for a variance.",
+    };
+  }
   const { call, reference, roundedTo, origins, hasZeros, laterGrowth } = fault;
   const ratio = (describeOperands(fault)[0].value ?? 0) / reference || 1;
   const tiny = show(Math.max(USUAL_GUARD, smallestRoundNormal(call.result.dtype)));
@@ -113,8 +118,11 @@ export function absorption(
   );
 }
 
-export function lostDelta({ call }: faults.LostDelta, { variables }: Diagnosis): Advice {
-  const wide = withDigitsFor(1, call.result.dtype);
+export function lostDelta(
+  { call, formatName }: faults.LostDelta,
+  { variables }: Diagnosis,
+): Advice {
+  const wide = formatName === undefined ? withDigitsFor(1, call.result.dtype) : "float32";
   return {
     fix: `Keep the two factors apart, and add their product with the input to the layer's output; or merge in ${wide}, and keep the result so.`,
     remedy: { ...wideningLines(wide, [call.origin]), ...wideningStorage(wide, call, variables) },

@@ -51,7 +51,8 @@ export function adviceFor(diagnosis: Diagnosis): Advice {
   const alike = losesDigits(fault) ? others.filter(losesDigits) : [];
   const all = [fault, ...alike].map(adviceOn);
   // The differences of one formula take the dtype that the worst of them needs.
-  const { fix, remedy } = all.find((each) => each.remedy?.dtype === "float64") ?? all[0];
+  const widest = all[0].remedy && all.find((each) => each.remedy?.dtype === "float64");
+  const { fix, remedy } = widest ?? all[0];
   if (remedy?.lines === undefined && !(remedy?.variables && path.length > 0))
     return { fix, remedy };
   const { lines = [] } = wideningLines(remedy.dtype!, [
