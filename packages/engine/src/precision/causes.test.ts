@@ -62,6 +62,20 @@ describe("one rounding that shows in several ways", () => {
   ])("%s", (_name, cause, run) => expectOneMended(run, cause, "float32"));
 });
 
+describe("an overflow that its gradient repeats", () => {
+  test.each<[string, number, number, (x: tf.Tensor) => tf.Tensor]>([
+    ["divide", 0, 1e-4, (x) => tf.div(1, x)],
+    ["square", 1e4, 100, (x) => x.mul(x.square().mean(lastAxis).add(1e-6).rsqrt())],
+  ])("in %s", async (op, level, spread, layer) => {
+    const x = normal([8, 16], 1, spread).add(level).cast("float16");
+    const run = () => tf.valueAndGrad((y: tf.Tensor) => layer(y).sum())(x);
+    const findings = await diagnose(run);
+    expect(findings.map(({ kind, op: at, phase }) => [kind, at, phase])).toEqual([
+      ["overflow", op, "forward"],
+    ]);
+  });
+});
+
 describe("the dtype that is advised is wide enough", () => {
   describe.each(["float16", "bfloat16"])("from %s", (dtype) => {
     test.each([

@@ -1,6 +1,8 @@
 // Failures from public trackers. Each is one finding, and has none once it is mended as its thread says.
 import { describe, expect, test } from "vitest";
 import { APPLICATIONS } from "../../test/reports/applications.ts";
+import { DISTRIBUTIONS_AND_GRADIENTS } from "../../test/reports/distributions-and-gradients.ts";
+import { ENCODERS_AND_HEADS } from "../../test/reports/encoders-and-heads.ts";
 import { FORMULAS } from "../../test/reports/formulas.ts";
 import { FRAMEWORKS } from "../../test/reports/frameworks.ts";
 import { HUGGING_FACE } from "../../test/reports/hugging-face.ts";
@@ -9,7 +11,10 @@ import { MODELS } from "../../test/reports/models.ts";
 import { NVIDIA } from "../../test/reports/nvidia.ts";
 import { PYTORCH } from "../../test/reports/pytorch.ts";
 import { ROUTERS_AND_KERNELS } from "../../test/reports/routers-and-kernels.ts";
+import { SAMPLERS_AND_SHARDS } from "../../test/reports/samplers-and-shards.ts";
 import { SOLVERS_AND_LOSSES } from "../../test/reports/solvers-and-losses.ts";
+import { SPECIAL_FUNCTIONS } from "../../test/reports/special-functions.ts";
+import { STREAMS_AND_COUNTERS } from "../../test/reports/streams-and-counters.ts";
 import { TASKS } from "../../test/reports/tasks.ts";
 import * as tf from "../index.ts";
 
@@ -27,6 +32,11 @@ const REPORTS = [
   ...FORMULAS,
   ...ROUTERS_AND_KERNELS,
   ...SOLVERS_AND_LOSSES,
+  ...DISTRIBUTIONS_AND_GRADIENTS,
+  ...SPECIAL_FUNCTIONS,
+  ...ENCODERS_AND_HEADS,
+  ...STREAMS_AND_COUNTERS,
+  ...SAMPLERS_AND_SHARDS,
 ];
 
 describe.each(REPORTS)("$name", ({ cause, run }) => {

@@ -1,4 +1,5 @@
 // Which of a run's faults have one cause, and so make one finding.
+import type { Origin } from "../../core/origin.ts";
 import type { DType } from "../../numeric/dtype.ts";
 import { placeOf, siteKey } from "../place.ts";
 import type { Call } from "./call.ts";
@@ -35,6 +36,11 @@ function causeKeyOf(diagnosis: Diagnosis): string | undefined {
   return `${isStalled ? "sum" : fault.type} ${label} ${result.dtype}`;
 }
 
+function areOnOneLine(a: Origin, b: Origin): boolean {
+  const [here, there] = [a, b].map(placeOf);
+  return here.line !== null && here.line === there.line && here.file === there.file;
+}
+
 function isSameOp(a: Call, b: Call): boolean {
   if (a.label !== b.label || a.result.dtype !== b.result.dtype) return false;
   return placeOf(a.origin).line !== null && siteKey(a.origin) === siteKey(b.origin);
@@ -62,8 +68,16 @@ function haveOneRounding(a: Fault, b: Fault): boolean {
     return b.origins?.some((origin) => sites.has(siteKey(origin))) ?? false;
   }
   if (a.type !== "cancellation" && b.type !== "cancellation") return false;
-  const [here, there] = [a, b].map(({ call }) => placeOf(call.origin));
-  return here.line !== null && here.line === there.line && here.file === there.file;
+  return areOnOneLine(a.call.origin, b.call.origin);
+}
+
+/** A line whose values overflow takes its gradient out of range too, and widening it mends both. */
+function isGradientOfOverflow(later: Fault, earlier: Fault, { path }: Candidate): boolean {
+  if (later.type !== "overflow" || earlier.type !== "overflow") return false;
+  const { origin, result } = later.call;
+  if (origin.phase !== "backward" || earlier.call.origin.phase === "update") return false;
+  if (result.dtype !== earlier.call.result.dtype) return false;
+  return [earlier.call.origin, ...path].some((each) => areOnOneLine(each, origin));
 }
 
 /** Two roundings may go into one wrong value, and take turns at being the larger from step to step. */
@@ -107,6 +121,8 @@ function joinRelated(verdicts: Verdicts): void {
     const earlier = candidate.upstream.find((each) => isSequel(fault, verdicts.get(each)));
     if (earlier !== undefined) candidate.joinWith(earlier);
     for (const other of candidate.blamingSameOp) if (verdicts.has(other)) candidate.joinWith(other);
+    const overflow = [...verdicts].find(([other, its]) => isGradientOfOverflow(fault, its, other));
+    if (overflow !== undefined) candidate.joinWith(overflow[0]);
   }
   const roundings = [...verdicts].filter(
     ([, fault]) => fault.type === "cancellation" || isOrdinaryRounding(fault),

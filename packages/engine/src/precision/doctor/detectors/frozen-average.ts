@@ -1,6 +1,7 @@
 // A hand-written moving average whose decay has rounded to 1. Once it is written back, it never forgets.
 import { isOp } from "../../../core/op.ts";
 import { add, multiply } from "../../../ops/arithmetic.ts";
+import { castOp } from "../../../ops/cast.ts";
 import type { Computation, Detector, DetectorContext, VariableWrite } from "../detector.ts";
 import type { Fault } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
@@ -13,7 +14,7 @@ export class FrozenAverageDetector implements Detector {
   readonly #context: DetectorContext;
   readonly #latentFaults: LatentFaultDetector;
   /** For a value that comes from a variable: the factor, rounded to 1, that multiplied the variable. */
-  readonly #lostDecays: ValueTable<Fault>;
+  readonly #lostDecays: ValueTable<{ fault: Fault; variables: Provenance["variables"] }>;
   readonly #frozenSteps = new WeakMap<Provenance, number>();
 
   constructor(context: DetectorContext, latentFaults: LatentFaultDetector) {
@@ -23,20 +24,22 @@ export class FrozenAverageDetector implements Detector {
   }
 
   onIntactResult(computation: Computation): void {
-    const { call, value, inputs } = computation;
+    const { op, call, value, inputs } = computation;
     if (call.origin.phase !== "forward") return;
-    if (value.variables.length === 0) return this.#followPlainAverage(computation);
-    const decay =
-      this.#roundedFactorIn(computation) ??
-      inputs.map((input) => this.#lostDecays.get(input)).find((fault) => fault !== undefined);
+    const carried = inputs.map((input) => this.#lostDecays.get(input)).find((each) => each);
+    // Stochastic rounding ends a value's link with its variable, and brings no lost decay back.
+    const isLinked = value.variables.length > 0 || (carried !== undefined && isOp(op, castOp));
+    if (!isLinked) return this.#followPlainAverage(computation);
+    const fault = this.#roundedFactorIn(computation);
+    const decay = fault === undefined ? carried : { fault, variables: value.variables };
     if (decay !== undefined) this.#lostDecays.set(value, decay);
   }
 
   onWrite({ variable, value, stored, isUpdate }: VariableWrite): void {
     const { log, alreadyReported } = this.#context;
     const decay = this.#lostDecays.get(value);
-    if (decay === undefined || !isUpdate) return;
-    log.report(decay).concern(variable);
+    if (decay === undefined || !(isUpdate || decay.variables.includes(variable))) return;
+    log.report(decay.fault).concern(variable);
     alreadyReported.set(value, true).set(stored, true);
   }
 
