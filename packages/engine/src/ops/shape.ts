@@ -150,7 +150,7 @@ function reshapingOp<Attrs>(
   });
 }
 
-const reshapeOp = reshapingOp<undefined>("Reshape", ([x, to]) =>
+export const reshapeOp: Op<undefined> = reshapingOp<undefined>("Reshape", ([x, to]) =>
   reshaped(x.staticShape, sizesIn(to, -1)),
 );
 

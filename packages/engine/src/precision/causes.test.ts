@@ -171,18 +171,6 @@ describe("a wrong result is not excused", () => {
     expect(await summaryOf(run)).toEqual(["cancellation subtract"]);
   });
 
-  test("by a mask of -1e9 beside the scores", async () => {
-    const run = () => {
-      const scores = normal([16, 16], 1, 3).add(200).cast("bfloat16");
-      const mask = tf
-        .bandPart(tf.ones([16, 16]), -1, 0)
-        .sub(1)
-        .mul(1e9);
-      return scores.add(mask.cast("bfloat16")).softmax();
-    };
-    await expectOneMended(run, "rounding cast", "float32");
-  });
-
   test("by the size of the terms that cancel in a formula's gradient", async () => {
     const slope = tf.grad((x: tf.Tensor) => x.sin().div(x).sum());
     const run = () => slope(tf.linspace(1e-5, 2e-4, 16));
@@ -192,21 +180,31 @@ describe("a wrong result is not excused", () => {
     ]);
   });
 
-  test("by a float32 addition to a narrow total of gradients", async () => {
-    const run = () => {
-      const w = normal([16, 16], 1);
-      const total = new tf.Variable(tf.zeros([16, 16], "bfloat16"), { name: "total" });
-      repeat(256, (step) => {
-        const gradient = tf.grad((v: tf.Tensor) => normal([4, 16], step).matmul(v).square().mean())(
-          w,
-        );
-        total.assign(total.cast("float32").add(gradient).cast("bfloat16"));
-      });
+  describe("by a float32 addition to a narrow total of gradients", () => {
+    const addGradient = (total: tf.Tensor, step: number) => {
+      const loss = (w: tf.Tensor) => normal([4, 16], step).matmul(w).square().mean();
+      return total
+        .cast("float32")
+        .add(tf.grad(loss)(normal([16, 16], 1)))
+        .cast("bfloat16");
     };
-    const findings = await diagnose(run, { verify: true });
-    expect(findings.map(({ kind, variable, cured }) => [kind, variable, cured])).toEqual([
-      ["absorption", "total", true],
-    ]);
+
+    test("in a variable", async () => {
+      const run = () => {
+        const total = new tf.Variable(tf.zeros([16, 16], "bfloat16"), { name: "total" });
+        repeat(256, (step) => total.assign(addGradient(total, step)));
+      };
+      const findings = await diagnose(run, { verify: true });
+      expect(findings.map(({ kind, variable, cured }) => [kind, variable, cured])).toEqual([
+        ["absorption", "total", true],
+      ]);
+    });
+
+    test("in a plain tensor", async () => {
+      let total = tf.zeros([16, 16], "bfloat16");
+      const run = () => repeat(256, (step) => (total = addGradient(total, step)));
+      expect(await summaryOf(run)).toEqual(["absorption cast"]);
+    });
   });
 });
 
@@ -233,9 +231,67 @@ describe("healthy programs like those", () => {
     },
   );
 
+  test("a solver that stops at a tolerance", async () => {
+    const run = () => {
+      const squares = normal([64], 1).abs().add(1);
+      let roots = squares;
+      while (!roots.square().sub(squares).abs().less(1e-4).all().item())
+        roots = roots.add(squares.div(roots)).mul(0.5);
+      return roots;
+    };
+    expect(await summaryOf(run)).toEqual([]);
+  });
+
   test("a check whose tolerance suits the dtype", async () => {
     const run = () =>
       normal([32, 100], 1).cast("float16").softmax().sum(lastAxis).sub(1).abs().less(0.01);
     expect(await summaryOf(run)).toEqual([]);
+  });
+});
+
+describe("two faults behind one helper's line stay two", () => {
+  test("of a cast", async () => {
+    const narrow = (x: tf.Tensor) => x.cast("bfloat16");
+    const run = () => {
+      const frequencies = narrow(tf.pow(1e4, tf.linspace(0, -1, 16))).cast("float32");
+      const angles = tf.linspace(0, 4096, 256).round().reshape([-1, 1]).mul(frequencies);
+      return [angles.cos(), narrow(tf.range(1024))];
+    };
+    expect(await summaryOf(run)).toEqual(["rounding cast", "absorption cast"]);
+  });
+
+  test("of a product", async () => {
+    const dense = (x: tf.Tensor, w: tf.Tensor) => x.cast("float16").matmul(w.cast("float16"));
+    const scaledLoss = (w: tf.Tensor) =>
+      dense(normal([64, 16], 1, 10), w)
+        .cast("float32")
+        .sum()
+        .mul(4096);
+    const findings = await diagnose(() => [
+      dense(normal([8, 16], 1, 300), normal([16, 16], 2, 300)),
+      tf.grad(scaledLoss)(normal([16, 16], 2, 0.3)),
+    ]);
+    expect(findings.map(({ phase }) => phase)).toEqual(["forward", "backward"]);
+  });
+});
+
+describe("exact zeros among the differences leave the remedy as it is", () => {
+  test("in a comparison of all pairs", async () => {
+    const run = () => {
+      const scores = normal([64], 1, 0.05).add(4).cast("bfloat16");
+      return scores.reshape([-1, 1]).sub(scores).greater(0).cast("float32").sum(lastAxis);
+    };
+    await expectOneMended(run, "cancellation subtract", "float32");
+  });
+
+  test("in a check against a reference", async () => {
+    const run = () => {
+      const x = normal([64, 32], 1, 0.1).add(2);
+      const narrow = x.cast("bfloat16");
+      const variance = narrow.square().mean(lastAxis).sub(narrow.mean(lastAxis).square());
+      const reference = x.sub(x.mean(lastAxis)).square().mean(lastAxis);
+      return [variance, variance.cast("float32").sub(reference).abs().max()];
+    };
+    expect((await diagnose(run)).map(({ remedy }) => remedy?.dtype)).toEqual(["float32"]);
   });
 });

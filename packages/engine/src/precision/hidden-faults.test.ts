@@ -311,3 +311,39 @@ test("quantized terms that add up to 0 are healthy before a step of 1e10, as in 
   };
   expect(await summaryOf(run)).toEqual([]);
 });
+
+describe("an adapter that is merged into quantized weights", () => {
+  const base = () => tf.quant.fakeQuantize(normal([64, 64], 1, 0.1), "nf4", { axis: 0 });
+  const delta = () => normal([64, 4], 2, 0.02).matmul(normal([4, 64], 3, 0.02));
+
+  test("is found lost where the sum is quantized, which no remedy can widen", async () => {
+    const findings = await diagnose(() =>
+      tf.quant.quantize(base().add(delta()), "nf4", { axis: 0 }),
+    );
+    expect(findings.map(({ kind, format, remedy }) => [kind, format, remedy])).toEqual([
+      ["absorption", "nf4", undefined],
+    ]);
+  });
+
+  test("is found lost in a variable", async () => {
+    const run = async () => {
+      const w = new tf.Variable(base());
+      w.assignAdd(delta());
+      await tf.quant.quantizeWeights(w, "nf4");
+    };
+    expect(await summaryOf(run)).toEqual(["absorption quantize"]);
+  });
+
+  test("is healthy while it is learnt through the rounding, and validated", async () => {
+    const run = () => {
+      const [frozen, x] = [base(), normal([32, 64], 4)];
+      const down = new tf.Variable(normal([64, 4], 2, 0.1));
+      const up = new tf.Variable(tf.zeros([4, 64]));
+      const output = () => x.matmul(frozen.add(down.matmul(up)));
+      const loss = () => tf.autocast({ weights: "nf4" }, output).square().mean();
+      const adam = new tf.train.AdamOptimizer(0.01);
+      repeat(3, () => [adam.minimize(loss), loss().item()]);
+    };
+    expect(await summaryOf(run)).toEqual([]);
+  });
+});

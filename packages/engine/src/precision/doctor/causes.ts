@@ -41,8 +41,10 @@ function areOnOneLine(a: Origin, b: Origin): boolean {
   return here.line !== null && here.line === there.line && here.file === there.file;
 }
 
-function isSameOp(a: Call, b: Call): boolean {
-  if (a.label !== b.label || a.result.dtype !== b.result.dtype) return false;
+/** Whether both are steps of one running sum. */
+function isSameAddition(a: Call, b: Call): boolean {
+  if (a.op?.traits.addendSign === undefined || a.op !== b.op || a.result.dtype !== b.result.dtype)
+    return false;
   return placeOf(a.origin).line !== null && siteKey(a.origin) === siteKey(b.origin);
 }
 
@@ -71,13 +73,13 @@ function haveOneRounding(a: Fault, b: Fault): boolean {
   return areOnOneLine(a.call.origin, b.call.origin);
 }
 
-/** A line whose values overflow takes its gradient out of range too, and widening it mends both. */
-function isGradientOfOverflow(later: Fault, earlier: Fault, { path }: Candidate): boolean {
-  if (later.type !== "overflow" || earlier.type !== "overflow") return false;
-  const { origin, result } = later.call;
-  if (origin.phase !== "backward" || earlier.call.origin.phase === "update") return false;
-  if (result.dtype !== earlier.call.result.dtype) return false;
-  return [earlier.call.origin, ...path].some((each) => areOnOneLine(each, origin));
+/** The ops in the gradient of one line's formula overflow together. */
+function overflowInOneGradient(a: Fault, b: Fault): boolean {
+  const isInGradient = ({ type, call }: Fault): boolean =>
+    type === "overflow" && call.origin.phase === "backward";
+  if (!isInGradient(a) || !isInGradient(b) || a.call.result.dtype !== b.call.result.dtype)
+    return false;
+  return areOnOneLine(a.call.origin, b.call.origin);
 }
 
 /** Two roundings may go into one wrong value, and take turns at being the larger from step to step. */
@@ -121,7 +123,7 @@ function joinRelated(verdicts: Verdicts): void {
     const earlier = candidate.upstream.find((each) => isSequel(fault, verdicts.get(each)));
     if (earlier !== undefined) candidate.joinWith(earlier);
     for (const other of candidate.blamingSameOp) if (verdicts.has(other)) candidate.joinWith(other);
-    const overflow = [...verdicts].find(([other, its]) => isGradientOfOverflow(fault, its, other));
+    const overflow = [...verdicts].find(([, other]) => overflowInOneGradient(fault, other));
     if (overflow !== undefined) candidate.joinWith(overflow[0]);
   }
   const roundings = [...verdicts].filter(
@@ -140,7 +142,7 @@ function isSuperseded(fault: Fault, verdicts: Verdicts): boolean {
     ([{ accomplices }, other]) =>
       !isOrdinaryRounding(other) &&
       ([fault.call, fault.mattered].some((call) => call === other.call || accomplices.has(call)) ||
-        (losesDigits(other) && isSameOp(fault.call, other.call))),
+        (losesDigits(other) && isSameAddition(fault.call, other.call))),
   );
 }
 

@@ -74,8 +74,8 @@ export interface Cancellation extends WithReference<"cancellation"> {
   readonly roundedTo: DType;
   /** The op that made most of it. */
   readonly lostIn: Call;
-  /** Whether some of the differences should be 0, as a point's distance from itself should. */
-  readonly hasZeros: () => boolean;
+  /** Counts the differences that are not 0 and should be, as a point's distance from itself should. */
+  readonly countMissedZeros: () => number;
   /** How many times further differences raise its relative error, as the second does in exp(d) - 1 - d. */
   readonly laterGrowth?: () => number;
   /** The ops that rounded its operands. Undefined if they are too many to list. */

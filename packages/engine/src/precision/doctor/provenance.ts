@@ -29,7 +29,7 @@ export interface Provenance {
   readonly producer: Op | undefined;
   /** It was given, and at most moved or cast since. */
   readonly isData: boolean;
-  /** It has just been divided by something, or multiplied by a quotient or a power of two, as by a scale. */
+  /** It has just been divided by something, or multiplied by a quotient or by 2, 4, 8 and so on, as by a scale. */
   readonly isRescaled: boolean;
   readonly readsVariable: boolean;
   /** A backward pass or an earlier write to a variable went into it. */
@@ -92,7 +92,12 @@ function keepsVariables({ op, attrs }: Maker): boolean {
 }
 
 function isPowerOfTwo(x: Tensor): boolean {
-  return x.size === 1 && isFloat(x.dtype) && Number.isInteger(Math.log2(floatsOf(x)[0]));
+  return (
+    x.size === 1 &&
+    isFloat(x.dtype) &&
+    floatsOf(x)[0] > 1 &&
+    Number.isInteger(Math.log2(floatsOf(x)[0]))
+  );
 }
 
 function rescales({ op, inputs: operands }: Maker, inputs: readonly Provenance[]): boolean {

@@ -27,6 +27,8 @@ import { cancellationOf, type ErrorTraceDetector, IDENTICAL_SHARE } from "./erro
 
 /** An element has cancelled if it is at most this share of its operands. */
 const CANCELLED_SHARE = 1 / 32;
+/** Up to this share of its operand, a further difference is only float64's rounding, magnified by the first. */
+const CHECK_SHARE = 2 ** -30;
 /** The least relative error that counts, however many digits the format has. */
 const LEAST_ERROR = 0.01;
 /** The share of the elements that must have cancelled: more of them, if they are only a few. */
@@ -62,6 +64,11 @@ function isHarmless({ isDismissed, hasHarmlessUse, hasOtherUse }: Suspect): bool
 function isRescaling({ op, call }: Computation): boolean {
   const hasScalar = call.operands.some(({ elements }) => elements.length === 1);
   return op.traits.kind === "convert" || (isOp(op, multiply) && hasScalar);
+}
+
+/** Whether the difference should be 0, as that of two ways to compute one value should. */
+function isCheck({ call, deviation }: Computation): boolean {
+  return deviation.norm <= CHECK_SHARE * l1Norm(call.operands[0].elements);
 }
 
 interface Tally {
@@ -136,7 +143,7 @@ export class CancellationDetector implements Detector {
     // Near 0 these are a constant plus a little, as where a policy's ratio is made from its logarithm.
     const isSum =
       op.traits.addendSign || isOp(op, exp, cos, sigmoid, softplus, softmax, logSoftmax);
-    if (op.traits.addendSign)
+    if (op.traits.addendSign && !isCheck(computation))
       suspect.laterError = Math.max(suspect.laterError, relativeError(deviation));
     const isCombination = isSum || isOp(op, multiply, divide, maximum, clipByValueOp);
     const epsilons = isSum ? HARMLESS_EPSILONS_OF_SUM : HARMLESS_EPSILONS;

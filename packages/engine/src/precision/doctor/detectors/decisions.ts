@@ -345,7 +345,11 @@ export class DecisionDetector implements Detector {
     if (!holds()) return;
     const isFault = (): boolean => holds() && !log.explains(operand);
     const latent = this.#consulted.latentFaults.of(operand);
-    if (latent?.type === "cancellation" && testsSign(decision.call) && latent.hasZeros()) {
+    if (
+      latent?.type === "cancellation" &&
+      testsSign(decision.call) &&
+      2 * latent.countMissedZeros() > latent.faulty.count
+    ) {
       log.reportIf(latent, isFault).consequence ??= { type: "changedSign", call: decision.call };
       return;
     }

@@ -39,6 +39,13 @@ interface Chain {
   isLogged: boolean;
 }
 
+interface Detour {
+  readonly chain: Chain | undefined;
+  readonly wasAddedTo: boolean;
+  /** Whether that addition looked like a weight's step, which the cast after it no longer shows. */
+  readonly wasStep?: boolean;
+}
+
 /** The variable that holds the total, if one does. */
 function variableOf({ op, value, inputs }: Computation): VariableStorage | undefined {
   return (op.variable === undefined ? value : inputs[0]).variables.at(0);
@@ -50,8 +57,8 @@ function mayBeWeight(computation: Computation): boolean {
 }
 
 /** A weight is read between its steps, and the next gradient makes up for what was lost. */
-function unlessEnded(chain: Chain | undefined, computation: Computation): Chain | undefined {
-  return chain?.wasRead && mayBeWeight(computation) ? undefined : chain;
+function unlessEnded(chain: Chain | undefined, isWeight: boolean): Chain | undefined {
+  return chain?.wasRead && isWeight ? undefined : chain;
 }
 
 /** Adds the own rounding of an addition, or of the cast after one, to the chain's, and gives the relative error of the total. */
@@ -91,11 +98,12 @@ export class DriftingSumDetector implements Detector {
   readonly #consulted: Consulted;
   readonly #chains: ValueTable<Chain>;
   /** A narrow total may be widened, added to, and narrowed again, which rounds it just the same. */
-  readonly #detours = new WeakMap<Provenance, { chain: Chain | undefined; wasAddedTo: boolean }>();
+  readonly #detours: ValueTable<Detour>;
 
   constructor(context: DetectorContext, consulted: Consulted) {
     this.#context = context;
     this.#consulted = consulted;
+    this.#detours = context.tables.create({ outlivesStep: true });
     this.#chains = context.tables.create({ outlivesStep: true });
   }
 
@@ -108,8 +116,9 @@ export class DriftingSumDetector implements Detector {
     const detour = isNarrow && isOp(op, castOp) ? this.#detours.get(inputs[0]) : undefined;
     const endsDetour = detour?.wasAddedTo === true && !computation.options.rounding;
     const isNarrowSum = endsDetour || (isNarrow && isSum);
+    const isWeight = mayBeWeight(computation) || detour?.wasStep === true;
     const continued = endsDetour
-      ? unlessEnded(detour.chain, computation)
+      ? unlessEnded(detour.chain, isWeight)
       : isNarrowSum
         ? this.#chainContinuedBy(computation)
         : undefined;
@@ -131,7 +140,7 @@ export class DriftingSumDetector implements Detector {
     chain.latestId = value.id;
     chain.wasRead = false;
     this.#chains.set(value, chain);
-    if (++chain.additions >= FIRST_MEASURED_ADDITION) this.#judge(chain, computation);
+    if (++chain.additions >= FIRST_MEASURED_ADDITION) this.#judge(chain, computation, isWeight);
   }
 
   /** Whether the op widens a narrow total, or adds to one that has been widened. */
@@ -151,7 +160,8 @@ export class DriftingSumDetector implements Detector {
           [],
       )
       .toSorted((a, b) => (b.chain?.additions ?? 0) - (a.chain?.additions ?? 0));
-    if (detour !== undefined) this.#detours.set(value, { ...detour, wasAddedTo: true });
+    if (detour !== undefined)
+      this.#detours.set(value, { ...detour, wasAddedTo: true, wasStep: mayBeWeight(computation) });
     return detour !== undefined;
   }
 
@@ -160,25 +170,24 @@ export class DriftingSumDetector implements Detector {
     return inputs
       .slice(0, op.traits.addendSign === 1 ? 2 : 1)
       .flatMap((input, i) => {
-        const chain = unlessEnded(this.#chains.get(input), computation);
+        const chain = unlessEnded(this.#chains.get(input), mayBeWeight(computation));
         if (chain?.latestId !== input.id) return [];
         return call.operands[i].elements.length === call.result.elements.length ? chain : [];
       })
       .toSorted((a, b) => b.additions - a.additions)[0];
   }
 
-  #judge(chain: Chain, computation: Computation): void {
+  #judge(chain: Chain, computation: Computation, isWeight: boolean): void {
     const { call, format, value, deviation } = computation;
     const { log, alreadyReported } = this.#context;
     const error = accumulateError(chain, computation);
     const factor = call.result.elements.length < FEW_ELEMENTS ? FACTOR_FOR_FEW : 1;
     const limit = factor * Math.max(FAULTY_ERROR, FAULTY_EPSILONS * unitInLastPlace(format, 1));
     // The shadow follows a plain total all the way, and so shows if an iteration corrects itself.
-    const isFollowed = !mayBeWeight(computation);
     const isFaulty =
       chain.additions >= FEWEST_ADDITIONS &&
       error >= limit &&
-      (!isFollowed || relativeError(deviation) >= limit) &&
+      (isWeight || relativeError(deviation) >= limit) &&
       !alreadyReported.has(value);
     chain.fault = isFaulty
       ? () => (this.#isExplained(value) ? undefined : faultOf(chain, computation, error))

@@ -10,6 +10,7 @@ import { broadcastElements, type Call, type FaultyElements, findElements } from 
 import type { Computation, Detector, DetectorContext } from "../detector.ts";
 import { relativeError } from "../deviation.ts";
 import type { Cancellation, LostDigits, NamedVariable } from "../faults.ts";
+import { errsOutsideMask, roundsMask, WEAKEST_MASK } from "../masks.ts";
 import { type Provenance, recentUnion } from "../provenance.ts";
 import type { ValueTable } from "../value-tables.ts";
 
@@ -32,10 +33,14 @@ export interface ErrorSource {
   readonly isUnderflow: boolean;
   /** Whether it is a product whose factors were quantized on purpose. */
   readonly hasQuantizedFactors: boolean;
+  /** Whether what it rounded is a mask, or is swamped by one. */
+  readonly isMask: boolean;
 }
 
 export interface ErrorTrace {
   readonly source: ErrorSource;
+  /** If the source is a mask, whose error dwarfs all other: the source of the error beneath it. */
+  readonly unmasked: ErrorSource | undefined;
   /** The last op that rounded it to under 32 bits, which is what makes values tie. */
   readonly lastNarrow: ErrorSource | undefined;
   /** The op that made many small elements 0. The norm hides that, until something divides by them. */
@@ -71,6 +76,12 @@ function hasSaturated({ op, call, format, deviation, shadow }: Computation): boo
   if (!isOp(op, tanh, sigmoid, erf, exp) || relativeError(deviation) > unitInLastPlace(format, 1))
     return false;
   return findElements(call, (x, i) => Math.abs(x) === 1 && Math.abs(shadow[i]) < 1).count > 0;
+}
+
+function unmaskedSourceOf(traces: readonly ErrorTrace[]): ErrorSource | undefined {
+  return traces
+    .flatMap(({ source, unmasked }) => (source.isMask ? (unmasked ?? []) : source))
+    .toSorted((a, b) => b.relativeError - a.relativeError)[0];
 }
 
 function originsOf(traces: readonly ErrorTrace[], own: Origin | undefined): Origin[] | undefined {
@@ -122,9 +133,11 @@ export function cancellationOf(
     lostIn,
     roundedTo: finfo(dtype).eps > finfo(result.dtype).eps ? dtype : result.dtype,
     origins: trace?.origins,
-    hasZeros: () => {
+    countMissedZeros: () => {
       const left = broadcastElements(operands[0], result);
-      return shadow.some((meant, i) => Math.abs(meant) < IDENTICAL_SHARE * Math.abs(left[i]));
+      const shouldBeZero = (i: number): boolean =>
+        Math.abs(shadow[i]) < IDENTICAL_SHARE * Math.abs(left[i]);
+      return findElements(call, (element, i) => element !== 0 && shouldBeZero(i)).count;
     },
   };
 }
@@ -171,6 +184,7 @@ export class ErrorTraceDetector implements Detector {
       hasQuantizedFactors:
         op.traits.autocast === "narrow" &&
         inputs.some(({ producer }) => producer?.traits.quantizes),
+      isMask: isOwn && deviation.peak >= -WEAKEST_MASK && roundsMask(call),
     };
     const earlier =
       op.traits.autocast === "narrow"
@@ -180,7 +194,9 @@ export class ErrorTraceDetector implements Detector {
     const isDivisor = op.traits.poles.some(
       ({ input }) => this.#traces.get(inputs[input])?.underflow,
     );
-    const source = isOwn ? own : (hasGrown && isDivisor && earlier) || worst.source;
+    const largest = isOwn ? own : (hasGrown && isDivisor && earlier) || worst.source;
+    const unmasked = largest.isMask ? unmaskedSourceOf(traces) : undefined;
+    const source = unmasked !== undefined && errsOutsideMask(computation) ? unmasked : largest;
 
     const isOwnNarrow = dtypeInfo(computation.options.accumulate ?? call.result.dtype).bits < 32;
     const isNarrow = isOwnNarrow || traces.some((trace) => trace.isNarrow);
@@ -192,6 +208,7 @@ export class ErrorTraceDetector implements Detector {
     const lastNarrow = isOwnNarrow && !isCopy ? own : worst?.lastNarrow;
     this.#traces.set(value, {
       source,
+      unmasked,
       lastNarrow,
       underflow,
       ...errors,

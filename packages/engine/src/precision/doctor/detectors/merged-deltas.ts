@@ -1,10 +1,10 @@
 // A small change to a whole matrix, such as a LoRA's, that rounding drops when it is merged. The
 // model's output is then close to its shadow, and yet is the output of the model without the change.
-import { isTaping } from "../../../autodiff/tape.ts";
 import { isOp } from "../../../core/op.ts";
 import { finfo } from "../../../numeric/dtype.ts";
 import { multiply } from "../../../ops/arithmetic.ts";
 import { castOp } from "../../../ops/cast.ts";
+import { reshapeOp } from "../../../ops/shape.ts";
 import { siteKey } from "../../place.ts";
 import { type Call, findElements, l1Norm } from "../call.ts";
 import type {
@@ -46,6 +46,11 @@ function looksLikeWeights({ operands }: Call, { elements }: Term): boolean {
   return isWhole && holds((x) => x > 0) && holds((x) => x < 0);
 }
 
+/** The layers of a model share their line, and are told apart by their first weight. */
+function keyOf({ origin, result }: Call, total: Term): string {
+  return `${siteKey(origin)} ${result.dtype}[${result.shape.join()}] ${total.elements[0]}`;
+}
+
 function lostShare(
   { result }: Call,
   { elements: delta }: Term,
@@ -66,6 +71,10 @@ export class MergedDeltaDetector implements Detector {
   readonly #mergesByResult = new WeakMap<Provenance, { isAlone: boolean }>();
   /** The merges in float32 or float64, which a cast may yet undo. */
   readonly #wideMerges = new WeakMap<Provenance, { addition: Addition; kind: DeltaKind }>();
+  /** The same, for a variable that holds one. */
+  readonly #storedMerges = new WeakMap<Provenance, Addition>();
+  /** The quantized merges that are inside a training step, whose delta is learnt through the rounding. */
+  readonly #trained = new Set<string>();
   /** For each merge into frozen weights inside a training step, how often in a row it has lost its delta. */
   readonly #losses = new Map<string, number>();
 
@@ -78,6 +87,8 @@ export class MergedDeltaDetector implements Detector {
   onIntactResult(computation: Computation): void {
     const { op, call, value, inputs, isTaped } = computation;
     if (call.origin.phase !== "forward") return;
+    const stored = isOp(op, reshapeOp) && this.#storedMerges.get(inputs[0]);
+    if (stored) this.#storedMerges.set(value, stored);
     const wide = isOp(op, castOp) && !computation.isDeliberate && this.#wideMerges.get(inputs[0]);
     if (wide) this.#judge(wide.addition, wide.kind, computation);
     else if (op.traits.autocast === "narrow") {
@@ -132,17 +143,23 @@ export class MergedDeltaDetector implements Detector {
 
   /** Weights that were quantized before go back to the codes that they had, give or take a change of scale. */
   onQuantized({ call, operand, name }: Quantized): void {
-    const { total, addend } = this.#wideMerges.get(operand)?.addition ?? {};
-    if (total === undefined || addend === undefined || isTaping()) return;
+    const merge = this.#wideMerges.get(operand)?.addition ?? this.#storedMerges.get(operand);
+    if (merge === undefined) return;
+    const { total, addend, computation } = merge;
+    const key = keyOf(computation.call, total);
+    if (computation.isTaped) return void this.#trained.add(key);
     const isLost = (result: number, i: number): boolean =>
       Math.abs(result - total.elements[i]) < Math.abs(addend.elements[i]) / 2;
     const share = lostShare(call, addend, isLost);
     if (!(share >= LOST_SHARE)) return;
     const faulty = findElements(call, isLost);
-    this.#context.log.report({ type: "lostDelta", call, faulty, share, formatName: name });
+    const fault = { type: "lostDelta", call, faulty, share, formatName: name } as const;
+    this.#context.log.reportIf(fault, () => !this.#trained.has(key));
   }
 
-  onWrite({ value, isUpdate }: VariableWrite): void {
+  onWrite({ value, stored, isUpdate }: VariableWrite): void {
+    const wide = this.#wideMerges.get(value);
+    if (wide?.kind === "product") this.#storedMerges.set(stored, wide.addition);
     const merge = this.#mergesByResult.get(value);
     if (merge !== undefined && isUpdate) merge.isAlone = false;
   }
@@ -161,8 +178,7 @@ export class MergedDeltaDetector implements Detector {
 
   /** Gives the test of whether the loss has lasted. */
   #countLoss(call: Call, total: Term, isLost: boolean): () => boolean {
-    // The layers of a model share their line, and are told apart by their first weight.
-    const key = `${siteKey(call.origin)} ${call.result.dtype}[${call.result.shape.join()}] ${total.elements[0]}`;
+    const key = keyOf(call, total);
     if (isLost) this.#losses.set(key, (this.#losses.get(key) ?? 0) + 1);
     else this.#losses.delete(key);
     return () => (this.#losses.get(key) ?? 0) >= FEWEST_TRAINING_STEPS;

@@ -1,6 +1,7 @@
 // Finds where infinities, NaNs and false zeros first appear, and follows them to see if they do harm.
 // A value that carries them is "damaged".
 import { isOp, type Op } from "../../../core/op.ts";
+import type { Origin } from "../../../core/origin.ts";
 import { finfo } from "../../../numeric/dtype.ts";
 import { type FloatFormat, powerOfTwo, unitInLastPlace } from "../../../numeric/float-format.ts";
 import {
@@ -30,7 +31,7 @@ import type {
 import type { Candidate } from "../candidate.ts";
 import { type Fault, isOrdinaryRounding, kindOf } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
-import type { ValueTable } from "../value-tables.ts";
+import { firstOf, type ValueTable } from "../value-tables.ts";
 import { type ErrorTraceDetector, lostDigitsOf } from "./error-traces.ts";
 import type { LatentFaultDetector } from "./latent-faults.ts";
 import { causeOfNonFinite, roundedOntoPole } from "./non-finite.ts";
@@ -150,6 +151,9 @@ export class RangeDetector implements Detector {
   readonly #zeroedBy = new WeakMap<Call, Candidate>();
   /** The quotients by an infinity. The shadow has their zeros too, if it has the infinity. */
   readonly #quotientsBy = new WeakMap<Provenance, Candidate>();
+  /** The overflow that lies behind each value of the forward pass, and behind the op that made it. */
+  readonly #spoiled: ValueTable<Candidate>;
+  readonly #spoiledOps = new WeakMap<Origin["site"], Candidate>();
   #isLossNonFinite = false;
 
   constructor(
@@ -160,6 +164,7 @@ export class RangeDetector implements Detector {
     this.#traces = traces;
     this.#context = context;
     this.#latentFaults = latentFaults;
+    this.#spoiled = context.tables.create<Candidate>({ inherit: firstOf, outlivesStep: false });
     this.#damage = context.tables.create({ outlivesStep: true });
   }
 
@@ -185,7 +190,9 @@ export class RangeDetector implements Detector {
 
   onAnyResult(computation: Computation): void {
     if (isOptimizerConstant(computation)) return;
-    const { value, inputs, deviation } = computation;
+    const { call, value, inputs, deviation } = computation;
+    const spoiledBy = call.origin.phase === "forward" && this.#spoiled.get(value);
+    if (spoiledBy) this.#spoiledOps.set(call.origin.site, spoiledBy);
     for (const input of inputs) this.#followDamage(input, computation);
     if (this.#context.alreadyReported.has(value) || this.isDamaged(value)) return;
     if (deviation.nonFinite > 0) this.#suspectNonFinite(computation);
@@ -300,7 +307,20 @@ export class RangeDetector implements Detector {
     }
     this.#firstNonFinite.add(value);
     if (isNarrowing) cause.confirm();
-    else if (fault.type === "overflow") this.#includeZeros(cause, computation);
+    if (fault.type !== "overflow") return;
+    this.#includeZeros(cause, computation);
+    this.#joinWithGradient(cause, computation);
+  }
+
+  /** The gradient of an op that an overflow has spoiled may overflow too, and that is no other cause. */
+  #joinWithGradient(cause: Candidate, { call: { origin, result }, value }: Computation): void {
+    if (origin.phase === "forward") {
+      this.#spoiled.set(value, cause);
+      this.#spoiledOps.set(origin.site, cause);
+    } else if (origin.phase === "backward") {
+      const forward = this.#spoiledOps.get(origin.site);
+      if (forward?.fault.call.result.dtype === result.dtype) cause.joinWith(forward);
+    }
   }
 
   /** Of a divisor's small values, some make the quotient overflow and others have become 0. One fix must mend both. */

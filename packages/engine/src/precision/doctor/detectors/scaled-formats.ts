@@ -6,6 +6,7 @@ import { largestElement } from "../../../quant/format.ts";
 import { type Call, findElements, peakOf } from "../call.ts";
 import type { Detector, DetectorContext, Quantized } from "../detector.ts";
 import type { PoorScale } from "../faults.ts";
+import { holdsMask } from "../masks.ts";
 
 /** The share of a tensor's L2 norm that may be clipped, or be made 0, before that is a fault. */
 const LOST_NORM_SHARE = 0.3;
@@ -112,7 +113,11 @@ function clipping(quantized: Quantized, blocks: Blocks): Facts | undefined {
   const { call, format, maximum } = quantized;
   const given = call.operands[0].elements;
   const { numbers, limit } = blocks;
-  if (format === undefined && limit[0] < finfo(call.result.dtype).max) return undefined;
+  if (
+    format === undefined &&
+    (limit[0] < finfo(call.result.dtype).max || holdsMask(call.operands[0]))
+  )
+    return undefined;
   const excess = (i: number): number =>
     limit[numbers[i]] > 0 && Number.isFinite(given[i])
       ? Math.max(0, Math.abs(given[i]) - limit[numbers[i]])

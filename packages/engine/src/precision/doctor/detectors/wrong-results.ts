@@ -12,9 +12,10 @@ import {
   softmaxCrossEntropyOp,
   sparseSoftmaxCrossEntropyOp,
 } from "../../../ops/cross-entropy.ts";
+import { greater, greaterEqual, less, lessEqual } from "../../../ops/logic.ts";
 import { cos, exp, log, pow, sigmoid, sin, softplus, tanh } from "../../../ops/transcendental.ts";
 import type { Floats } from "../../shadow.ts";
-import { broadcastElements, findElements, peakOf, type Values } from "../call.ts";
+import { broadcastElements, findElements, peakOf } from "../call.ts";
 import type {
   AnnotatedValue,
   Computation,
@@ -48,8 +49,6 @@ const MAGNIFICATION = 4;
 const NEGLIGIBLE = 0.02;
 /** A shadow below this share of its operands is 0 but for float64's own rounding. */
 const ZERO_SHARE = 2 ** -44;
-/** The usual -1e4, as bfloat16 holds it. */
-const WEAKEST_MASK = -9984;
 /** Two probabilities agree if they differ by less than this share. */
 const AGREEMENT = 1 / 8;
 /** Terms of a gradient that cancel are ordinary up to this size, beside its seed of 1. */
@@ -164,14 +163,6 @@ function isExample({ op, call }: Computation, { source }: ErrorTrace): boolean {
   return source.shadow.some((given, i) => Math.abs(given - elements[i]) >= 1);
 }
 
-/** A mask is meant to swamp what it is added to, and a row that is wholly masked means nothing. */
-function isSwampedByMask({ source: { call } }: ErrorTrace): boolean {
-  const isMask = ({ elements }: Values): boolean =>
-    peakOf(elements) > 0 &&
-    Array.prototype.every.call(elements, (x) => x === 0 || x <= WEAKEST_MASK);
-  return call.op?.traits.addendSign === 1 && call.operands.some(isMask);
-}
-
 /**
  * Quantized terms often add up to exactly 0, where the shadow keeps the float32 rounding of their
  * scales. Whatever magnifies that has magnified the quantization, which is meant, far more.
@@ -210,9 +201,12 @@ export class WrongResultDetector implements Detector {
     this.#onsets = context.tables.create({ outlivesStep: false });
   }
 
-  /** A gradient that went wrong after the backward pass counts once an optimizer takes it. */
   onOp({ observed, inputs }: OpEvent): void {
+    // A residual that is held against a tolerance is judged by whether that decision changes.
+    if (isOp(observed.op, less, lessEqual, greater, greaterEqual))
+      for (const input of inputs) this.#markUsed(input);
     if (observed.origin.phase !== "update") return;
+    // A gradient that went wrong after the backward pass counts once an optimizer takes it.
     for (const input of inputs) {
       if (this.#onsets.get(input)?.fault?.mattered.origin.phase === "forward") this.#judge(input);
     }
@@ -356,7 +350,7 @@ export class WrongResultDetector implements Detector {
     const smallUpTo = (tolerance: number): Onset | undefined =>
       deviation.largestError <= tolerance ? excused("small", tolerance) : undefined;
 
-    if (isExample(computation, trace) || isSwampedByMask(trace) || isBelowQuantization(trace))
+    if (isExample(computation, trace) || trace.source.isMask || isBelowQuantization(trace))
       return excused("meant");
     const zeroShare = Math.max(ZERO_SHARE, (value.epsilon / 16) ** 2);
     // A sine or a softmax is small beside a huge operand, such as a mask, without being near 0.

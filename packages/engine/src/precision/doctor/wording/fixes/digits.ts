@@ -5,6 +5,7 @@ import { rsqrt, sqrt } from "../../../../ops/arithmetic.ts";
 import { castOp } from "../../../../ops/cast.ts";
 import { equal, notEqual } from "../../../../ops/logic.ts";
 import { cos, log, pow, sin } from "../../../../ops/transcendental.ts";
+import { quantizeOp } from "../../../../quant/quantize-ops.ts";
 import { type Call, peakOf } from "../../call.ts";
 import type * as faults from "../../faults.ts";
 import type { Diagnosis } from "../../faults.ts";
@@ -71,7 +72,7 @@ export function cancellation(fault: faults.Cancellation, { consequence }: Diagno
       fix: "The difference should be 0, and has a rounding error in any dtype. Compare it with a tolerance in place of 0, or use tf.moments for a variance.",
     };
   }
-  const { call, reference, roundedTo, origins, hasZeros, laterGrowth } = fault;
+  const { call, reference, roundedTo, origins, countMissedZeros, laterGrowth } = fault;
   const ratio = (describeOperands(fault)[0].value ?? 0) / reference || 1;
   const tiny = show(Math.max(USUAL_GUARD, smallestRoundNormal(call.result.dtype)));
   const guard = `should be 0, and can come out negative in any dtype. Keep it above 0, as in tf.maximum(x, ${tiny}).`;
@@ -82,7 +83,7 @@ export function cancellation(fault: faults.Cancellation, { consequence }: Diagno
     "earrange the formula: tf.moments for a variance, tf.expm1 and tf.log1p near 0, a loss that takes logits for 1 - p.";
   if (wide === roundedTo) return { fix: `R${rearrange}` };
   const fix = `Compute the operands in ${wide} from the start, or r${rearrange} ${autocastNote(call, wide)}`;
-  if (leftDomain && isOp(consequence.call.op, sqrt, rsqrt, log, pow) && hasZeros())
+  if (leftDomain && isOp(consequence.call.op, sqrt, rsqrt, log, pow) && countMissedZeros() > 0)
     return { fix: `${fix.trim()} In some elements the difference ${guard}` };
   return { fix: fix.trim(), remedy: wideningLines(wide, origins && [...origins, call.origin]) };
 }
@@ -125,7 +126,10 @@ export function lostDelta(
   const wide = formatName === undefined ? withDigitsFor(1, call.result.dtype) : "float32";
   return {
     fix: `Keep the two factors apart, and add their product with the input to the layer's output; or merge in ${wide}, and keep the result so.`,
-    remedy: { ...wideningLines(wide, [call.origin]), ...wideningStorage(wide, call, variables) },
+    // Codes and scales that were asked for cannot be had in another dtype.
+    remedy: isOp(call.op, quantizeOp)
+      ? undefined
+      : { ...wideningLines(wide, [call.origin]), ...wideningStorage(wide, call, variables) },
   };
 }
 
