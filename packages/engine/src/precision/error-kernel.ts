@@ -1,4 +1,4 @@
-// The loop that measures errors. A comparison runs it three times over every element that a step
+// The loop that measures errors. A comparison has three to measure for every element that a step
 // makes, and in JavaScript that alone costs more than ten steps.
 import {
   access,
@@ -6,173 +6,129 @@ import {
   type Code,
   int,
   plus,
+  shuffle,
   simd,
   times,
-  type WasmFunction,
 } from "../backends/wasm/assembler.ts";
 import { type FloatFormat, powerOfTwo } from "../numeric/float-format.ts";
 
-/** Each has two lanes, which hold the totals of the even and of the odd elements. */
-const TOTALS = ["maxAbsError", "maxRelError", "maxUlps", "errorSquares", "squares"] as const;
+/** Each has two lanes. Those of a sum hold the even and the odd elements, and those of a record are equal. */
+export const TOTALS = ["maxAbsError", "maxRelError", "maxUlps", "errorSquares", "squares"] as const;
 
-export type ErrorTotals = Record<(typeof TOTALS)[number], number>;
+type Total = (typeof TOTALS)[number];
 
 /**
- * The elements are first skimmed, so many at a time, by a loop with no branch whose values all stay
- * in registers. Few stretches hold a record, and only those are examined.
+ * The elements are first skimmed, so many at a time, by a loop with no branch or division, whose values
+ * all stay in registers. Few stretches hold a record, and only those are examined.
  */
-const STRETCH = 64;
+export const STRETCH: number = 64;
 
-/** Two elements. */
-type Lanes = Record<"value" | "expected" | "error" | "size", Code>;
+const and = (a: Code, b: Code): Code => simd("v128.and", a, b);
+const mul = (a: Code, b: Code): Code => simd("f64x2.mul", a, b);
+const isLess = (a: Code, b: Code): Code => simd("f64x2.lt", a, b);
+const isNumber = (x: Code): Code => simd("f64x2.eq", x, x);
+// These two pass over a NaN in `other`.
+const larger = (known: Code, other: Code): Code => simd("f64x2.pmax", known, other);
+const smaller = (known: Code, other: Code): Code => simd("f64x2.pmin", known, other);
 
-/** Its arguments: the addresses of the values, of the float64 reference and of the totals, and a count of whole stretches. */
-function assemble(format: FloatFormat, bytesPerValue: number): Assembler {
-  const asm = new Assembler(4);
-  const [values, reference, totalsAt, count] = asm.parameters;
+/**
+ * `(totals, count, reference, ...arrays)`: measures one or two arrays, whose elements have so many
+ * bytes, against a float64 reference. Their totals lie side by side. Zeros must fill up the last stretch.
+ */
+export function assembleErrors(format: FloatFormat, bytesPerValue: readonly number[]): Assembler {
+  const asm = new Assembler(3 + bytesPerValue.length);
+  const [totalsAt, count, reference, ...arrays] = asm.parameters;
   const constant = (value: number): Code => asm.constant(Float64Array.of(value, value));
-  const larger = (known: Code, other: Code): Code =>
-    simd("v128.bitselect", other, known, simd("f64x2.lt", known, other));
-  const smaller = (a: Code, b: Code): Code => simd("f64x2.pmin", a, b);
-  const and = (a: Code, b: Code): Code => simd("v128.and", a, b);
   const magnitudeBits = asm.constant(Int32Array.of(-1, 2 ** 31 - 1, -1, 2 ** 31 - 1));
-  const totals = TOTALS.map((_, i) => asm.keep(access("v128.load", totalsAt, 16 * i)));
-  const [maxAbsError, maxRelError, maxUlps, errorSquares, squares] = totals;
-
+  const magnitudeOf = (x: Code): Code => asm.keep(and(x, magnitudeBits));
+  const binadeOf = (x: Code): Code => and(x, constant(Infinity));
+  const addSquare = (sum: Code, x: Code): void => asm.set(sum, simd("f64x2.add", sum, mul(x, x)));
   const perBinade = constant(powerOfTwo(-format.mantissaBits));
+  const lowest = constant(powerOfTwo(format.minExponent));
   const highest = constant(powerOfTwo(format.maxExponent));
-  const largestPerBinade = asm.keep(simd("f64x2.mul", maxUlps, perBinade));
-  // Beyond the format's range, a unit in the last place stops growing.
-  const cap = smaller(maxAbsError, simd("f64x2.mul", largestPerBinade, highest));
-  const largestOrdinary = asm.keep(cap);
 
-  /** Takes in two elements that may set a record, or may not be finite. It mends `error` and `size`. */
-  function examine({ value, expected, error, size }: Lanes): void {
-    // Equal infinities have no error, and nor have two NaNs.
-    const isNumber = (x: Code): Code => simd("f64x2.eq", x, x);
-    const hasNumber = simd("v128.or", isNumber(value), isNumber(expected));
-    asm.set(error, and(and(simd("f64x2.ne", value, expected), hasNumber), error));
-    const relative = and(simd("f64x2.lt", constant(0), size), simd("f64x2.div", error, size));
-    const binade = asm.keep(and(size, constant(Infinity)));
-    const raised = asm.keep(larger(binade, constant(powerOfTwo(format.minExponent))));
-    const clamped = simd("v128.bitselect", raised, highest, simd("f64x2.lt", raised, highest));
-    const ulps = simd("f64x2.div", error, simd("f64x2.mul", clamped, perBinade));
-    asm.set(maxAbsError, larger(maxAbsError, error));
-    asm.set(maxRelError, larger(maxRelError, asm.keep(relative)));
-    asm.set(maxUlps, larger(maxUlps, asm.keep(ulps)));
-    asm.set(largestPerBinade, simd("f64x2.mul", maxUlps, perBinade));
-    asm.set(largestOrdinary, cap);
-    asm.set(size, and(simd("f64x2.lt", size, constant(Infinity)), size));
+  const offsetOf = (array: number, total: Total): number =>
+    16 * (array * TOTALS.length + TOTALS.indexOf(total));
+  const read = (array: number, total: Total): Code =>
+    access("v128.load", totalsAt, offsetOf(array, total));
+  const write = (array: number, total: Total, value: Code): void =>
+    asm.emit(access("v128.store", totalsAt, offsetOf(array, total), value));
+
+  function load(address: Code, bytes: number, i: Code): Code {
+    const at = plus(address, times(i, int(bytes)));
+    if (bytes === 8) return asm.keep(access("v128.load", at, 0));
+    return asm.keep(simd("f64x2.promote_low_f32x4", access("v128.load64_zero", at, 0)));
   }
 
-  function load(i: Code, offset: number): Lanes {
-    const at = plus(values, times(i, int(bytesPerValue)));
-    const value = asm.keep(
-      bytesPerValue === 8
-        ? access("v128.load", at, 8 * offset)
-        : simd("f64x2.promote_low_f32x4", access("v128.load64_zero", at, 4 * offset)),
-    );
-    const expected = asm.keep(access("v128.load", plus(reference, times(i, int(8))), 8 * offset));
-    const size = asm.keep(and(expected, magnitudeBits));
-    const error = asm.keep(and(simd("f64x2.sub", value, expected), magnitudeBits));
-    return { value, expected, error, size };
-  }
-
-  /** The lanes that set no record, which is found with no division. */
-  function isOrdinary({ error, size }: Lanes): Code {
-    const byUlps = simd("f64x2.mul", largestPerBinade, and(size, constant(Infinity)));
-    const bound = smaller(smaller(largestOrdinary, simd("f64x2.mul", maxRelError, size)), byUlps);
-    return simd("f64x2.le", error, bound);
-  }
-
-  const addSquare = (sum: Code, x: Code): void =>
-    asm.set(sum, simd("f64x2.add", sum, simd("f64x2.mul", x, x)));
-
-  asm.loop(int(0), count, STRETCH, (start) => {
-    const [errorSquaresBefore, squaresBefore] = [asm.keep(errorSquares), asm.keep(squares)];
-    const pass = (visit: (lanes: Lanes) => void): void => {
-      asm.set(errorSquares, errorSquaresBefore);
-      asm.set(squares, squaresBefore);
-      asm.loop(start, plus(start, int(STRETCH)), 4, (i) => {
-        for (const lanes of [load(i, 0), load(i, 2)]) {
-          visit(lanes);
-          addSquare(errorSquares, lanes.error);
-          addSquare(squares, lanes.size);
-        }
-      });
-    };
-    const areOrdinary = asm.keep(asm.constant(Int32Array.of(-1, -1, -1, -1)));
-    pass((lanes) => asm.set(areOrdinary, and(areOrdinary, isOrdinary(lanes))));
-    asm.when(simd("v128.any_true", simd("v128.not", areOrdinary)), () => pass(examine));
-  });
-  totals.forEach((total, i) => asm.emit(access("v128.store", totalsAt, 16 * i, total)));
-  return asm;
-}
-
-/** The elements come in by blocks. At a power of two, all would fall into the same sets of the cache. */
-export const BLOCK: number = 65 * STRETCH;
-/** For each pair of up to three arrays, the positions of the values and of their reference. */
-const PAIRS = [
-  [0, 1],
-  [0, 2],
-  [1, 2],
-] as const;
-
-export class ErrorKernel {
-  readonly #memory = new WebAssembly.Memory({ initial: 2 });
-  readonly #doubles = [0, 1, 2].map(
-    (i) => new Float64Array(this.#memory.buffer, 8 * BLOCK * i, BLOCK),
-  );
-  readonly #singles = new Float32Array(this.#memory.buffer, 0, BLOCK);
-  readonly #totals = PAIRS.map(
-    (_, i) =>
-      new Float64Array(this.#memory.buffer, 24 * BLOCK + 16 * TOTALS.length * i, 2 * TOTALS.length),
-  );
-  readonly #forSingles: WasmFunction;
-  readonly #forDoubles: WasmFunction;
-
-  constructor(format: FloatFormat) {
-    this.#forSingles = assemble(format, 4).instantiate(this.#memory);
-    this.#forDoubles = assemble(format, 8).instantiate(this.#memory);
-  }
-
-  /** Measures each of two or three arrays against each later one, in the order of `PAIRS`. It goes on from `earlier`. */
-  run(
-    arrays: readonly (Float32Array | Float64Array)[],
-    earlier: readonly ErrorTotals[] = [],
-  ): ErrorTotals[] {
-    const { length } = arrays[0];
-    const isSingle = arrays[0] instanceof Float32Array;
-    const blocks = isSingle ? [this.#singles, ...this.#doubles.slice(1)] : this.#doubles;
-    const pairs = PAIRS.filter(([, reference]) => reference < arrays.length);
-    for (const lanes of this.#totals) lanes.fill(0);
-    earlier.forEach(
-      ({ maxAbsError: abs, maxRelError: rel, maxUlps: ulps, errorSquares, squares }, i) =>
-        this.#totals[i].set([abs, abs, rel, rel, ulps, ulps, errorSquares, 0, squares, 0]),
-    );
-    for (let start = 0; start < length; start += BLOCK) {
-      const count = Math.min(BLOCK, length - start);
-      const padded = STRETCH * Math.ceil(count / STRETCH);
-      arrays.forEach((array, i) => {
-        blocks[i].set(count === length ? array : array.subarray(start, start + count));
-        if (padded > count) blocks[i].fill(0, count, padded);
-      });
-      pairs.forEach(([values, reference], i) => {
-        const kernel = isSingle && values === 0 ? this.#forSingles : this.#forDoubles;
-        kernel(
-          blocks[values].byteOffset,
-          blocks[reference].byteOffset,
-          this.#totals[i].byteOffset,
-          padded,
-        );
-      });
+  /** Takes in a stretch that may hold a record, or elements that are not finite. */
+  function examine(array: number, start: Code): void {
+    const totals = TOTALS.map((total) => asm.keep(read(array, total)));
+    const [maxAbsError, maxRelError, maxUlps, errorSquares, squares] = totals;
+    asm.loop(start, plus(start, int(STRETCH)), 2, (i) => {
+      const value = load(arrays[array], bytesPerValue[array], i);
+      const expected = load(reference, 8, i);
+      const size = magnitudeOf(expected);
+      // Equal infinities have no error, and nor have two NaNs.
+      const hasNumber = simd("v128.or", isNumber(value), isNumber(expected));
+      const differs = and(simd("f64x2.ne", value, expected), hasNumber);
+      const error = magnitudeOf(and(differs, simd("f64x2.sub", value, expected)));
+      const relative = and(isLess(constant(0), size), simd("f64x2.div", error, size));
+      const unit = mul(smaller(larger(binadeOf(size), lowest), highest), perBinade);
+      asm.set(maxAbsError, larger(maxAbsError, error));
+      asm.set(maxRelError, larger(maxRelError, relative));
+      asm.set(maxUlps, larger(maxUlps, simd("f64x2.div", error, unit)));
+      addSquare(errorSquares, error);
+      addSquare(squares, asm.keep(and(isLess(size, constant(Infinity)), size)));
+    });
+    for (const record of [maxAbsError, maxRelError, maxUlps]) {
+      asm.set(record, larger(record, shuffle(record, record, [2, 3, 0, 1])));
     }
-    return this.#totals.slice(0, pairs.length).map((lanes) => ({
-      maxAbsError: Math.max(lanes[0], lanes[1]),
-      maxRelError: Math.max(lanes[2], lanes[3]),
-      maxUlps: Math.max(lanes[4], lanes[5]),
-      errorSquares: lanes[6] + lanes[7],
-      squares: lanes[8] + lanes[9],
-    }));
+    totals.forEach((total, i) => write(array, TOTALS[i], total));
   }
+
+  /**
+   * One test serves both the `chosen` arrays: that of the larger error against the lower records. If it
+   * fails, each is skimmed alone.
+   */
+  function skim(chosen: readonly number[], start: Code): void {
+    const leastRecord = (total: Total): Code =>
+      asm.keep(chosen.map((array) => read(array, total)).reduce(smaller));
+    const largestRatio = leastRecord("maxRelError");
+    const largestPerBinade = asm.keep(mul(leastRecord("maxUlps"), perBinade));
+    // Beyond the format's range, a unit in the last place stops growing.
+    const largest = asm.keep(smaller(leastRecord("maxAbsError"), mul(largestPerBinade, highest)));
+    const errorSquares = chosen.map((array) => asm.keep(read(array, "errorSquares")));
+    const squares = asm.keep(read(chosen[0], "squares"));
+    const areOrdinary = asm.keep(asm.constant(Int32Array.of(-1, -1, -1, -1)));
+    // Not unrolled: V8 does that itself, and would spill the sums if it were done here too.
+    asm.loop(start, plus(start, int(STRETCH)), 2, (i) => {
+      const expected = load(reference, 8, i);
+      const errors = chosen.map((array) =>
+        magnitudeOf(simd("f64x2.sub", load(arrays[array], bytesPerValue[array], i), expected)),
+      );
+      const size = magnitudeOf(expected);
+      const byUlps = mul(largestPerBinade, binadeOf(size));
+      const bound = smaller(smaller(largest, mul(largestRatio, size)), byUlps);
+      asm.set(areOrdinary, and(areOrdinary, simd("f64x2.le", errors.reduce(larger), bound)));
+      errors.forEach((error, at) => addSquare(errorSquares[at], error));
+      addSquare(squares, size);
+    });
+    // A NaN in the second array gets past that test, but shows in its sum.
+    const isPlain = errorSquares.slice(1).map(isNumber).reduce(and, areOrdinary);
+    asm.when(
+      simd("v128.any_true", simd("v128.not", isPlain)),
+      () => {
+        if (chosen.length === 1) examine(chosen[0], start);
+        else for (const array of chosen) skim([array], start);
+      },
+      () =>
+        chosen.forEach((array, at) => {
+          write(array, "errorSquares", errorSquares[at]);
+          write(array, "squares", squares);
+        }),
+    );
+  }
+
+  asm.loop(int(0), count, STRETCH, (start) => skim([...arrays.keys()], start));
+  return asm;
 }

@@ -1,5 +1,5 @@
 import type { FloatFormat } from "../numeric/float-format.ts";
-import { ErrorKernel, type ErrorTotals } from "./error-kernel.ts";
+import { errorTotals, type ErrorTotals } from "./error-totals.ts";
 import type { Floats } from "./shadow.ts";
 import type { OpError, OpErrorSize } from "./types.ts";
 
@@ -9,13 +9,6 @@ export const noError = (): OpErrorSize => ({
   maxUlps: 0,
   normRelError: 0,
 });
-
-const kernels = new WeakMap<FloatFormat, ErrorKernel>();
-
-function kernelFor(format: FloatFormat): ErrorKernel {
-  if (!kernels.has(format)) kernels.set(format, new ErrorKernel(format));
-  return kernels.get(format)!;
-}
 
 function sizeFrom(totals: ErrorTotals): OpErrorSize {
   const { maxAbsError, maxRelError, maxUlps, errorSquares, squares } = totals;
@@ -29,18 +22,18 @@ function sizeFrom(totals: ErrorTotals): OpErrorSize {
 
 export function measureError(values: Floats, reference: Floats, format: FloatFormat): OpErrorSize {
   if (values === reference) return noError();
-  return sizeFrom(kernelFor(format).run([values, reference])[0]);
+  return sizeFrom(errorTotals(format, [values, reference])[0]);
 }
 
 export type SplitError = Pick<OpError, "own" | "inherited" | "total">;
 
 /** As `splitError`, for elements that come a part at a time. */
 export class ErrorSplitter {
-  readonly #kernel: ErrorKernel;
+  readonly #format: FloatFormat;
   #totals: ErrorTotals[] = [];
 
   constructor(format: FloatFormat) {
-    this.#kernel = kernelFor(format);
+    this.#format = format;
   }
 
   get errors(): SplitError {
@@ -49,7 +42,7 @@ export class ErrorSplitter {
   }
 
   add(values: Floats, exact: Floats, shadow: Floats): this {
-    this.#totals = this.#kernel.run([values, exact, shadow], this.#totals);
+    this.#totals = errorTotals(this.#format, [values, exact, shadow], this.#totals);
     return this;
   }
 }

@@ -8,6 +8,8 @@ import type { Assembler, WasmFunction } from "./assembler.ts";
 const PAGE_BYTES = 65_536;
 const CACHE_LINE = 64;
 const LEAST_BUDGET = 48 * 2 ** 20;
+/** No program touches the first bytes, so code that reads a borrowed result can work in them. */
+export const SPARE_BYTES: number = 2 * PAGE_BYTES;
 
 /** Compiled code that works on buffers in the heap. */
 export interface WasmKernel {
@@ -76,9 +78,10 @@ function missingBytes(stores: readonly Store[]): number {
 export class Heap {
   readonly memory: WebAssembly.Memory = new WebAssembly.Memory({ initial: 32 });
   /** Where scratch begins. */
-  top: number = 0;
-  /** The whole memory. Valid until it next grows. */
+  top: number = SPARE_BYTES;
+  /** The whole memory, as are `doubles`. Valid until it next grows. */
   floats: Float32Array<ArrayBuffer> = new Float32Array(this.memory.buffer);
+  doubles: Float64Array<ArrayBuffer> = new Float64Array(this.memory.buffer);
   #budget: number = LEAST_BUDGET;
   #residents: Resident[] = [];
   readonly #functions = new QuickLRU<string, WasmFunction>({ maxSize: 512 });
@@ -120,6 +123,7 @@ export class Heap {
       );
     }
     this.floats = new Float32Array(this.memory.buffer);
+    this.doubles = new Float64Array(this.memory.buffer);
   }
 
   /** Gives each of the stores a copy here, if it has none. */
@@ -147,6 +151,6 @@ export class Heap {
   evictAll(): void {
     for (const { owner } of this.#residents) owner?.leaveDevice();
     this.#residents = [];
-    this.top = 0;
+    this.top = SPARE_BYTES;
   }
 }
