@@ -110,6 +110,7 @@ export const OPCODES = {
   "i32.lt_u": "\x49",
   "i32.add": "\x6a",
   "i32.mul": "\x6c",
+  "i32.or": "\x72",
 };
 
 export const VALUE_TYPES = { i32: "\x7f", f64: "\x7c", v128: "\x7b" };

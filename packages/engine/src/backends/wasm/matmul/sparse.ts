@@ -3,12 +3,14 @@
 import type { MatmulKernel } from "../../../ir/kernel.ts";
 import { offsetAt } from "../../../ir/layout.ts";
 import { leftAxes } from "../../../ir/matmul.ts";
+import { bytesPerElement } from "../../../numeric/host-array.ts";
 import { sizeOf } from "../../../numeric/shape.ts";
 import type { WasmFunction } from "../assembler.ts";
 import type { Heap } from "../heap.ts";
 import { blockAt, blockStrides, evenBlockSize, evenShare } from "./blocks.ts";
 import { assemblePack } from "./pack.ts";
-import { assembleList, assembleSparseMultiply, TERM_BYTES } from "./sparse-tiles.ts";
+import { assembleList, assembleSparseMultiply, bytesPerTerm } from "./sparse-tiles.ts";
+import { lanesOf } from "./tiles.ts";
 
 /** With more totals than this, V8 in Node 20 runs out of registers. */
 const MOST_REGISTERS = 7;
@@ -32,6 +34,8 @@ export function sparseProduct(
   isFused: boolean,
 ): SparseProduct | undefined {
   const { type, columns, right } = kernel;
+  const bytes = bytesPerElement(type);
+  const lanes = lanesOf(type);
   const { rows, depth } = leftAxes(kernel);
   const rowCount = sizeOf(rows.shape);
   const stepCount = sizeOf(depth.shape);
@@ -42,19 +46,19 @@ export function sparseProduct(
   const writing = outputColumn === 1 ? 4 : outputColumn % 512 === 0 ? 32 : 6;
   // As measured: listing the terms, packing the right operand, and starting and ending each row.
   const overhead = 12 / columns + 4 / height + writing / span;
-  if (type !== "f32" || overhead > 0.6) return undefined;
+  if (kernel.accumulate !== undefined || overhead > 0.6) return undefined;
   const [step, column] = right.strides.slice(-2);
-  const pitch = 4 * evenShare(Math.ceil(columns / 4), MOST_REGISTERS);
-  const packedBytes = 4 * pitch * span;
+  const pitch = lanes * evenShare(Math.ceil(columns / lanes), MOST_REGISTERS);
+  const packedBytes = bytes * pitch * span;
 
   let list: WasmFunction | undefined;
   let strips: { pack: WasmFunction; multiply: WasmFunction }[] | undefined;
 
   return {
-    workspaceBytes: packedBytes + 16 + 4 * height + TERM_BYTES * (height * span + 1),
+    workspaceBytes: packedBytes + 16 + 4 * height + bytesPerTerm(type) * (height * span + 1),
     cost(a) {
-      const { floats } = heap;
-      const start = a >>> 2;
+      const floats = type === "f32" ? heap.floats : heap.doubles;
+      const start = a / bytes;
       let zeros = 0;
       for (let i = 0; i < SAMPLES && (i < 16 || zeros > 0); i++) {
         // Steps near irrational shares of each side fall in with no pattern of rows or columns.
@@ -67,6 +71,7 @@ export function sparseProduct(
     run(a, b, c, packed, poll) {
       list ??= heap.compile(assembleList, {
         kind: "list",
+        type,
         rows: blockStrides(rows),
         depth: blockStrides(depth),
         pitch,
@@ -75,6 +80,7 @@ export function sparseProduct(
         pack: heap.compile(assemblePack, { kind: "pack", type, width, pitch, step, column }),
         multiply: heap.compile(assembleSparseMultiply, {
           kind: "sparse",
+          type,
           isFused,
           width,
           pitch,
@@ -85,6 +91,7 @@ export function sparseProduct(
       const flags = packed + packedBytes;
       const ends = flags + 16;
       const terms = flags + 16 + 4 * height;
+      // The upper word of a float64 NaN is a float32 NaN.
       const found = heap.floats.subarray(flags / 4, flags / 4 + 4).fill(0);
       for (let top = 0, tall; top < rowCount; top += tall) {
         const down = blockAt(rows, top, height);
@@ -92,13 +99,13 @@ export function sparseProduct(
         for (let k = 0, steps; k < stepCount; k += steps) {
           const along = blockAt(depth, k, span);
           steps = along.lines * along.length;
-          const corner = a + 4 * (down.offset + along.offset);
+          const corner = a + bytes * (down.offset + along.offset);
           list(terms, ends, packed, corner, down.lines, down.length, along.lines, along.length);
           for (let first = 0; first < columns; first += pitch) {
             const { pack, multiply } = strips[first + pitch < columns ? 0 : 1];
-            const output = c + 4 * (top * outputRow + first * outputColumn);
+            const output = c + bytes * (top * outputRow + first * outputColumn);
             poll();
-            pack(packed, b + 4 * (k * step + first * column), 1, steps);
+            pack(packed, b + bytes * (k * step + first * column), 1, steps);
             multiply(terms, ends, packed, output, tall, steps, k, flags);
           }
           if (found.includes(NaN)) return false;

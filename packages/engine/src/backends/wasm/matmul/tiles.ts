@@ -7,7 +7,7 @@ import { loadRegister, type Run, splat, storeRegister } from "../lanes.ts";
 import type { BlockStrides } from "./blocks.ts";
 import { type MultiplyAdd, sumRounded, type TileSum } from "./rounded-sum.ts";
 
-type FloatType = "f32" | "f64";
+export type FloatType = "f32" | "f64";
 
 /** `width` neighbouring columns of the right operand. */
 export interface Panel {
