@@ -46,6 +46,15 @@ function firstUserFrame(stack: string): SourcePlace | undefined {
 /** As V8 gives it to `Error.prepareStackTrace`. */
 interface CallSite {
   getFileName(): string | null | undefined;
+  getLineNumber(): number | null;
+}
+
+function mayBeUsers(frame: CallSite): boolean {
+  const file = frame.getFileName();
+  // Evaluated code has a line but no file, and a built-in function has neither.
+  if (!file) return frame.getLineNumber() !== null;
+  // Node names a module by its URL, but by its path once it has been through a source map.
+  return !isLibrary(file) && !isLibrary(file.replace(/^file:\/\//, ""));
 }
 
 const formatting = Error as object as {
@@ -63,7 +72,7 @@ function stackOf(site: Error, hasPlace: (stack: string) => unknown): string {
   home();
   formatting.prepareStackTrace = (error, frames) => {
     for (const frame of frames) {
-      if (isLibrary(frame.getFileName() ?? "")) continue;
+      if (!mayBeUsers(frame)) continue;
       const stack = String(format(error, [frame]));
       if (hasPlace(stack)) return stack;
     }
