@@ -44,6 +44,9 @@ export class OpErrors implements Observer {
   readonly #shadow = new Shadow({ outlivesWrites: true });
   readonly #chain = new UpdateChain(this.#shadow);
   readonly #entries = new Map<string, OpError>();
+  readonly #siteNumbers = new Map<string, number>();
+  /** All the ops of a variable's update have one origin. */
+  #latest: { readonly origin: Origin; readonly number: number } | undefined;
 
   /** Ends the run. */
   conclude(): Pick<Comparison, "ops" | "steps"> {
@@ -87,11 +90,21 @@ export class OpErrors implements Observer {
     measure(record, output, exact, shadow);
   }
 
+  /** Stands for the site's key, whose path would be slow to hash for every op. */
+  #numberOf(origin: Origin): number {
+    if (origin !== this.#latest?.origin) {
+      const key = siteKey(origin);
+      if (!this.#siteNumbers.has(key)) this.#siteNumbers.set(key, this.#siteNumbers.size);
+      this.#latest = { origin, number: this.#siteNumbers.get(key)! };
+    }
+    return this.#latest.number;
+  }
+
   /** The op's entry takes its place in the list now, though its errors may come later. */
   #recorderFor(what: Pick<OpError, "op" | "format">, origin: Origin, output: Tensor): Recorder {
     const name = output.name.slice(0, -":0".length);
     const scope = origin.variable ? prefixOf(origin.variable).slice(0, -1) : (origin.scope ?? "");
-    const site = `${siteKey(origin)} ${scope} ${what.op} ${what.format} ${output.dtype}`;
+    const site = `${this.#numberOf(origin)} ${scope} ${what.op} ${what.format} ${output.dtype}`;
     const detailed = `${site} ${output.shape.join()} ${name} ${origin.variable}`;
     const hasRoom = this.#entries.size < MOST_DETAILED_OPS;
     const key = hasRoom || this.#entries.has(detailed) ? detailed : site;

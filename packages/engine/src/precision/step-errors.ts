@@ -15,10 +15,14 @@ type PhaseErrors = Record<Phase, number | null>;
 const none = (): PhaseErrors => ({ forward: null, backward: null, update: null });
 const isEmpty = (errors: PhaseErrors): boolean => PHASES.every((phase) => errors[phase] === null);
 
+function raise(target: PhaseErrors, phase: Phase, error: number): void {
+  target[phase] = Math.max(target[phase] ?? 0, error);
+}
+
 function mergeInto(target: PhaseErrors, errors: Partial<PhaseErrors>): void {
   for (const phase of PHASES) {
     const error = errors[phase] ?? null;
-    if (error !== null) target[phase] = Math.max(target[phase] ?? 0, error);
+    if (error !== null) raise(target, phase, error);
   }
 }
 
@@ -82,11 +86,10 @@ export class StepErrors {
 
   /** `site` is the same for each call from one place. */
   add(site: string, { phase, variable }: Origin, error: number): void {
-    const errors = { [phase]: error };
     // After its weights, an optimizer updates what they share, such as Adam's powers of beta.
     const endsUpdate = phase === "update" && variable === undefined && isEmpty(this.#pending);
-    if (endsUpdate && !this.#steps.isEmpty) this.#steps.extendStep(errors);
-    else mergeInto(this.#pending, errors);
+    if (endsUpdate && !this.#steps.isEmpty) this.#steps.extendStep({ update: error });
+    else raise(this.#pending, phase, error);
 
     if (phase === "forward") {
       // Clipping after the backward pass is forward too, but it is not a repeat.
@@ -97,7 +100,7 @@ export class StepErrors {
       }
       this.#sitesOfPass.add(site);
     }
-    mergeInto(this.#pass, errors);
+    raise(this.#pass, phase, error);
   }
 
   /** Watches for updates: an optimizer's, or a write by hand to a variable that has a gradient. */
