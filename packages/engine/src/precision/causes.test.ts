@@ -231,6 +231,11 @@ describe("healthy programs like those", () => {
     },
   );
 
+  test("a quantizer that truncates, where only each row's largest value should be whole", async () => {
+    const x = normal([64, 32], 1);
+    expect(await summaryOf(() => x.div(x.abs().max(lastAxis).div(127)).cast("int8"))).toEqual([]);
+  });
+
   test("a solver that stops at a tolerance", async () => {
     const run = () => {
       const squares = normal([64], 1).abs().add(1);

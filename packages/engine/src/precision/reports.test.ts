@@ -6,6 +6,7 @@ import { ENCODERS_AND_HEADS } from "../../test/reports/encoders-and-heads.ts";
 import { FORMULAS } from "../../test/reports/formulas.ts";
 import { FRAMEWORKS } from "../../test/reports/frameworks.ts";
 import { HUGGING_FACE } from "../../test/reports/hugging-face.ts";
+import { INFERENCE_ENGINES } from "../../test/reports/inference-engines.ts";
 import { LIBRARIES } from "../../test/reports/libraries.ts";
 import { MODELS } from "../../test/reports/models.ts";
 import { NVIDIA } from "../../test/reports/nvidia.ts";
@@ -14,8 +15,8 @@ import { ROUTERS_AND_KERNELS } from "../../test/reports/routers-and-kernels.ts";
 import { SAMPLERS_AND_SHARDS } from "../../test/reports/samplers-and-shards.ts";
 import { SOLVERS_AND_LOSSES } from "../../test/reports/solvers-and-losses.ts";
 import { SPECIAL_FUNCTIONS } from "../../test/reports/special-functions.ts";
-import { STREAMS_AND_COUNTERS } from "../../test/reports/streams-and-counters.ts";
 import { TASKS } from "../../test/reports/tasks.ts";
+import { TRAINING_LIBRARIES } from "../../test/reports/training-libraries.ts";
 import * as tf from "../index.ts";
 
 const { diagnose } = tf.precision;
@@ -35,7 +36,8 @@ const REPORTS = [
   ...DISTRIBUTIONS_AND_GRADIENTS,
   ...SPECIAL_FUNCTIONS,
   ...ENCODERS_AND_HEADS,
-  ...STREAMS_AND_COUNTERS,
+  ...INFERENCE_ENGINES,
+  ...TRAINING_LIBRARIES,
   ...SAMPLERS_AND_SHARDS,
 ];
 

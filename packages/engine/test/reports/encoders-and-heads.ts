@@ -22,38 +22,6 @@ function rotate(x: tf.Tensor, angles: tf.Tensor) {
 
 export const ENCODERS_AND_HEADS: Report[] = [
   {
-    url: github("huggingface/transformers/issues/5651"),
-    name: "a feed-forward layer's second product passes 65,504 in fine-tuning",
-    cause: /^overflow matmul/,
-    run: (isFixed) => {
-      const norm = tf.layers.rmsNorm({ name: "norm" });
-      const [wi, wo] = [linear("wi", 64, 1, 25), linear("wo", 16, 2, 46)];
-      const [finalNorm, head] = [tf.layers.rmsNorm({ name: "final" }), linear("head", 4, 3, 0.3)];
-      const x = normal([16, 16], 4);
-      const optimizer = new tf.train.LossScaleOptimizer(new tf.train.AdamOptimizer(1e-3));
-      const forward = () => {
-        const inner = wi(norm(x)).relu();
-        const hidden = x.add(wo(inner));
-        return tf.losses.sparseSoftmaxCrossEntropy(classes(16, 4), head(finalNorm(hidden)));
-      };
-      return train(optimizer, () => tf.autocast(isFixed ? null : "float16", forward), 3);
-    },
-  },
-  {
-    url: github("NVIDIA/TransformerEngine/pull/786"),
-    name: "a tiny maximum gives an fp8 scale of infinity",
-    cause: /^overflow divide/,
-    run: (isFixed) => {
-      const gradient = normal([8, 32], 1).relu().mul(1e-37);
-      const amax = gradient.abs().max();
-      const wanted = tf.div(448, amax);
-      const scale = isFixed ? wanted.minimum(3.4e38) : wanted;
-      const codes = gradient.mul(scale).cast("float8_e4m3fn", { saturate: true });
-      const restored = codes.cast("float32").div(scale);
-      return restored.matmul(normal([32, 8], 2));
-    },
-  },
-  {
     url: github("huggingface/transformers/issues/29496"),
     name: "rotary tables are rebuilt from frequencies that were cast with the model",
     cause: /^rounding cast/,
@@ -70,20 +38,6 @@ export const ENCODERS_AND_HEADS: Report[] = [
       const key = rotate(linear("key", 16, 3, 0.25)(x), angles);
       const scores = query.matmul(key, { transposeB: true }).mul(0.25);
       return scores.softmax().matmul(x);
-    },
-  },
-  {
-    url: github("NVIDIA/Megatron-LM/pull/7081"),
-    name: "experts' token counts are summed over ranks in bfloat16",
-    cause: /^(absorption|rounding) (add|cast)/,
-    run: (isFixed) => {
-      const local = uniform([64, 32], 1).mul(68).add(608).floor();
-      const counts = stored(local, "float32").cast(wideIf(isFixed, "bfloat16"));
-      const total = counts.unstack().reduce((sum, rank) => sum.add(rank));
-      const offset = total.mean().sub(total);
-      const bias = new tf.Variable(tf.zeros([32]), { name: "expert_bias" });
-      bias.assignAdd(offset.sign().cast("float32").mul(1e-3));
-      return bias;
     },
   },
   {
@@ -122,35 +76,6 @@ export const ENCODERS_AND_HEADS: Report[] = [
     },
   },
   {
-    url: github("pytorch/pytorch/issues/43211"),
-    name: "the 3-norm of small values has no gradient",
-    cause: /^underflow pow/,
-    run: (isFixed) => {
-      const small = draw([4, 8], 1, 1e-4, "float16");
-      const penalty = (x: tf.Tensor) => {
-        const cubes = x.cast(wideIf(isFixed, "float16")).abs().pow(3);
-        const norms = cubes.sum(-1).pow(1 / 3);
-        return norms.sum();
-      };
-      return tf.grad(penalty)(small);
-    },
-  },
-  {
-    url: github("pytorch/pytorch/issues/15681"),
-    name: "a Gumbel density is taken by way of its uniform variable",
-    cause: /^underflow exp/,
-    run: (isFixed) => {
-      const location = linear("location", 1, 1, 0.05)(normal([6, 4], 2));
-      const observed = tf.constant([[0.3], [1.5], [-5], [-1], [2.2], [-2]]);
-      const z = observed.sub(location);
-      const rate = z.neg().exp();
-      if (isFixed) return z.add(rate).mean();
-      const level = rate.neg().exp();
-      const logDensity = level.log().add(rate.log());
-      return logDensity.mean().neg();
-    },
-  },
-  {
     url: github("huggingface/transformers/pull/28163"),
     name: "queries and keys in the hundreds overflow their product",
     cause: /^overflow matmul/,
@@ -166,20 +91,6 @@ export const ENCODERS_AND_HEADS: Report[] = [
         .cast("float16")
         .matmul(linear("value", 32, 4, 0.2)(x));
       return linear("head", 16, 5, 0.2)(context);
-    },
-  },
-  {
-    url: github("pytorch/pytorch/issues/69512"),
-    name: "every cosine similarity is zero",
-    cause: /^overflow multiply/,
-    run: (isFixed) => {
-      const encoder = linear("encoder", 512, 1, 0.25);
-      const [a, b] = [2, 3].map((seed) => encoder(draw([8, 16], seed, 1, "float16")));
-      const dot = a.mul(b).sum(-1);
-      if (isFixed) return dot.div(a.norm({ axis: -1 })).div(b.norm({ axis: -1 }));
-      const [aSquared, bSquared] = [a, b].map((x) => x.square().sum(-1));
-      const lengths = aSquared.mul(bSquared).sqrt();
-      return dot.div(lengths);
     },
   },
   {
@@ -244,6 +155,96 @@ export const ENCODERS_AND_HEADS: Report[] = [
       const sent = local.div(before);
       const reduced = sent.sum(0).cast("float32");
       return reduced.div(world / before);
+    },
+  },
+  {
+    url: github("pytorch/pytorch/issues/29429"),
+    name: "a segmentation loss sums its pixels and their weights in float16",
+    cause: /^overflow (reduceSum|sum)/,
+    run: (isFixed) => {
+      const pixels = 2 * 256 * 256;
+      const logits = linear("classifier", 4, 1, 0.3)(draw([pixels, 2], 2, 1, "float16"));
+      const picked = logits.logSoftmax().mul(tf.oneHot(classes(pixels, 4), 4).cast("float16"));
+      const losses = picked.sum(-1).neg();
+      if (isFixed) return losses.mean();
+      const totalWeight = tf.onesLike(losses).sum();
+      return losses.sum().div(totalWeight);
+    },
+  },
+  {
+    url: github("pytorch/pytorch/pull/57410"),
+    name: "compressed gradients are summed before they are divided by the world size",
+    cause: /^overflow add/,
+    run: (isFixed) => {
+      const [world, lossScale] = [16, 8192];
+      const weights = new tf.Variable(normal([8, 1], 1), { name: "weights" });
+      const sent = Array.from({ length: world }, (_, rank) => {
+        const x = normal([64, 8], 10 + rank);
+        const scaledLoss = (w: tf.Tensor) => x.matmul(w).square().mean().mul(lossScale);
+        const compressed = tf.grad(scaledLoss)(weights).cast("float16");
+        return isFixed ? compressed.div(world) : compressed;
+      });
+      const total = sent.reduce((sum, gradient) => sum.add(gradient));
+      const mean = isFixed ? total : total.div(world);
+      weights.assignSub(mean.cast("float32").mul(0.1 / lossScale));
+      return weights;
+    },
+  },
+  {
+    url: github("vllm-project/vllm/pull/54705"),
+    name: "an fp8 cache with a scale of one clips the largest values",
+    cause: /^overflow (cast|clipByValue)/,
+    run: (isFixed) => {
+      const x = draw([24, 16], 1, 1, "bfloat16");
+      const gains = tf.constant([500, 20, 20, 20, 20, 20, 20, 20], "bfloat16");
+      const values = linear("value", 8, 2, 0.25)(x).mul(gains);
+      const scale = isFixed ? 3 : 1;
+      const cache = values.cast("float32").div(scale).cast("float8_e4m3fn", { saturate: true });
+      const read = cache.cast("float32").mul(scale).cast("bfloat16");
+      const scores = x.matmul(x, { transposeB: true }).mul(0.25);
+      return scores.softmax().matmul(read);
+    },
+  },
+  {
+    url: github("vllm-project/speculators/pull/765"),
+    name: "norms' gains are still exactly one after training",
+    cause: /^lostUpdate Adam/,
+    run: (isFixed) => {
+      const norm = tf.layers.rmsNorm({ name: "input_norm" });
+      const head = linear("head", 4, 1, 0.02);
+      const x = draw([32, 16], 2, 1, "bfloat16");
+      const optimizer = new tf.train.AdamOptimizer(1e-3, { beta2: 0.95, masterWeights: isFixed });
+      const loss = () =>
+        tf.losses.sparseSoftmaxCrossEntropy(classes(32, 4), head(norm(x)).cast("float32"));
+      train(optimizer, loss, 60);
+      return norm.variables[0];
+    },
+  },
+  {
+    url: github("huggingface/transformers/issues/31293"),
+    name: "an adapter is merged into 4-bit weights and disappears",
+    cause: /^(absorption|lostUpdate|rounding) (fakeQuantize|quantize)/,
+    run: (isFixed) => {
+      const base = stored(
+        tf.quant.fakeQuantize(normal([64, 16], 1, 0.02), "nf4", { axis: 0 }),
+        "float32",
+      );
+      const delta = normal([64, 4], 2, 0.02).matmul(normal([4, 16], 3, 0.01));
+      const sum = base.add(delta);
+      const merged = isFixed ? sum : tf.quant.fakeQuantize(sum, "nf4", { axis: 0 });
+      const x = normal([8, 64], 4);
+      return x.matmul(merged).sub(x.matmul(base));
+    },
+  },
+  {
+    url: github("huggingface/sentence-transformers/pull/3893"),
+    name: "a reranker's best documents all score one",
+    cause: /^rounding (sigmoid|topK|argsort)/,
+    run: (isFixed) => {
+      const pairs = draw([12, 16], 1, 1, "bfloat16");
+      const logits = linear("classifier", 1, 2, 0.3)(pairs).add(7).reshape([-1]);
+      const scores = logits.cast(wideIf(isFixed, "bfloat16")).sigmoid();
+      return scores.topK(5).indices;
     },
   },
 ];

@@ -1,33 +1,8 @@
 import * as tf from "../../src/index.ts";
 import { normal, repeat, train, wideIf } from "../precision.ts";
-import {
-  causal,
-  classes,
-  draw,
-  github,
-  lastAxis,
-  linear,
-  type Report,
-  stored,
-  uniform,
-} from "./report.ts";
+import { classes, draw, github, lastAxis, linear, type Report, stored, uniform } from "./report.ts";
 
 export const SAMPLERS_AND_SHARDS: Report[] = [
-  {
-    url: github("huggingface/diffusers/pull/9004"),
-    name: "the first timesteps add no noise",
-    cause: /^(cancellation subtract|rounding cast)/,
-    run: (isFixed) => {
-      const betas = tf.linspace(Math.sqrt(0.00085), Math.sqrt(0.012), 1000).square();
-      const table = tf.sub(1, betas).cumprod();
-      const alphas = table.cast(wideIf(isFixed, "bfloat16")).gather([0, 1, 0, 2]).expandDims(1);
-      const signalWeight = alphas.sqrt().cast("bfloat16");
-      const noiseWeight = tf.sub(1, alphas).sqrt().cast("bfloat16");
-      const latents = draw([4, 64], 1, 0.2, "bfloat16");
-      const noise = draw([4, 64], 2, 1, "bfloat16");
-      return latents.mul(signalWeight).add(noise.mul(noiseWeight));
-    },
-  },
   {
     url: github("huggingface/diffusers/pull/13316"),
     name: "an autoencoder's norm meets a pixel of zeros",
@@ -47,26 +22,6 @@ export const SAMPLERS_AND_SHARDS: Report[] = [
       });
       const active = normed.mul(Math.sqrt(8)).silu();
       return tf.layers.conv2d(3, 3, { padding: "same", seed: 3, name: "conv_out" })(active);
-    },
-  },
-  {
-    url: github("NVIDIA/TransformerEngine/pull/716"),
-    name: "two shards' attention is merged through the exponentials of their log-sums",
-    cause: /^overflow exp/,
-    run: (isFixed) => {
-      const query = normal([8, 16], 1, 7);
-      const [first, second] = [2, 4].map((seed) => {
-        const scores = query.matmul(normal([16, 16], seed, 7)).mul(0.25);
-        const context = scores.softmax().matmul(normal([16, 8], seed + 1));
-        return { context, lse: scores.logsumexp(lastAxis) };
-      });
-      const high = first.lse.maximum(second.lse);
-      const low = first.lse.minimum(second.lse);
-      const lse = isFixed
-        ? high.add(low.sub(high).exp().log1p())
-        : first.lse.exp().add(second.lse.exp()).log();
-      const [a, b] = [first, second].map((shard) => shard.context.mul(shard.lse.sub(lse).exp()));
-      return a.add(b);
     },
   },
   {
@@ -149,23 +104,6 @@ export const SAMPLERS_AND_SHARDS: Report[] = [
     },
   },
   {
-    url: github("huggingface/transformers/pull/17306"),
-    name: "a padded row's scores and its mask add up to minus infinity",
-    cause: /^overflow add/,
-    run: (isFixed) => {
-      const dtype = wideIf(isFixed, "float16");
-      const x = draw([6, 16], 1, 1, "float16");
-      const query = linear("query", 16, 2, 0.1)(x).add(2.5);
-      const key = linear("key", 16, 3, 0.1)(x).sub(2.5);
-      const scores = query.matmul(key, { transposeB: true }).mul(0.25);
-      const isSeen = causal(6).logicalAnd(tf.range(6).greater(0));
-      const mask = tf.where(isSeen, tf.constant(0, dtype), tf.constant(-65_504, dtype));
-      const weights = scores.cast(dtype).add(mask).softmax();
-      const context = weights.cast("float16").matmul(x);
-      return linear("output", 16, 4, 0.25)(context);
-    },
-  },
-  {
     url: github("huggingface/transformers/pull/42775"),
     name: "an activation just over its calibrated range is cast to fp8",
     cause: /^(overflow|nan) cast/,
@@ -176,21 +114,6 @@ export const SAMPLERS_AND_SHARDS: Report[] = [
       const scaled = hidden.div(scale);
       const codes = (isFixed ? scaled.clipByValue(-448, 448) : scaled).cast("float8_e4m3fn");
       return linear("down", 16, 3, 0.2)(codes.cast("float32")).mul(scale);
-    },
-  },
-  {
-    url: github("pytorch/pytorch/issues/192812"),
-    name: "a sampler picks a token whose probability is zero",
-    cause: /^underflow cast/,
-    run: (isFixed) => {
-      const dtype = wideIf(isFixed, "float16");
-      const logits = linear("head", 256, 1, 0.3)(draw([1, 16], 2, 1, "float16"));
-      const chances = tf.where(tf.range(256).less(4), logits, -Infinity).softmax();
-      // One draw in 30 million is this small, which is one token in 200 with a real vocabulary.
-      const draws = tf.where(tf.range(256).equal(150), 2e-8, uniform([256], 3).log().neg());
-      const race = chances.cast(dtype).div(draws.cast(dtype));
-      // PyTorch's argmax takes a NaN for the largest value.
-      return tf.where(race.isNan(), Infinity, race).argmax(-1);
     },
   },
   {

@@ -26,6 +26,8 @@ const USUAL_RATES = {
   tie: 0.001,
   choice: 0.015,
   wholeNumber: 0.03,
+  /** Values that should be whole already make no close call. */
+  meantWhole: 0.001,
   /** A prediction that is only checked against labels. */
   scored: 0.05,
   /** Rounding to the nearest whole number is quantization, whose own error is as large. */
@@ -83,6 +85,13 @@ function makesWholeNumbers({ op, output }: ObservedOp): boolean {
 function withoutLastBits(x: number): number {
   const split = x * (2 ** 12 + 1);
   return Number.isFinite(split) ? split - (split - x) : x;
+}
+
+/** Whether all its operand's values should be whole already, as lengths and timesteps should. */
+function isMeantWhole({ observed: { inputs }, shadowOf }: OpEvent): boolean {
+  return (
+    inputs.length === 1 && shadowOf(inputs[0]).every((x) => Number.isInteger(withoutLastBits(x)))
+  );
 }
 
 /** The op on other operands. Undefined if they are indices that it refuses. */
@@ -273,7 +282,7 @@ export class DecisionDetector implements Detector {
       trace,
       operand,
       tally,
-      rate: USUAL_RATES[kind],
+      rate: USUAL_RATES[kind === "wholeNumber" && isMeantWhole(event) ? "meantWhole" : kind],
       tiedShare,
       isCounted: false,
     };
