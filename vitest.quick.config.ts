@@ -17,6 +17,7 @@ const SLOW = [
   // They sweep many values, shapes or programs.
   "packages/engine/src/{cliffs,equivalence,options}.test.ts",
   "packages/engine/src/{ops,optim,state}/reference.test.ts",
+  "packages/engine/src/precision/{causes,hidden-faults,random-formulas}.test.ts",
   "packages/engine/src/autodiff/gradients.test.ts",
   "packages/engine/src/backends/wasm/**",
   "packages/engine/src/graph/{graph,def/round-trip}.test.ts",
