@@ -6,6 +6,7 @@ import { type DType, dtypeInfo } from "../../numeric/dtype.ts";
 import type { Shape } from "../../numeric/shape.ts";
 import { castOp } from "../../ops/cast.ts";
 import { constOp } from "../../ops/constant.ts";
+import { greater, greaterEqual, less, lessEqual } from "../../ops/logic.ts";
 import type { Floats } from "../shadow.ts";
 
 export interface Values {
@@ -97,6 +98,10 @@ export function broadcastElements({ shape, elements }: Values, result: Values): 
     run *= size;
   }
   return repeated;
+}
+
+export function isInequality(op: Op): boolean {
+  return isOp(op, less, lessEqual, greater, greaterEqual);
 }
 
 export function isConversion({ op }: Call): boolean {

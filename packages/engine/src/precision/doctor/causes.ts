@@ -41,11 +41,15 @@ function areOnOneLine(a: Origin, b: Origin): boolean {
   return here.line !== null && here.line === there.line && here.file === there.file;
 }
 
+function areAtOneSite(a: Origin, b: Origin): boolean {
+  return placeOf(a).line !== null && siteKey(a) === siteKey(b);
+}
+
 /** Whether both are steps of one running sum. */
 function isSameAddition(a: Call, b: Call): boolean {
   if (a.op?.traits.addendSign === undefined || a.op !== b.op || a.result.dtype !== b.result.dtype)
     return false;
-  return placeOf(a.origin).line !== null && siteKey(a.origin) === siteKey(b.origin);
+  return areAtOneSite(a.origin, b.origin);
 }
 
 function roundingDTypeOf(fault: Fault): DType {
@@ -84,9 +88,8 @@ function overflowInOneGradient(a: Fault, b: Fault): boolean {
 
 /** Two roundings may go into one wrong value, and take turns at being the larger from step to step. */
 function spoilOneValue(a: MagnifiedRounding, b: MagnifiedRounding): boolean {
-  if (a.mattered.label !== b.mattered.label || placeOf(a.mattered.origin).line === null)
-    return false;
-  if (siteKey(a.mattered.origin) !== siteKey(b.mattered.origin)) return false;
+  if (a.mattered.label !== b.mattered.label) return false;
+  if (!areAtOneSite(a.mattered.origin, b.mattered.origin)) return false;
   const site = siteKey(b.call.origin);
   return a.origins?.some((origin) => siteKey(origin) === site) ?? true;
 }

@@ -222,8 +222,13 @@ export class CancellationDetector implements Detector {
       return;
 
     const error = relativeError(deviation);
-    const uses = { isDismissed: false, hasHarmlessUse: false, hasOtherUse: false };
-    const suspect: Suspect = { ...uses, error, laterError: error };
+    const suspect: Suspect = {
+      isDismissed: false,
+      hasHarmlessUse: false,
+      hasOtherUse: false,
+      error,
+      laterError: error,
+    };
     this.#suspects.set(value, suspect);
     const fault = {
       ...cancellationOf(computation, faulty, this.#traces.of(value)),

@@ -9,9 +9,9 @@ import { dtypeInfo, isFloat } from "../../../numeric/dtype.ts";
 import { InvalidArgumentError } from "../../../numeric/errors.ts";
 import { ceil, floor, round } from "../../../ops/arithmetic.ts";
 import { floordiv } from "../../../ops/division.ts";
-import { equal, greater, greaterEqual, less, lessEqual, notEqual } from "../../../ops/logic.ts";
+import { equal, notEqual } from "../../../ops/logic.ts";
 import { floatsOf, inFloat64 } from "../../shadow.ts";
-import { type Call, peakOf, valuesOf } from "../call.ts";
+import { type Call, isInequality, peakOf, valuesOf } from "../call.ts";
 import type { Detector, DetectorContext, OpEvent } from "../detector.ts";
 import type { ChangedDecision } from "../faults.ts";
 import type { Provenance } from "../provenance.ts";
@@ -149,7 +149,7 @@ function changesFloats(observed: ObservedOp, alternativeOf: (x: Tensor) => Tenso
 
 /** Whether it checks that what should be 0 is below a tolerance, which unrounded values pass with ease. */
 function checksTolerance({ observed, shadowOf }: OpEvent, position: number): boolean {
-  if (!isOp(observed.op, less, lessEqual, greater, greaterEqual)) return false;
+  if (!isInequality(observed.op)) return false;
   const [left, right] = observed.inputs.map((x) => peakOf(shadowOf(x)));
   const [noise, tolerance] = position === 0 ? [left, right] : [right, left];
   return noise < WELL_WITHIN_TOLERANCE * tolerance;

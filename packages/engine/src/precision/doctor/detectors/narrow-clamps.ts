@@ -4,9 +4,8 @@
 import { isTaping } from "../../../autodiff/tape.ts";
 import { isOp } from "../../../core/op.ts";
 import { clipByValueOp, maximum, minimum } from "../../../ops/arithmetic.ts";
-import { greater, greaterEqual, less, lessEqual } from "../../../ops/logic.ts";
 import { exp } from "../../../ops/transcendental.ts";
-import { broadcastElements, findElements } from "../call.ts";
+import { broadcastElements, findElements, isInequality } from "../call.ts";
 import type { Computation, Detector, DetectorContext, OpEvent } from "../detector.ts";
 import type { Provenance } from "../provenance.ts";
 import { type ErrorTraceDetector, lostDigitsOf } from "./error-traces.ts";
@@ -61,7 +60,7 @@ export class NarrowClampDetector implements Detector {
     const { observed, inputs } = event;
     const { op, origin } = observed;
     const isBand = isOp(op, clipByValueOp);
-    if (!isBand && !isOp(op, minimum, maximum, less, lessEqual, greater, greaterEqual)) return;
+    if (!isBand && !isOp(op, minimum, maximum) && !isInequality(op)) return;
     if (origin.phase !== "forward" || !isTaping()) return;
     const position = isBand ? 0 : inputs.findIndex((input) => this.#ratios.has(input));
     if (position < 0) return;

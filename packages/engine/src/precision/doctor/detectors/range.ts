@@ -16,11 +16,17 @@ import {
 } from "../../../ops/arithmetic.ts";
 import { castOp } from "../../../ops/cast.ts";
 import { constOp } from "../../../ops/constant.ts";
-import { greater, greaterEqual, less, lessEqual } from "../../../ops/logic.ts";
 import { reduceMean } from "../../../ops/reduce.ts";
 import { reduceProd } from "../../../ops/reduce-prod.ts";
 import { cosh, exp, expm1, pow, sinh } from "../../../ops/transcendental.ts";
-import { broadcastElement, type Call, findElements, isAllFinite, peakOf } from "../call.ts";
+import {
+  broadcastElement,
+  type Call,
+  findElements,
+  isAllFinite,
+  isInequality,
+  peakOf,
+} from "../call.ts";
 import type {
   AnnotatedValue,
   Computation,
@@ -57,7 +63,7 @@ export function scalesMagnitudes(op: Op): boolean {
 
 /** To these ops an infinite operand is as good as a very large one. */
 function usesAsLimit(op: Op): boolean {
-  return isOp(op, minimum, maximum, clipByValueOp, less, lessEqual, greater, greaterEqual);
+  return isOp(op, minimum, maximum, clipByValueOp) || isInequality(op);
 }
 
 /** Whether the op may take only a part of an operand, so that a fault can live on in the rest. */

@@ -12,10 +12,9 @@ import {
   softmaxCrossEntropyOp,
   sparseSoftmaxCrossEntropyOp,
 } from "../../../ops/cross-entropy.ts";
-import { greater, greaterEqual, less, lessEqual } from "../../../ops/logic.ts";
 import { cos, exp, log, pow, sigmoid, sin, softplus, tanh } from "../../../ops/transcendental.ts";
 import type { Floats } from "../../shadow.ts";
-import { broadcastElements, findElements, peakOf } from "../call.ts";
+import { broadcastElements, findElements, isInequality, peakOf } from "../call.ts";
 import type {
   AnnotatedValue,
   Computation,
@@ -203,8 +202,7 @@ export class WrongResultDetector implements Detector {
 
   onOp({ observed, inputs }: OpEvent): void {
     // A residual that is held against a tolerance is judged by whether that decision changes.
-    if (isOp(observed.op, less, lessEqual, greater, greaterEqual))
-      for (const input of inputs) this.#markUsed(input);
+    if (isInequality(observed.op)) for (const input of inputs) this.#markUsed(input);
     if (observed.origin.phase !== "update") return;
     // A gradient that went wrong after the backward pass counts once an optimizer takes it.
     for (const input of inputs) {
