@@ -46,14 +46,26 @@ function looksLikeWeights({ operands }: Call, { elements }: Term): boolean {
   return isWhole && holds((x) => x > 0) && holds((x) => x < 0);
 }
 
+/** A merge as plain data. An `Addition` would keep the variable's earlier merges alive, one through another. */
+interface Merge {
+  readonly call: Call;
+  readonly weights: ArrayLike<number>;
+  readonly delta: ArrayLike<number>;
+  readonly isTaped: boolean;
+}
+
+function mergeOf({ computation: { call, isTaped }, total, addend }: Addition): Merge {
+  return { call, weights: total.elements, delta: addend.elements, isTaped };
+}
+
 /** The layers of a model share their line, and are told apart by their first weight. */
-function keyOf({ origin, result }: Call, total: Term): string {
-  return `${siteKey(origin)} ${result.dtype}[${result.shape.join()}] ${total.elements[0]}`;
+function keyOf({ origin, result }: Call, weights: ArrayLike<number>): string {
+  return `${siteKey(origin)} ${result.dtype}[${result.shape.join()}] ${weights[0]}`;
 }
 
 function lostShare(
   { result }: Call,
-  { elements: delta }: Term,
+  delta: ArrayLike<number>,
   isLost: (result: number, index: number) => boolean,
 ): number {
   const lost = Float64Array.from(result.elements, (each, i) => (isLost(each, i) ? delta[i] : 0));
@@ -72,7 +84,7 @@ export class MergedDeltaDetector implements Detector {
   /** The merges in float32 or float64, which a cast may yet undo. */
   readonly #wideMerges = new WeakMap<Provenance, { addition: Addition; kind: DeltaKind }>();
   /** The same, for a variable that holds one. */
-  readonly #storedMerges = new WeakMap<Provenance, Addition>();
+  readonly #storedMerges = new WeakMap<Provenance, Merge>();
   /** The quantized merges that are inside a training step, whose delta is learnt through the rounding. */
   readonly #trained = new Set<string>();
   /** For each merge into frozen weights inside a training step, how often in a row it has lost its delta. */
@@ -125,7 +137,7 @@ export class MergedDeltaDetector implements Detector {
     const call = { ...computation.call, result: merged.call.result };
     const isLost = (result: number, i: number): boolean =>
       addend.elements[i] !== 0 && result === total.elements[i];
-    const share = lostShare(call, addend, isLost);
+    const share = lostShare(call, addend.elements, isLost);
     const isLasting = isTaped ? this.#countLoss(call, total, share >= LOST_SHARE) : () => true;
     if (!(share >= LOST_SHARE)) return;
 
@@ -143,14 +155,15 @@ export class MergedDeltaDetector implements Detector {
 
   /** Weights that were quantized before go back to the codes that they had, give or take a change of scale. */
   onQuantized({ call, operand, name }: Quantized): void {
-    const merge = this.#wideMerges.get(operand)?.addition ?? this.#storedMerges.get(operand);
+    const wide = this.#wideMerges.get(operand);
+    const merge = wide ? mergeOf(wide.addition) : this.#storedMerges.get(operand);
     if (merge === undefined) return;
-    const { total, addend, computation } = merge;
-    const key = keyOf(computation.call, total);
-    if (computation.isTaped) return void this.#trained.add(key);
+    const { weights, delta, isTaped } = merge;
+    const key = keyOf(merge.call, weights);
+    if (isTaped) return void this.#trained.add(key);
     const isLost = (result: number, i: number): boolean =>
-      Math.abs(result - total.elements[i]) < Math.abs(addend.elements[i]) / 2;
-    const share = lostShare(call, addend, isLost);
+      Math.abs(result - weights[i]) < Math.abs(delta[i]) / 2;
+    const share = lostShare(call, delta, isLost);
     if (!(share >= LOST_SHARE)) return;
     const faulty = findElements(call, isLost);
     const fault = { type: "lostDelta", call, faulty, share, formatName: name } as const;
@@ -159,7 +172,7 @@ export class MergedDeltaDetector implements Detector {
 
   onWrite({ value, stored, isUpdate }: VariableWrite): void {
     const wide = this.#wideMerges.get(value);
-    if (wide?.kind === "product") this.#storedMerges.set(stored, wide.addition);
+    if (wide?.kind === "product") this.#storedMerges.set(stored, mergeOf(wide.addition));
     const merge = this.#mergesByResult.get(value);
     if (merge !== undefined && isUpdate) merge.isAlone = false;
   }
@@ -178,7 +191,7 @@ export class MergedDeltaDetector implements Detector {
 
   /** Gives the test of whether the loss has lasted. */
   #countLoss(call: Call, total: Term, isLost: boolean): () => boolean {
-    const key = keyOf(call, total);
+    const key = keyOf(call, total.elements);
     if (isLost) this.#losses.set(key, (this.#losses.get(key) ?? 0) + 1);
     else this.#losses.delete(key);
     return () => (this.#losses.get(key) ?? 0) >= FEWEST_TRAINING_STEPS;
